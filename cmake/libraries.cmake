@@ -1,0 +1,16 @@
+# The libraries' own CMake packages name shared objects, so the archives are looked up by file name.
+function(system_library target header)
+  find_path(${target}_INCLUDE ${header} REQUIRED)
+  add_library(${target} INTERFACE)
+  target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE})
+  if(ARGN)
+    find_library(${target}_ARCHIVE ${ARGN} REQUIRED)
+    target_link_libraries(${target} INTERFACE ${${target}_ARCHIVE})
+  endif()
+endfunction()
+
+system_library(boost_options boost/program_options.hpp libboost_program_options.a)
+system_library(pugixml pugixml.hpp libpugixml.a)
+system_library(json nlohmann/json.hpp)
+system_library(fmt fmt/format.h)
+target_compile_definitions(fmt INTERFACE FMT_HEADER_ONLY)

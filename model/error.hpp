@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace sliceprobe {
+
+/// Where a value came from: a file or an option, then a line and a key where those are known.
+struct Place {
+    std::string_view path;
+    std::size_t line = 0;
+    std::string_view key = {};
+};
+
+/// Every failure. `main` prints it as one line.
+class Error : public std::runtime_error {
+public:
+    explicit Error(const std::string& reason);
+    Error(const Place& place, std::string_view reason);
+    Error(const Place& place, std::string_view value, std::string_view reason);
+};
+
+/// Facts that do not fit together, as when the host changes while it is read. Worth reading again.
+class Changed : public Error {
+public:
+    using Error::Error;
+};
+
+/// Throws "PATH: cannot ACTION: " and the text of `errno`.
+[[noreturn]] void fail_with_errno(std::string_view path, std::string_view action);
+
+}  // namespace sliceprobe
