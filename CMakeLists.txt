@@ -12,3 +12,4 @@ include(cmake/libraries.cmake)
 include(cmake/layer.cmake)
 
 add_subdirectory(model)
+add_subdirectory(parsers)

@@ -1,0 +1,1 @@
+layer(parsers model boost_options json pugixml)

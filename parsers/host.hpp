@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/host.hpp"
+#include "model/surroundings.hpp"
+#include "parsers/file_source.hpp"
+
+namespace sliceprobe {
+
+// Each of these reads again while the host changes under it, and gives up with an error.
+
+Host read_host(const FileSource& source, const std::string& slice);
+Surroundings read_surroundings(const FileSource& source, const Host& host);
+
+}  // namespace sliceprobe
