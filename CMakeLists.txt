@@ -13,3 +13,4 @@ include(cmake/layer.cmake)
 
 add_subdirectory(model)
 add_subdirectory(parsers)
+add_subdirectory(output)

@@ -1,0 +1,1 @@
+layer(output model json pugixml)

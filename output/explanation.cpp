@@ -1,0 +1,103 @@
+#include "output/explanation.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "output/core_map.hpp"
+
+namespace sliceprobe {
+namespace {
+
+std::string or_none(const std::string& list) {
+    return list.empty() ? "none" : list;
+}
+
+std::string in_cpus(CpuPercent percent) {
+    return fmt::format("{} CPUs", static_cast<double>(percent) / 100);
+}
+
+std::string why_total(const Node& node, const ReportedNode& offer, const Capacity& capacity) {
+    if (node.memory == Bytes{}) return "no memory";
+    if (!capacity.mems.contains(node.id)) return "not allowed";
+    if (!offer.has_pinnable_cpu) return "no pinnable CPU";
+    if (!offer.usable) return "held for sync";
+    return offer.total.kib() < node.memory.kib() ? "limit" : "node memory";
+}
+
+std::string pools_of(const Node& node, const ReportedNode& offer) {
+    std::vector<std::string> pools;
+    for (std::size_t i = 0; i < node.pools.size(); ++i) {
+        const auto& pool = node.pools[i];
+        if (pool.pages == 0) continue;
+        const auto share = offer.pools[i].pages == pool.pages ? "" : fmt::format("{}/", offer.pools[i].pages);
+        pools.push_back(fmt::format("{}{} x {}", share, pool.pages, human(pool.page_size)));
+    }
+    return or_none(fmt::format("{}", fmt::join(pools, fmt::format("\n{:60}", ""))));
+}
+
+std::string memory_table(const Host& host, const Capacity& capacity, const Palette& palette) {
+    constexpr std::string_view columns = "{:<11}{:>10} {:>10} {:>10}  {:<15} {}";
+    std::string text =
+        palette(Ink::bold, fmt::format(columns, "Memory", "node", "for VMs", "free", "bound", "hugepages")) +
+        '\n';
+    for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
+        const Node& node = host.topology.nodes[i];
+        const ReportedNode& offer = capacity.nodes[i];
+        text +=
+            fmt::format(columns, fmt::format("  node {}", node.id), human(node.memory), human(offer.total),
+                        human(offer.free), why_total(node, offer, capacity), pools_of(node, offer));
+        text += '\n';
+    }
+    for (const auto& [size, limit] : host.slice.hugetlb_limits) {
+        text += folded("  ", fmt::format("Pages of {} are limited to {} by {}", human(size),
+                                         human(limit.value), limit.file));
+    }
+    return text;
+}
+
+template <class T>
+std::string arithmetic(std::string_view heading, const std::vector<Bound<T>>& bounds, std::string (*show)(T),
+                       const Palette& palette) {
+    const auto* winner = &*std::ranges::min_element(bounds, {}, &Bound<T>::value);
+    std::string text =
+        fmt::format("{} = {}, the least of\n", palette(Ink::bold, heading), show(winner->value));
+    for (const auto& bound : bounds) {
+        const auto line = fmt::format("{:<14}{:>12}", bound.what, show(bound.value));
+        if (&bound != winner) {
+            text += fmt::format("    {}\n", line);
+        } else {
+            text +=
+                fmt::format("  {}\n{}", palette(Ink::green, "> " + line), folded("      from ", bound.file));
+        }
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string explanation(const Host& host, const Capacity& capacity, const Surroundings& around,
+                        const Findings& findings, const Palette& palette) {
+    std::string text = folded("Slice          ", capacity.slice);
+    text += folded("Allowed CPUs   ", fmt::format("{} ({} of {})", or_none(capacity.allowed.ranges()),
+                                                  capacity.allowed.size(), host.topology.online.size()));
+    text += folded("Allowed nodes  ", or_none(capacity.mems.ranges()));
+    std::set<std::string_view> names;
+    for (const auto& finding : findings) names.insert(finding.name);
+    if (!names.empty())
+        text += folded("Findings       ", fmt::format("{} (see probe check)", fmt::join(names, ", ")));
+
+    text += fmt::format("\n{}: a column for each core, a row for each thread\n", palette(Ink::bold, "CPUs"));
+    text += core_map(host.topology, capacity, around, palette);
+    text += '\n' + memory_table(host, capacity, palette) + '\n';
+    text += arithmetic(fmt::format("TOTALCPU {}", capacity.cpu), capacity.cpu_bounds, in_cpus, palette);
+    text += arithmetic(fmt::format("TOTALMEMORY {}", capacity.memory.kib()), capacity.memory_bounds, human,
+                       palette);
+    if (capacity.limit && capacity.pools_on_top) {
+        text += fmt::format("    The limit is {} plus {} of hugepages on top.\n",
+                            human(capacity.limit->value), human(capacity.offered_pools()));
+    }
+    return text;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,94 @@
+#include "output/template.hpp"
+
+#include <fmt/format.h>
+
+#include "model/quoting.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// One quote, "]]>" or trailing backslash makes oned discard the report. Other backslashes are kept,
+// since systemd's names have them.
+std::string quoted(std::string_view text) {
+    std::string value;
+    for (const char c : printable(text)) {
+        if (c == '"') {
+            value += "\\x22";
+        } else if (c == '>' && value.ends_with("]]")) {
+            value += "\\x3e";
+        } else {
+            value += c;
+        }
+    }
+    if (value.ends_with('\\')) value += "x5c";
+    return value;
+}
+
+template <class Value>
+void attribute(std::string& text, std::string_view name, const Value& value) {
+    text += fmt::format("{} = \"{}\"\n", name, value);
+}
+
+void host_attributes(std::string& text, const Capacity& capacity, std::string_view status) {
+    attribute(text, "TOTALCPU", capacity.cpu);
+    attribute(text, "TOTALMEMORY", capacity.memory.kib());
+    attribute(text, "ISOLCPUS", capacity.reserved.commas());
+    attribute(text, "CGROUP_SLICE", quoted(capacity.slice));
+    attribute(text, "CGROUP_ALLOWED", capacity.allowed.ranges());
+    attribute(text, "CGROUP_IGNORED", capacity.ignored.ranges());
+    attribute(text, "CGROUP_MEMS", capacity.mems.ranges());
+    attribute(text, "CGROUP_STATUS", quoted(status));
+}
+
+void cores(std::string& text, const ReportedNode& node, const CpuSet& pinnable) {
+    const auto start = fmt::format("CORE = [ NODE_ID = \"{}\", ID = \"", node.id);
+    for (const auto& core : node.cores) {
+        text.append(start).append(fmt::format_int(core.id).c_str()).append("\", CPUS = \"");
+        for (const unsigned cpu : core.cpus) {
+            text.append(fmt::format_int(cpu).c_str()).append(pinnable.contains(cpu) ? "," : ":-2,");
+        }
+        text.back() = '"';
+        text += " ]\n";
+    }
+}
+
+void hugepages(std::string& text, const ReportedNode& node) {
+    for (const auto& pool : node.pools) {
+        text += fmt::format("HUGEPAGE = [ NODE_ID = \"{}\", SIZE = \"{}\", PAGES = \"{}\", FREE = \"{}\" ]\n",
+                            node.id, pool.page_size.kib(), pool.pages, pool.free);
+    }
+}
+
+void memory(std::string& text, const ReportedNode& node) {
+    text += fmt::format(
+        "MEMORY_NODE = [ NODE_ID = \"{}\", TOTAL = \"{}\", FREE = \"{}\", USED = \"{}\", DISTANCE = \"{}\" "
+        "]\n",
+        node.id, node.total.kib(), node.free.kib(), node.used().kib(), fmt::join(node.by_distance, " "));
+}
+
+}  // namespace
+
+std::string as_template(const Capacity& capacity, std::string_view status, Part part) {
+    std::string text;
+    text.reserve(1024 + 64 * (capacity.pinnable.size() + capacity.reserved.size()));
+    if (part != Part::last) host_attributes(text, capacity, status);
+    for (const auto& node : capacity.nodes) {
+        if (part != Part::first) hugepages(text, node);
+        if (part != Part::last) cores(text, node, capacity.pinnable);
+        if (part != Part::first) memory(text, node);
+    }
+    return text;
+}
+
+std::string as_template(const Usage& usage) {
+    std::string text;
+    attribute(text, "USEDMEMORY", usage.used_memory.kib());
+    attribute(text, "FREEMEMORY", usage.free_memory.kib());
+    if (usage.cpu) {
+        attribute(text, "USEDCPU", usage.cpu->used);
+        attribute(text, "FREECPU", usage.cpu->free);
+    }
+    return text;
+}
+
+}  // namespace sliceprobe
