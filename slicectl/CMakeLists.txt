@@ -1,0 +1,1 @@
+program(slicectl parsers output)
