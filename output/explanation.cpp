@@ -20,7 +20,7 @@ std::string in_cpus(CpuPercent percent) {
 std::string why_total(const Node& node, const ReportedNode& offer, const Capacity& capacity) {
     if (node.memory == Bytes{}) return "no memory";
     if (!capacity.mems.contains(node.id)) return "not allowed";
-    if (!offer.has_pinnable_cpu) return "no pinnable CPU";
+    if (!offer.has_pinnable_cpu) return "no CPU to pin";
     if (!offer.usable) return "held for sync";
     return offer.total.kib() < node.memory.kib() ? "limit" : "node memory";
 }
@@ -33,11 +33,11 @@ std::string pools_of(const Node& node, const ReportedNode& offer) {
         const auto share = offer.pools[i].pages == pool.pages ? "" : fmt::format("{}/", offer.pools[i].pages);
         pools.push_back(fmt::format("{}{} x {}", share, pool.pages, human(pool.page_size)));
     }
-    return or_none(fmt::format("{}", fmt::join(pools, fmt::format("\n{:60}", ""))));
+    return or_none(fmt::format("{}", fmt::join(pools, fmt::format("\n{:58}", ""))));
 }
 
 std::string memory_table(const Host& host, const Capacity& capacity, const Palette& palette) {
-    constexpr std::string_view columns = "{:<11}{:>10} {:>10} {:>10}  {:<15} {}";
+    constexpr std::string_view columns = "{:<10}{:>10} {:>10} {:>10}  {:<13} {}";
     std::string text =
         palette(Ink::bold, fmt::format(columns, "Memory", "node", "for VMs", "free", "bound", "hugepages")) +
         '\n';
