@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+
+#include "model/capacity.hpp"
+#include "parsers/recording.hpp"
+
+namespace sliceprobe {
+
+constexpr Bytes mib{std::uint64_t{1} << 20};
+constexpr Bytes gib{std::uint64_t{1} << 30};
+
+/// Numbered as on x86: the first threads of all cores, node by node, then the second threads.
+/// As it stands: node 0 has the cores 0,4 and 1,5, and node 1 has 2,6 and 3,7.
+struct Shape {
+    unsigned nodes = 2;
+    unsigned cores_per_node = 2;
+    unsigned threads = 2;
+    Bytes node_memory = gib * 4;  ///< Three quarters of it are free.
+};
+
+/// A host's files, made up. It starts with cgroup v2 and a `machine.slice` that has no limits.
+class MadeUpHost {
+public:
+    explicit MadeUpHost(const Shape& shape = {});
+
+    MadeUpHost& file(const std::string& path, const std::string& text);
+    /// Below `/sys/devices/system`.
+    MadeUpHost& system(const std::string& path, const std::string& text);
+    /// Below `/sys/fs/cgroup`.
+    MadeUpHost& cgroup(const std::string& path, const std::string& text);
+    /// In `machine.slice`, on v2.
+    MadeUpHost& slice(const std::string& name, const std::string& text);
+    MadeUpHost& cpuset(const std::string& group, const std::string& cpus, const std::string& mems = "0-1");
+    MadeUpHost& node_memory(unsigned node, Bytes total, Bytes free);
+    MadeUpHost& hugepages(unsigned node, Bytes page_size, std::uint64_t pages, std::uint64_t free = 0);
+    /// Removes every path that starts so.
+    MadeUpHost& without(const std::string& start);
+    /// Replaces the cgroups with bare v1 hierarchies that have a `machine.slice`.
+    MadeUpHost& on_v1();
+
+    const Recording& recording() const { return recording_; }
+    RecordingSource source() const { return {recording_, "host"}; }
+    Host read(const std::string& name = "machine.slice") const;
+    Capacity capacity(const Policy& policy = {}) const { return reconcile(read(), policy); }
+
+private:
+    Recording recording_;
+};
+
+}  // namespace sliceprobe
