@@ -27,7 +27,7 @@ endif()
 foreach(file ${end_to_end})
   get_filename_component(module ${file} NAME_WE)
   add_test(NAME ${module} COMMAND python3 -B -m unittest e2e.${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${module} PROPERTIES ENVIRONMENT SLICEPROBE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 900)
+  set_tests_properties(${module} PROPERTIES ENVIRONMENT SLICEPROBE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1800)
 endforeach()
 
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)

@@ -1,0 +1,78 @@
+"""slicectl exec, as far as it needs no cgroup of its own. The lab has the rest."""
+
+import os
+import signal
+import subprocess
+
+from support.oned import ids
+from support.project import FIXTURES, SLICECTL, XEON, Case, recorded, write
+
+POOLS = FIXTURES / "pools/xeon-4114.yaml"
+EXEC = [SLICECTL, "exec"]
+CPU = str(max(os.sched_getaffinity(0)))
+
+
+class Command(Case):
+    def test_it_runs_on_final(self):
+        self.assertEqual(self.output(*EXEC, "--final", CPU, "--", "grep", "Cpus_allowed_list", "/proc/self/status").split()[1], CPU)
+
+    def test_arguments_status_and_signals_pass_through(self):
+        self.assertEqual(self.output(*EXEC, "--", "printf", "%s|", "$HOME;", "--help", "", "--"), "$HOME;|--help||--|")
+        self.output(*EXEC, "--", "sh", "-c", "exit 42", status=42)
+        self.output(*EXEC, "--", "sh", "-c", "kill -PIPE $$", status=-signal.SIGPIPE)
+
+    def test_failures_have_the_statuses_of_env(self):
+        self.refused([*EXEC, "--", "no-such-command"], "no-such-command", status=127)
+        self.refused([*EXEC, "--", write(self.work / "plain", "#!/bin/sh\n")], "Permission denied", status=126)
+        self.refused([*EXEC, "--", write(self.work / "bare", "echo a shell ran\n", 0o755)], "Exec format", status=126)
+        for words, part in [(["--final", f"{CPU},9999"], "CPU 9999"), (["--initial", "9999"], "CPU 9999"),
+                            (["--final", ""], "no CPU"), (["--quota", "2"], "--slice"), (["--nonsense"], "--nonsense"),
+                            (["--root", XEON], "--dry-run")]:
+            self.refused([*EXEC, *words, "--", "echo", "ran"], part, status=125)
+
+
+class DryRun(Case):
+    def words(self, *words, pools=POOLS, root=XEON):
+        return [*EXEC, "--dry-run", "--root", root, "--pools", pools, *words, "--", "testpmd"]
+
+    def variables(self, *words, **options):
+        return dict(line.split("=", 1) for line in self.output(*self.words(*words, **options)).splitlines())
+
+    def test_the_xeons_pools(self):
+        for words, name, cpus in [(["exclusive_dpdk"], "EXCLUSIVE_CPUS", "11,31"),
+                                  (["exclusive_dpdk", "--count", "2"], "EXCLUSIVE_CPUS", "11,12,31,32"),
+                                  (["exclusive_dpdk", "--threads", "singleThreaded"], "EXCLUSIVE_CPUS", "11"),
+                                  (["shared_storage"], "SHARED_CPUS", "30")]:
+            variables = self.variables("--pool", *words)
+            self.assertEqual((variables[name], ids(variables["FINAL"])), (cpus, ids(cpus)))
+            self.assertEqual(variables["CPU_POOLS"], words[0].split("_")[0])
+        self.assertEqual(self.variables("--pool", "default"), {"FINAL": "0-1", "CPU_POOLS": "default", "COMMAND": "testpmd"})
+
+    def test_refusals_say_which_cpus_and_why(self):
+        for text, parts in [('{exclusive: {cpus: "30"}}', ["CPU 30", "CPU 10 of machine.slice"]),
+                            ('{exclusive: {cpus: "11,31"}}', ["11,31", "one core"]),
+                            ('{exclusive: {cpus: "11"}, shared: {cpus: "31"}}', ["overlap on CPU 31"]),
+                            ('{exclusive: {cpus: "11", hyperThreadingPolicy: both}}', ["'both'", "pools.yaml:1"]),
+                            ("[", ["malformed YAML"])]:
+            pools = write(self.work / "pools.yaml", f"pools: {text}")
+            self.refused(self.words("--pool", "exclusive", pools=pools), *parts, status=125)
+
+    def test_the_steps_with_a_slice(self):
+        words = [*EXEC, "--dry-run", "--root", recorded("v2-four-slices"), "--slice", "machine.slice", "--initial", "0"]
+        self.assertEqual(self.output(*words, "--quota", "5.5", "--", "echo", "a b").splitlines(),
+                         ["INITIAL=0", "SLICE=/machine.slice", "GROUP=cgroup", "QUOTA=5.5", "FINAL=1-3,5-7,9-11,13-15", "COMMAND=echo 'a b'"])
+        self.refused([*words, "--final", "3-4", "--", "true"], "CPU 4", status=125)
+
+
+class Claims(Case):
+    def test_a_core_is_held_until_its_workload_is_killed(self):
+        files = ["--pools", write(self.work / "pools.yaml", f"pools: {{exclusive: {{cpus: {CPU}}}}}"), "--claims", self.work / "claims"]
+        take = [*EXEC, *files, "--pool", "exclusive", "--vm-slice", "/", "--"]
+        holder = self.start(*take, "sh", "-c", "echo $EXCLUSIVE_CPUS; exec sleep 600 >&- 3>&- 4>&-", stdout=subprocess.PIPE, text=True)
+        self.assertEqual(holder.stdout.readline(), f"{CPU}\n")
+        self.assertRegex(self.output(SLICECTL, "pools", *files), rf"\nexclusive +{holder.pid} +{CPU} +sh\n")
+        self.refused([*take, "true"], "0 free cores", status=125)
+        holder.kill()
+        holder.wait()
+        self.output(*take, "true")
+        self.assertIn("No exclusive cores are held", self.output(SLICECTL, "pools", *files))

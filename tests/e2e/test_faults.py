@@ -1,0 +1,57 @@
+"""The static probe under failing system calls, outsized input and a memory cap."""
+
+import re
+import resource
+
+from support.oned import Report
+from support.project import PROBE, SLICE, Case, recorded, run, tool, write
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
+
+
+class Faults(Case):
+    def test_no_failed_call_changes_the_report(self):
+        log = self.work / "log"
+        for name in ("v2-nested", "v1-four-slices", "v2-hugetlb-limit", "systemd-before-first-vm"):
+            probe = [PROBE, "--root", self.unpacked(recorded(name))]
+            sound = self.output(tool("strace"), "-o", log, *probe)
+            calls, refusals = re.findall(r"^(\w+)\(", log.read_text(), re.M), 0
+            for call in ("openat", "read", "newfstatat", "getdents64"):
+                for number in range(1, calls.count(call) + 1):
+                    error = ["EIO", "EACCES", "ENOMEM", "EMFILE", "ENOTDIR", "ENODEV", "EINTR"][number % 7]
+                    result = run("strace", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:error={error}:when={number}", *probe)
+                    self.assertIn((result.returncode, result.stdout), [(2, ""), (0, sound)], f"{name} {call} {number} {error}")
+                    refusals += result.returncode == 2
+            self.assertGreater(refusals, 50)
+
+    def test_it_only_reads(self):
+        self.output(tool("strace"), "-o", self.work / "log", "-e", "trace=%file,%network", PROBE, "--slice", "/")
+        log = (self.work / "log").read_text()
+        self.assertLessEqual(set(re.findall(r"^(\w+)\(", log, re.M)), {"execve", "openat", "newfstatat", "readlink", "readlinkat"})
+        self.assertNotRegex(log, "O_WRONLY|O_RDWR|O_CREAT")
+
+    def test_it_is_a_static_pie(self):
+        self.assertIn("static-pie linked", self.output(tool("file"), PROBE))
+
+    def test_bad_kernel_files_name_the_path_and_the_value(self):
+        for path, text in [(f"{SLICE}/cpuset.cpus.effective", "0-4000000000"), (f"{SLICE}/cpuset.cpus.effective", "7-2"),
+                           (f"{SLICE}/memory.max", "18446744073709551616"), (f"{SLICE}/memory.max", ""),
+                           (f"{SLICE}/cpu.max", "5000 0"), ("/sys/devices/system/cpu/online", "")]:
+            root = self.unpacked(recorded("v2-four-slices"))
+            write(root / path[1:], text)
+            self.refused([PROBE, "--root", root], f"{root}{path}", f"'{text}'", preexec_fn=capped)
+
+    def test_a_200_mb_meminfo_is_refused(self):
+        root = self.unpacked(recorded("v2-four-slices"))
+        with open(root / "proc/meminfo", "a") as meminfo:
+            meminfo.truncate(200_000_000)
+        self.refused([PROBE, "--root", root], "/proc/meminfo", "too large", preexec_fn=capped)
+
+    def test_a_mount_table_of_50000_lines_works(self):
+        root = self.unpacked(recorded("v2-four-slices"))
+        table = root / "proc/self/mountinfo"
+        write(table, "".join(f"{n} 1 0:{n} / /run/containers/{n:064}/rootfs rw - overlay overlay rw,lowerdir={'l' * 300}\n"
+                             for n in range(50000)) + table.read_text())
+        self.assertEqual(Report(self.output(PROBE, "--root", root, preexec_fn=capped))["TOTALMEMORY"], str(512 * 1024))

@@ -1,0 +1,60 @@
+"""slicectl sync, with a stand-in onehost and real documents."""
+
+import re
+
+from support.frontend import FrontEndCase, document
+from support.project import SLICECTL, run, write
+
+
+def xeon(state, number, status="ok"):
+    text = re.sub(r"<ID>\d+</ID>", f"<ID>{number}</ID>", document(f"xeon-4114.{state}"), count=1)
+    return text.replace("<TEMPLATE>", f"<TEMPLATE><CGROUP_STATUS>{status}</CGROUP_STATUS>")
+
+
+class Sync(FrontEndCase):
+    def sync(self, *words):
+        return self.output(SLICECTL, "sync", *words, env=self.live)
+
+    def test_only_hosts_that_are_ours_sound_and_due_are_updated(self):
+        self.hosts(xeon("stock", 1).replace("<TEMPLATE>", "<TEMPLATE><ISOLCPUS>5</ISOLCPUS>"), xeon("applied", 2),
+                   xeon("pending", 3), xeon("pending", 4, "error: no binary"), xeon("occupied", 5), document("epyc-7251.fresh"))
+        self.assertIn("host 3 (xeon-4114): would be updated to reserve 11-13,30-33", self.sync("--dry-run"))
+        self.assertEqual(self.calls(), [])
+        said = self.sync()
+        self.assertEqual(self.calls(), ["update 3"])
+        self.assertEqual(re.findall(r"host 5 .*VM (\d+) holds forbidden CPU (\d+)", said), [("2", "30"), ("4", "11"), ("6", "31")])
+
+    def test_a_reserved_cpu_that_left_the_list_is_freed(self):
+        self.hosts(xeon("applied", 1).replace("[11,12,13,30,31,32,33]", "[11,12,13,31,32,33,9000]"))
+        self.assertIn("updated to free 30\n", self.sync())
+
+    def test_it_goes_on_past_a_failing_or_unreadable_host(self):
+        self.hosts(xeon("pending", 1), xeon("pending", 2).replace("0:-1,20:-1", "0:x"), xeon("pending", 3))
+        write(self.work / "fails-1", "")
+        result = run(SLICECTL, "sync", env=self.live)
+        self.assertEqual((result.returncode, self.calls()), (2, ["update 3"]))
+        self.assertIn("Error getting host [1]", result.stderr)
+        self.assertIn("'x'", result.stderr)
+
+    def test_hosts_to_re_create_are_named(self):
+        self.hosts(xeon("applied", 1).replace("[9:-1,29:-1]", "[9:-1,28:-1]"))
+        said = self.sync()
+        self.assertIn("must be re-created: CPU 28 is in its cores twice", said)
+        self.assertIn("must be re-created: allowed CPU 29 is in no core", said)
+
+    def test_release_clears_ours_alone(self):
+        write(self.work / "pool.xml", document("pool"))
+        self.sync("--release")
+        self.assertEqual(self.calls(), [f'update {host} ISOLCPUS = "" CGROUP_SLICE = ""' for host in (3, 2)])
+
+    def test_a_thousand_hosts_take_one_call_for_each_that_is_due(self):
+        self.hosts(*(xeon("applied" if number % 400 else "pending", number) for number in range(1000)))
+        self.sync()
+        self.assertEqual(self.calls(), ["update 0", "update 400", "update 800"])
+
+    def test_a_onehost_that_is_missing_hangs_or_talks_nonsense(self):
+        self.refused([SLICECTL, "sync"], "onehost", "No such file", env={"PATH": str(self.work)})
+        write(self.work / "pool.xml", document("pool")[:3000])
+        self.refused([SLICECTL, "sync"], "truncated", env=self.live)
+        write(self.work / "path/onehost", "#!/bin/sh\nexec sleep 600\n", 0o755)
+        self.refused([SLICECTL, "sync", "--timeout", "0.2"], "no answer within 0.2 s", env=self.live)

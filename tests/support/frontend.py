@@ -1,0 +1,82 @@
+"""A scratch front-end: a remotes tree with stand-ins for the stock probes, and a stand-in onehost."""
+
+import os
+import shutil
+
+from support.project import BUILD, FIXTURES, PROJECT, Case, write
+
+# Root would be allowed to install the timer on this machine.
+UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+
+ONEHOST = """#!/bin/sh
+cd "$(dirname "$0")/.."
+case $1 in
+    list) [ "$2" = -x ] && cat pool.xml ;;
+    update)
+        [ -f "$3" ] && [ "$4" = --append ] || exit 9
+        [ ! -e "fails-$2" ] || { echo "[one.host.update] Error getting host [$2]."; exit 255; }
+        echo update "$2" $(cat "$3") >> calls ;;
+    sync) echo sync with $(find remotes -name '*-sliceprobe.sh' | wc -l) shims >> calls ;;
+esac
+"""
+
+# What the stock probes say of the Xeon: all of it.
+STOCK = {
+    "system/linux_host.rb": 'TOTALCPU = "4000"\nTOTALMEMORY = "334146072"\nCGROUPS_VERSION = "1"\n',
+    "system/numa_host.rb": "".join(
+        f'CORE = [ NODE_ID = "{cpu // 10}", ID = "{[0, 1, 2, 3, 4, 8, 9, 10, 11, 12][cpu % 10]}", CPUS = "{cpu},{cpu + 20}" ]\n'
+        for cpu in range(20)) + "".join(
+        f'MEMORY_NODE = [ NODE_ID = "{node}", TOTAL = "{total}", DISTANCE = "{node} {1 - node}" ]\n'
+        for node, total in enumerate([166373912, 167772160])),
+    "monitor/linux_usage.rb": 'USEDMEMORY = "1"\nFREEMEMORY = "334146071"\nUSEDCPU = "0"\nFREECPU = "4000"\n',
+}
+
+# The runner starts each executable in name order, and joins their output.
+RUNNER = 'for probe in "$1"/im/kvm-probes.d/host/"$2"/*; do echo "<XML/>" | "$probe" kvm 7 "$3" || exit 1; done'
+
+
+def document(name):
+    return (FIXTURES / f"opennebula/{name}.xml").read_text()
+
+
+class FrontEndCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.remotes = self.work / "remotes"
+        self.settings = self.remotes / "etc/im/kvm-probes.d/sliceprobe.conf"
+        self.live = {"PATH": f"{self.work}/path:{os.environ['PATH']}"}
+        write(self.work / "path/onehost", ONEHOST, 0o755)
+        write(self.work / "calls", "")
+        self.hosts()
+        for driver in ("kvm", "lxc"):
+            for name, text in STOCK.items():
+                write(self.remotes / f"im/{driver}-probes.d/host" / name, f"#!/bin/sh\ncat <<'END'\n{text}END\n", 0o755)
+
+    def hosts(self, *documents):
+        write(self.work / "pool.xml", f"<HOST_POOL>{''.join(documents)}</HOST_POOL>")
+
+    def calls(self):
+        return (self.work / "calls").read_text().splitlines()
+
+    def installer(self):
+        """That of a built checkout."""
+        checkout = self.work / "checkout"
+        if not checkout.exists():
+            shutil.copytree(PROJECT / "packaging", checkout / "packaging")
+            (checkout / "build/bin").mkdir(parents=True)
+            for name in ("probe", "slicectl"):
+                shutil.copy(BUILD / "bin" / name, checkout / "build/bin")
+        return checkout / "packaging/install"
+
+    def hand_over(self):
+        if UNPRIVILEGED:
+            self.output("chown", "-R", "65534:65534", self.work)
+
+    def install(self, *options, installer=None, status=0):
+        installer = installer or self.installer()
+        self.hand_over()
+        return self.output(installer, "--remotes", self.remotes, *options, env=self.live, status=status, **UNPRIVILEGED)
+
+    def section(self, name="system", host="kvm1", **options):
+        self.hand_over()
+        return self.output("sh", "-c", RUNNER, "runner", self.remotes, name, host, **UNPRIVILEGED, **options)
