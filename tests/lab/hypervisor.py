@@ -1,0 +1,53 @@
+"""A Debian guest with systemd and libvirt."""
+
+import re
+import subprocess
+
+from lab.guest import Guest, fetched
+
+RAM_MIB = 22  # A size that no other mapping of QEMU's has.
+
+
+class Hypervisor(Guest):
+    """What is put below `files` before `start` is in the guest's root."""
+
+    def start(self, words):
+        image = fetched("hypervisor")
+        self.add_programs("usr/local/bin")
+        subprocess.run(["tar", "--owner=0", "--group=0", "-cf", self.work / "files.tar", "-C", self.files, "."], check=True)
+        self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
+                   "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off",
+                   "-drive", f"file={image}/disk,format=raw,if=virtio,snapshot=on",
+                   "-drive", f"file={self.work}/files.tar,format=raw,if=virtio", *words])
+        self.settle()
+
+    def settle(self):
+        self.attempt("systemctl is-system-running --wait", seconds=900)
+
+    def reboot(self):
+        self.serial.sendall(b"sync; systemctl reboot\n")
+        self.read_until("READY\n", 900)
+        self.settle()
+
+    def start_domain(self, name, cpus, node):
+        """One vCPU, pinned as OpenNebula does it. Returns virsh's status and output."""
+        return self.attempt(f"""cat > /tmp/domain.xml <<XML
+<domain type='qemu'><name>{name}</name><memory unit='MiB'>{RAM_MIB}</memory><vcpu>1</vcpu>
+<cputune><vcpupin vcpu='0' cpuset='{cpus}'/></cputune>
+<numatune><memory mode='strict' nodeset='{node}'/></numatune>
+<os><type arch='x86_64' machine='pc'>hvm</type></os><seclabel type='none'/></domain>
+XML
+virsh -c qemu:///system create /tmp/domain.xml""", seconds=900)
+
+    def vcpu_status(self, name):
+        """The CPUs that the domain's vCPU may run on, the one it last ran on, and its cgroup."""
+        return self.sh(f"""task=$(dirname "$(grep -l 'CPU 0' /proc/$(cat /run/libvirt/qemu/{name}.pid)/task/*/comm)")
+            awk '/Cpus_allowed_list/ {{ print $2 }}' $task/status
+            sed 's/.*) //' $task/stat | cut -d ' ' -f 37; cut -d : -f 3 $task/cgroup""").split()
+
+    def memory_nodes(self, name):
+        """The nodes that hold the pages of the domain's RAM."""
+        line = self.sh(f"""cd /proc/$(cat /run/libvirt/qemu/{name}.pid)
+            start=$(awk '/^[0-9a-f]+-/ {{ split($1, range, "-") }} /^Size: +{RAM_MIB * 1024} kB/ {{ print range[1] }}' smaps)
+            grep "^$start " numa_maps""")
+        return {int(node) for node in re.findall(r" N(\d+)=", line)}
