@@ -51,8 +51,11 @@ YAML::Node load(const File& file) {
     if (std::ranges::count(file.text, '[') + std::ranges::count(file.text, '{') > most_brackets) {
         throw Error(file.place(), "YAML nested too deeply: more than the limit of 10000 brackets");
     }
+    // YAML allows a lone CR to end a line, and yaml-cpp does not know it.
+    std::string text = file.text;
+    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
     try {
-        return YAML::Load(file.text);
+        return YAML::Load(text);
     } catch (const YAML::DeepRecursion& error) {
         throw Error(file.place(),
                     fmt::format("YAML nested deeper than the limit of {} levels", error.depth()));

@@ -48,6 +48,11 @@ class DryRun(Case):
             self.assertEqual(variables["CPU_POOLS"], words[0].split("_")[0])
         self.assertEqual(self.variables("--pool", "default"), {"FINAL": "0-1", "CPU_POOLS": "default", "COMMAND": "testpmd"})
 
+    def test_any_line_ending_will_do(self):
+        for ending in ("\r\n", "\r"):
+            pools = write(self.work / "pools.yaml", "\ufeff" + POOLS.read_text().replace("\n", ending))
+            self.assertEqual(self.variables("--pool", "exclusive_dpdk", pools=pools)["EXCLUSIVE_CPUS"], "11,31")
+
     def test_refusals_say_which_cpus_and_why(self):
         for text, parts in [('{exclusive: {cpus: "30"}}', ["CPU 30", "CPU 10 of machine.slice"]),
                             ('{exclusive: {cpus: "11,31"}}', ["11,31", "one core"]),
