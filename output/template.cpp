@@ -41,7 +41,7 @@ void host_attributes(std::string& text, const Capacity& capacity, std::string_vi
 }
 
 void cores(std::string& text, const ReportedNode& node, const CpuSet& pinnable) {
-    const auto start = fmt::format("CORE = [ NODE_ID = \"{}\", ID = \"", node.id);
+    const auto start = fmt::format(R"(CORE = [ NODE_ID = "{}", ID = ")", node.id);
     for (const auto& core : node.cores) {
         text.append(start).append(fmt::format_int(core.id).c_str()).append("\", CPUS = \"");
         for (const unsigned cpu : core.cpus) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "parsers/cgroup_values.hpp"
 #include "parsers/id_list.hpp"
@@ -49,10 +50,10 @@ std::optional<File> Controller::own_file(std::string_view name) const {
 }
 
 std::optional<File> Controller::effective_file(const std::string& kind) const {
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+    for (const auto& level : std::views::reverse(levels_)) {
         auto file =
-            source_.read_in(level->folder, cpuset_file(v2_ ? kind + ".effective" : "effective_" + kind));
-        if (!file && !v2_) file = source_.read_in(level->folder, cpuset_file(kind));
+            source_.read_in(level.folder, cpuset_file(v2_ ? kind + ".effective" : "effective_" + kind));
+        if (!file && !v2_) file = source_.read_in(level.folder, cpuset_file(kind));
         if (file) return file;
     }
     return std::nullopt;

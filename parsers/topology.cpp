@@ -96,7 +96,9 @@ std::vector<int> read_nodes(const FileSource& source, const File& meminfo, Topol
 }
 
 std::string topology_file(unsigned cpu, std::string_view name) {
-    return fmt::format(FMT_COMPILE("/sys/devices/system/cpu/cpu{}/topology/{}"), cpu, name);
+    fmt::memory_buffer path;
+    fmt::format_to(fmt::appender(path), FMT_COMPILE("/sys/devices/system/cpu/cpu{}/topology/{}"), cpu, name);
+    return fmt::to_string(path);
 }
 
 File read_siblings(const FileSource& source, unsigned cpu) {
