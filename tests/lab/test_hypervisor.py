@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import unittest
 
-from lab.guest import figure, machine
+from lab.guest import machine
 from lab.hypervisor import Hypervisor
 from support.oned import Report, ids
 from support.project import BUILD, FIXTURES, PROJECT, SLICECTL, documented_commands, write
@@ -53,10 +53,10 @@ class OnSystemd(unittest.TestCase):
         return live[0]
 
     def test_1_after_a_reboot_the_drop_ins_give_the_report_of_the_running_slice(self):
+        # Where libvirtd starts at boot, it starts systemd-machined and that the slice.
+        self.guest.sh("test -d /sys/fs/cgroup/machine.slice; systemctl mask systemd-machined")
         self.follow("Partition the hypervisor")
         self.guest.reboot()
-        figure(self.guest.sh("systemctl show -p WantedBy -p RequiredBy -p ActiveState machine.slice systemd-machined.service"))
-        self.guest.sh("systemctl stop machine.slice")
         write(BUILD / "lab/systemd-before-first-vm.json", self.guest.sh("probe record"))
         report = self.compare_files_with_kernel()
         self.assertEqual([report[name] for name in ("TOTALCPU", "TOTALMEMORY", "ISOLCPUS")], ["400", str(2 << 20), "0,1,6,7"])
@@ -74,6 +74,7 @@ class OnSystemd(unittest.TestCase):
         self.follow("Keep the slices running")
         self.guest.reboot()
         self.assertEqual(self.follow("Check the hypervisor"), "ok: no findings\n")
+        self.guest.sh("test -d /sys/fs/cgroup/highperf.slice; systemctl unmask systemd-machined; systemctl start systemd-machined")
 
     def test_4_names_map_to_systemds_folders(self):
         for name in ["cpu.slice", r"a\x2db-c.slice", "_x.slice", "cpu-x.slice", "hugetlb.slice", "tasks.slice"]:
@@ -96,9 +97,8 @@ class OnSystemd(unittest.TestCase):
         write(BUILD / "lab/systemd-libvirt.json", recording)
 
         status, said = self.guest.start_domain("one-8", "7", 1)
-        figure(f"pinned to a forbidden CPU: {said.split()}")
         self.assertNotEqual(status, 0)
-        self.assertIn("Invalid argument", said)
+        self.assertRegex(said, r"cannot set CPU affinity on process \d+: Invalid argument")
 
         status, said = self.guest.start_domain("one-9", "5-6", 1)
         self.assertEqual(status, 0, said)
@@ -106,10 +106,8 @@ class OnSystemd(unittest.TestCase):
 
         self.guest.sh("virsh destroy one-7; virsh destroy one-9; systemctl set-property machine.slice AllowedMemoryNodes=0")
         status, said = self.guest.start_domain("one-10", "3", 1)
-        figure(f"bound to a forbidden node: {status} {said.split()}")
-        if status == 0:
-            figure(self.guest.memory_nodes("one-10"))
-            self.guest.sh("virsh destroy one-10")
+        self.assertNotEqual(status, 0)
+        self.assertIn("cannot bind memory to host NUMA nodes: Invalid argument", said)
         self.follow("Partition the hypervisor")
 
     def test_6_remedies_clear_their_findings(self):
@@ -120,8 +118,7 @@ class OnSystemd(unittest.TestCase):
             "split-core": f"{machine_slice} AllowedCPUs=2-4",
             "shared-cpus": "systemctl set-property system.slice AllowedCPUs=0-3",
             "lost-cpus": f"{machine_slice} AllowedCPUs=2-3",
-            "invalid-partition": "systemctl set-property user.slice AllowedCPUs=0-1; "
-                                 "echo root > /sys/fs/cgroup/system.slice/cpuset.cpus.partition",
+            "invalid-partition": "echo root > /sys/fs/cgroup/system.slice/cpuset.cpus.partition",
             "cpus-without-memory": f"{machine_slice} AllowedMemoryNodes=0",
             "memory-without-cpus": f"{machine_slice} AllowedCPUs=4-5",
             "limit-above-memory": f"{machine_slice} MemoryMax=8G",
@@ -132,7 +129,6 @@ class OnSystemd(unittest.TestCase):
         }.items():
             with self.subTest(name):
                 self.guest.sh(mistake)
-                if name == "slice-absent": figure(self.guest.attempt("find /sys/fs/cgroup/machine.slice -type d; systemctl status machine.slice"))
                 remedies = [finding["remedy"] for finding in self.findings() if finding["name"] == name]
                 self.assertTrue(remedies and all(remedies), self.findings())
                 self.guest.sh("\n".join(remedies))
