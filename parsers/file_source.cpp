@@ -29,7 +29,7 @@ void FileSource::settle(const std::function<void()>& reading) const {
         try {
             return reading();
         } catch (const Error& error) {
-            if (attempt == attempts || dynamic_cast<const Changed*>(&error) == nullptr) {
+            if (attempt == attempts || !can_change() || dynamic_cast<const Changed*>(&error) == nullptr) {
                 throw Error((*error.what() == '/' ? prefix() : "") + error.what());
             }
         }

@@ -26,6 +26,7 @@ public:
     virtual bool has_folder(const std::string& path) const = 0;
     /// What a message puts before a path. Empty for the live host.
     virtual std::string prefix() const = 0;
+    virtual bool can_change() const { return true; }
 
     bool is_live() const { return prefix().empty(); }
     std::optional<File> read(std::string path) const { return read_up_to(std::move(path), usual_limit); }

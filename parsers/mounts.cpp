@@ -92,6 +92,10 @@ std::vector<CgroupMount> parse_cgroup_mounts(const File& table) {
         const Fields fields = is_mountinfo ? mountinfo_fields(line) : mounts_fields(line);
         if (fields.options.empty()) throw Error(table.place(number), line, "not a line of a mount table");
         if (fields.type != "cgroup" && fields.type != "cgroup2" && fields.type != "cpuset") continue;
+        // A path would be cut short at the NUL, and lead to another folder.
+        if (trim(line).find('\0') != std::string_view::npos) {
+            throw Error(table.place(number), line, "holds a NUL byte");
+        }
         const std::string point = unescaped(fields.point);
         if (!point.starts_with('/') || (point + '/').find("/../") != std::string::npos) {
             throw Error(table.place(number), point, "not a mount point");

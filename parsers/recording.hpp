@@ -17,6 +17,7 @@ public:
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
     bool has_folder(const std::string& path) const override;
     std::string prefix() const override { return name_ + ": "; }
+    bool can_change() const override { return false; }
 
 private:
     std::map<std::string, std::string> entries_;  ///< A folder's key ends in a slash.

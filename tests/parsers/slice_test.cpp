@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "parsers/mounts.hpp"
 #include "parsers/usage.hpp"
 #include "support/catch.hpp"
 #include "support/made_up_host.hpp"
@@ -107,4 +108,9 @@ TEST_CASE("memory in use is the charge less the inactive file cache") {
     CHECK(in_use(MadeUpHost().without("/sys/fs/cgroup/machine.slice")) == 0);
     CHECK(in_use(MadeUpHost().file("/proc/meminfo", "MemTotal: 9 kB\nMemFree: 1 kB\nMemAvailable: 7 kB"),
                  "/") == 2048);
+}
+
+TEST_CASE("a NUL byte inside a cgroup's mount point is refused") {
+    const auto line = std::string("cgroup2 /sys/fs") + '\0' + "/cgroup cgroup2 rw 0 0\n";
+    CHECK_REFUSED(parse_cgroup_mounts({"/proc/mounts", line}), "NUL byte");
 }
