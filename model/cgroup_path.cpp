@@ -1,6 +1,7 @@
 #include "model/cgroup_path.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "model/oned_findings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

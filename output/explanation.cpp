@@ -1,6 +1,7 @@
 #include "output/explanation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,7 @@
 #include "output/template.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "model/quoting.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 
 // One quote, "]]>" or trailing backslash makes oned discard the report. Other backslashes are kept,
 // since systemd's names have them.
-std::string quoted(std::string_view text) {
+std::string as_value(std::string_view text) {
     std::string value;
     for (const char c : printable(text)) {
         if (c == '"') {
@@ -33,11 +34,11 @@ void host_attributes(std::string& text, const Capacity& capacity, std::string_vi
     attribute(text, "TOTALCPU", capacity.cpu);
     attribute(text, "TOTALMEMORY", capacity.memory.kib());
     attribute(text, "ISOLCPUS", capacity.reserved.commas());
-    attribute(text, "CGROUP_SLICE", quoted(capacity.slice));
+    attribute(text, "CGROUP_SLICE", as_value(capacity.slice));
     attribute(text, "CGROUP_ALLOWED", capacity.allowed.ranges());
     attribute(text, "CGROUP_IGNORED", capacity.ignored.ranges());
     attribute(text, "CGROUP_MEMS", capacity.mems.ranges());
-    attribute(text, "CGROUP_STATUS", quoted(status));
+    attribute(text, "CGROUP_STATUS", as_value(status));
 }
 
 void cores(std::string& text, const ReportedNode& node, const CpuSet& pinnable) {

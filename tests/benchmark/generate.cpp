@@ -1,6 +1,7 @@
 // generate FOLDER NODES CORES_PER_NODE: writes a host with two threads a core, for the benchmark.
 // Besides what the probe reads, it has what lscpu and hwloc need to see the same machine.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,6 +1,7 @@
 #include "support/made_up_host.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "parsers/host.hpp"
 
