@@ -19,7 +19,13 @@ class Vm:
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(str(path))
         self.listener.listen()
-        threading.Thread(target=self.serve, daemon=True).start()
+        self.thread = threading.Thread(target=self.serve)
+        self.thread.start()
+
+    def stop(self):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.thread.join()
+        self.listener.close()
 
     def serve(self):
         with contextlib.suppress(OSError):
@@ -55,7 +61,7 @@ class Vcpus(Case):
     def setUp(self):
         super().setUp()
         self.vm = Vm(self.work / "qmp")
-        self.addCleanup(self.vm.listener.close)
+        self.addCleanup(self.vm.stop)
         self.vcpus = [SLICECTL, "vcpus", "--qmp", self.work / "qmp"]
 
     def fail_third_add(self, reply):
