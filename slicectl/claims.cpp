@@ -28,7 +28,9 @@ bool inherits(const ProcessStatus& process, const Claim& claim) {
     if (!affinity || !(*affinity - claim.grant.cores).empty()) return false;
     const auto environment = read_process_file(pid, "environ");
     const auto variable = fmt::format("{0}EXCLUSIVE_CPUS={1}{0}", '\0', claim.grant.cpus.commas());
-    return !environment || ('\0' + environment->text).find(variable) != std::string::npos;
+    // In the middle of an exec a process shows no environment.
+    return !environment || environment->text.empty() ||
+           ('\0' + environment->text).find(variable) != std::string::npos;
 }
 
 std::vector<ProcessStatus> other_processes() {

@@ -85,6 +85,13 @@ class Exec:
             {EXCLUSIVE} -- sh -c 'echo $EXCLUSIVE_CPUS'""")
         self.assertEqual(said.split(), ["6,7", "4,5"])
 
+    def test_a_daemon_that_shows_no_environment_keeps_its_core(self):
+        said = self.guest.sh(f"""daemon=$({EXCLUSIVE} -- env -i /bin/sh -c 'env -i /bin/sleep 999 >&- 2>&- & echo $!')
+            until grep -qx sleep /proc/$daemon/comm; do usleep 100000; done
+            {EXCLUSIVE} -- sh -c 'echo $EXCLUSIVE_CPUS'
+            kill -KILL $daemon; while grep -qs 'State:.[RS]' /proc/$daemon/status; do usleep 100000; done""")
+        self.assertEqual(said.split(), ["6,7"])
+
     def test_the_quota_holds(self):
         share = float(self.guest.sh("slicectl exec --slice fast.slice --quota 0.35 -- oracle burn 5 1"))
         figure(f"{' '.join(self.system)}: --quota 0.35 measured {share}")
