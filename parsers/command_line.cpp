@@ -6,7 +6,7 @@
 #include <boost/program_options.hpp>
 #include <sstream>
 
-#include "model/error.hpp"
+#include "parsers/text.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -68,6 +68,14 @@ std::string describe_options(std::span<const OptionSpec> specs) {
     std::ostringstream text;
     text << description_of(specs);
     return text.str();
+}
+
+std::chrono::milliseconds parse_seconds(std::string_view text, std::uint64_t most, const Place& place) {
+    const auto milliseconds = parse_decimal(text, 1000, place).rounded_up;
+    if (milliseconds == 0 || milliseconds > most * 1000) {
+        throw Error(place, text, fmt::format("must be above 0 and at most {} seconds", most));
+    }
+    return std::chrono::milliseconds(milliseconds);
 }
 
 }  // namespace sliceprobe

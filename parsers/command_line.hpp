@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "model/error.hpp"
 
 namespace sliceprobe {
 
@@ -34,5 +37,8 @@ private:
 };
 
 std::string describe_options(std::span<const OptionSpec> specs);
+
+/// A time such as `0.5`, above zero and rounded up.
+std::chrono::milliseconds parse_seconds(std::string_view text, std::uint64_t most, const Place& place);
 
 }  // namespace sliceprobe

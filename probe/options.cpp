@@ -37,13 +37,6 @@ void set_root(Options& options, Text text, At at) {
     options.root = text;
 }
 
-void set_interval(Options& options, Text text, At at) {
-    const auto milliseconds = parse_decimal(text, 1000, at).rounded_up;
-    if (milliseconds == 0 || milliseconds > 10'000)
-        throw Error(at, text, "must be above 0 and at most 10 seconds");
-    options.interval = std::chrono::milliseconds(milliseconds);
-}
-
 constexpr std::array keys{
     Key{{"slice", "NAME", "the VMs' slice or cgroup path (default machine.slice)"}, set_slice},
     Key{{"root", "PATH", "read a folder or a recording instead of this host"}, set_root, true},
@@ -77,7 +70,8 @@ constexpr std::array keys{
         [](Options& o, Text text, At at) {
             o.part = choice<Part>(text, {"all", "first", "last"}, at);
         }},
-    Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"}, set_interval},
+    Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
+        [](Options& o, Text text, At at) { o.interval = parse_seconds(text, 10, at); }},
     Key{{"state", "FILE",
          "remember wholly reserved nodes here, to hold back their memory when the slice grows"},
         [](Options& o, Text text, At) { o.state = text; },

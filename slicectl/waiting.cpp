@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <thread>
 
-#include "parsers/text.hpp"
+#include "parsers/command_line.hpp"
 
 namespace sliceprobe {
 
@@ -45,11 +45,7 @@ bool read_some(int fd, std::string& text) {
 }
 
 std::chrono::milliseconds parse_timeout(const std::string& seconds) {
-    const auto milliseconds = parse_decimal(seconds, 1000, {"--timeout"}).rounded_up;
-    if (milliseconds == 0 || milliseconds > 86'400'000) {
-        throw Error({"--timeout"}, seconds, "must be above 0 and at most 86400 seconds");
-    }
-    return std::chrono::milliseconds(milliseconds);
+    return parse_seconds(seconds, 86'400, {"--timeout"});
 }
 
 double in_seconds(std::chrono::milliseconds time) {
