@@ -14,7 +14,8 @@ class Controller {
 public:
     Controller(const FileSource& source, const std::optional<Hierarchy>& hierarchy, CgroupPath path);
 
-    bool is_v2() const { return v2_; }
+    /// The name that `cpus`, `mems` and the like have under this mount.
+    std::string cpuset_file(std::string_view name) const;
     /// Whether the cgroup itself is there, and not just an ancestor.
     bool has_group() const { return !levels_.empty() && levels_.back().path == path_; }
 
@@ -45,7 +46,6 @@ public:
     Knob memory_knob() const;
 
 private:
-    std::string cpuset_file(std::string_view name) const;
     const char* memory_max_file() const { return v2_ ? "memory.max" : "memory.limit_in_bytes"; }
     const char* memory_usage_file() const { return v2_ ? "memory.current" : "memory.usage_in_bytes"; }
     std::optional<File> own_file(std::string_view name) const;

@@ -36,9 +36,9 @@ void remove_ended_groups(const FileSource& host, const std::string& folder) {
 void inherit_cpuset(const FileSource& host, const Hierarchy& hierarchy, const Level& parent,
                     const std::string& folder) {
     const Controller cpuset(host, hierarchy, parent.path);
-    const auto prefix = folder + (hierarchy.mount.has_option("noprefix") ? "/" : "/cpuset.");
-    if (const auto cpus = cpuset.effective_cpus()) write_setting(prefix + "cpus", cpus->value.ranges());
-    if (const auto mems = cpuset.effective_mems()) write_setting(prefix + "mems", mems->value.ranges());
+    const auto file = [&](const char* name) { return folder + '/' + cpuset.cpuset_file(name); };
+    if (const auto cpus = cpuset.effective_cpus()) write_setting(file("cpus"), cpus->value.ranges());
+    if (const auto mems = cpuset.effective_mems()) write_setting(file("mems"), mems->value.ranges());
 }
 
 void set_quota(const Hierarchy& hierarchy, const std::vector<Level>& above, const std::string& folder,
