@@ -19,11 +19,13 @@ constexpr std::array options{
     OptionSpec{"root", "PATH", "check the file against a folder or a recording of a host"},
 };
 
+constexpr std::string_view columns = "{:<23} {:<10} {:<20} {}\n";
+
 std::string pool_table(const Pools& pools, const Topology& topology, const CpuSet& taken) {
-    constexpr std::string_view columns = "{:<23} {:<10} {:<20} {}\n";
     std::string text = fmt::format(columns, "POOL", "TYPE", "CPUS", "FREE");
+    const CpuSet held = whole_cores(topology, taken);
     for (const auto& pool : pools.pools) {
-        const auto free = (pool.cpus - whole_cores(topology, taken)).ranges();
+        const auto free = (pool.cpus - held).ranges();
         text += fmt::format(columns, printable(pool.name), name_of(pool.type), pool.cpus.ranges(),
                             free.empty() ? "none" : free);
     }
@@ -32,7 +34,6 @@ std::string pool_table(const Pools& pools, const Topology& topology, const CpuSe
 
 std::string claim_table(const std::vector<Claim>& claims) {
     if (claims.empty()) return "No exclusive cores are held.\n";
-    constexpr std::string_view columns = "{:<23} {:<10} {:<20} {}\n";
     std::string text = fmt::format(columns, "HELD FROM", "PID", "CPUS", "COMMAND");
     for (const auto& claim : claims) {
         text += fmt::format(columns, printable(claim.pool), claim.holder.pid, claim.grant.cpus.commas(),
