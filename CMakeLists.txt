@@ -11,6 +11,7 @@ include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)
 include(cmake/layer.cmake)
 
+add_subdirectory(base)
 add_subdirectory(model)
 add_subdirectory(parsers)
 add_subdirectory(output)

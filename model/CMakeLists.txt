@@ -1,1 +1,1 @@
-layer(model fmt)
+layer(model base)

@@ -1,1 +1,1 @@
-layer(output model json pugixml)
+layer(output model pugixml)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/surroundings.hpp"
+#include "model/findings/surroundings.hpp"
 #include "output/screen.hpp"
 
 namespace sliceprobe {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "model/capacity.hpp"
-#include "model/finding.hpp"
-#include "model/recording.hpp"
-#include "model/usage.hpp"
+#include "model/capacity/capacity.hpp"
+#include "model/capacity/usage.hpp"
+#include "model/findings/finding.hpp"
+#include "model/host/recording.hpp"
 
 namespace sliceprobe {
 

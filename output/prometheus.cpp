@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/quoting.hpp"
+#include "base/quoting.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "model/quoting.hpp"
+#include "base/quoting.hpp"
 
 namespace sliceprobe {
 namespace {

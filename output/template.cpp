@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "model/quoting.hpp"
+#include "base/quoting.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -5,7 +5,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "model/quoting.hpp"
+#include "base/quoting.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/capacity.hpp"
-#include "model/usage.hpp"
+#include "model/capacity/capacity.hpp"
+#include "model/capacity/usage.hpp"
 
 namespace sliceprobe {
 

@@ -1,9 +1,9 @@
 #include "parsers/host.hpp"
 
-#include "parsers/controllers.hpp"
-#include "parsers/id_list.hpp"
-#include "parsers/slice.hpp"
-#include "parsers/topology.hpp"
+#include "base/id_list.hpp"
+#include "parsers/cgroup/controllers.hpp"
+#include "parsers/cgroup/slice.hpp"
+#include "parsers/kernel/topology.hpp"
 
 namespace sliceprobe {
 namespace {

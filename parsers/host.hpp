@@ -1,8 +1,8 @@
 #pragma once
 
-#include "model/host.hpp"
-#include "model/surroundings.hpp"
-#include "parsers/file_source.hpp"
+#include "model/findings/surroundings.hpp"
+#include "model/host/host.hpp"
+#include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {
 

@@ -1,8 +1,8 @@
-#include "model/oned_findings.hpp"
+#include "model/findings/oned.hpp"
 #include "output/findings.hpp"
 #include "output/json.hpp"
 #include "parsers/host.hpp"
-#include "parsers/onehost.hpp"
+#include "parsers/opennebula/onehost.hpp"
 #include "probe/commands.hpp"
 #include "probe/survey.hpp"
 

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "output/write.hpp"
+#include "base/write.hpp"
 #include "probe/commands.hpp"
 
 namespace sliceprobe {

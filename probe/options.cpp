@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "parsers/command_line.hpp"
-#include "parsers/id_list.hpp"
-#include "parsers/settings.hpp"
+#include "base/command_line.hpp"
+#include "base/id_list.hpp"
+#include "parsers/settings/dialect.hpp"
 
 namespace sliceprobe {
 namespace {

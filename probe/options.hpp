@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/capacity.hpp"
+#include "model/capacity/capacity.hpp"
 #include "output/template.hpp"
 
 namespace sliceprobe {

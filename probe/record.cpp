@@ -1,5 +1,5 @@
 #include "output/json.hpp"
-#include "parsers/recorder.hpp"
+#include "parsers/source/recorder.hpp"
 #include "probe/commands.hpp"
 
 namespace sliceprobe {

@@ -1,7 +1,7 @@
 #include "output/json.hpp"
 #include "output/prometheus.hpp"
 #include "output/xml.hpp"
-#include "parsers/usage.hpp"
+#include "parsers/cgroup/usage.hpp"
 #include "probe/commands.hpp"
 #include "probe/survey.hpp"
 

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "output/write.hpp"
-#include "parsers/descriptor.hpp"
+#include "base/descriptor.hpp"
+#include "base/write.hpp"
 
 namespace sliceprobe {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/hold.hpp"
+#include "model/capacity/hold.hpp"
 
 namespace sliceprobe {
 

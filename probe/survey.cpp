@@ -1,9 +1,9 @@
 #include "probe/survey.hpp"
 
-#include "model/hold.hpp"
-#include "model/slice_findings.hpp"
+#include "model/capacity/hold.hpp"
+#include "model/findings/slice.hpp"
 #include "parsers/host.hpp"
-#include "parsers/state.hpp"
+#include "parsers/settings/state.hpp"
 #include "probe/state_file.hpp"
 
 namespace sliceprobe {

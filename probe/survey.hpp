@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "model/finding.hpp"
-#include "parsers/file_source.hpp"
+#include "model/findings/finding.hpp"
+#include "parsers/source/file_source.hpp"
 #include "probe/options.hpp"
 
 namespace sliceprobe {

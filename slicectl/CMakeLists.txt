@@ -1,1 +1,1 @@
-program(slicectl parsers output)
+program(slicectl parsers output yaml)

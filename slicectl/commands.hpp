@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "parsers/command_line.hpp"
+#include "base/command_line.hpp"
 
 namespace sliceprobe {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "model/error.hpp"
-#include "output/write.hpp"
+#include "base/error.hpp"
+#include "base/write.hpp"
 #include "slicectl/commands.hpp"
 
 namespace sliceprobe {

@@ -42,7 +42,7 @@ class Manual(Case):
             self.assertEqual(self.output("sh", "-c", '"$0" -man -ww -z "$1" 2>&1', tool("groff"), path), "")
 
     def test_each_finding_has_a_row(self):
-        sources = "".join(path.read_text() for path in [*PROJECT.glob("model/*.cpp"), *PROJECT.glob("probe/*.cpp")])
+        sources = "".join(path.read_text() for path in [*PROJECT.glob("model/*/*.cpp"), *PROJECT.glob("probe/*.cpp")])
         self.assertEqual(set(re.findall(r'push_back\(\s*\{"([a-z]+(?:-[a-z]+)+)"', sources)),
                          set(re.findall(r"^\| `([a-z-]+)` \|", page("diagnostics"), re.M)))
 

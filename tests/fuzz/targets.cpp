@@ -2,19 +2,19 @@
 #include <cstdlib>
 #include <map>
 
-#include "model/slice_findings.hpp"
+#include "base/id_list.hpp"
+#include "model/findings/slice.hpp"
 #include "output/explanation.hpp"
 #include "output/json.hpp"
 #include "output/template.hpp"
 #include "parsers/host.hpp"
-#include "parsers/id_list.hpp"
-#include "parsers/meminfo.hpp"
-#include "parsers/mounts.hpp"
-#include "parsers/onehost.hpp"
-#include "parsers/pools.hpp"
-#include "parsers/recorder.hpp"
-#include "parsers/settings.hpp"
-#include "parsers/unit_file.hpp"
+#include "parsers/kernel/meminfo.hpp"
+#include "parsers/kernel/mounts.hpp"
+#include "parsers/opennebula/onehost.hpp"
+#include "parsers/settings/dialect.hpp"
+#include "parsers/source/recorder.hpp"
+#include "parsers/systemd/unit_file.hpp"
+#include "slicectl/exec/pool_file.hpp"
 #include "support/made_up_host.hpp"
 
 namespace sliceprobe {

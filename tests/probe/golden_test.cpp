@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <set>
 
-#include "parsers/file.hpp"
+#include "base/file.hpp"
 #include "probe/commands.hpp"
 #include "support/catch.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "model/capacity.hpp"
-#include "parsers/recording.hpp"
+#include "model/capacity/capacity.hpp"
+#include "parsers/source/recording.hpp"
 
 namespace sliceprobe {
 

@@ -1,0 +1,1 @@
+layer(base fmt boost_options json)

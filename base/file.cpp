@@ -1,0 +1,53 @@
+#include "base/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/descriptor.hpp"
+
+namespace sliceprobe {
+
+std::string_view File::typed_text() const {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    std::string_view rest = text;
+    if (rest.find('\0') != std::string_view::npos) {
+        throw Error(place(), "holds NUL bytes, as UTF-16 does; save it as UTF-8");
+    }
+    if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+    return rest;
+}
+
+void refuse_size(std::string_view path, std::size_t limit) {
+    throw Error({path}, fmt::format("too large: the size limit is {} MiB", limit / mebibyte));
+}
+
+void read_to_end(int fd, File& file, std::size_t limit) {
+    struct stat status {};
+    if (::fstat(fd, &status) != 0) fail_with_errno(file.path, "read");
+    if (S_ISREG(status.st_mode)) {
+        if (static_cast<std::size_t>(status.st_size) > limit) refuse_size(file.path, limit);
+        file.text.reserve(status.st_size);
+    }
+    std::array<char, 16384> chunk;
+    while (const auto count = ::read(fd, chunk.data(), chunk.size())) {
+        if (count < 0 && errno == EINTR) continue;
+        if (count < 0) fail_with_errno(file.path, "read");
+        if (file.text.size() + count > limit) refuse_size(file.path, limit);
+        file.text.append(chunk.data(), count);
+    }
+}
+
+File read_named_file(const std::string& path, std::size_t limit) {
+    const bool piped = path == "-";
+    File file{piped ? "standard input" : path, {}};
+    const Descriptor fd(piped ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!fd) fail_with_errno(file.path, "open");
+    read_to_end(fd.get(), file, limit);
+    return file;
+}
+
+}  // namespace sliceprobe

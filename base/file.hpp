@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sliceprobe {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// A whole file and its name, for messages.
+struct File {
+    std::string path;
+    std::string text;
+
+    Place place(std::size_t line = 0, std::string_view key = {}) const { return {path, line, key}; }
+    std::string_view value() const { return trim(text); }
+
+    /// The text of a file that a person saved: less its byte-order mark, and refused if it is not UTF-8.
+    std::string_view typed_text() const;
+};
+
+[[noreturn]] void refuse_size(std::string_view path, std::size_t limit);
+
+/// Appends the rest of an open file to `file.text`.
+void read_to_end(int fd, File& file, std::size_t limit);
+
+/// A file that the user named, which may be a pipe. `-` is standard input.
+File read_named_file(const std::string& path, std::size_t limit);
+
+}  // namespace sliceprobe

@@ -1,0 +1,60 @@
+#include "base/id_list.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <charconv>
+
+namespace sliceprobe {
+namespace {
+
+using Range = std::pair<unsigned, unsigned>;
+
+Range parse_range(std::string_view item, std::string_view list, unsigned max_id, const Place& place) {
+    const auto id = [&](std::string_view digits) {
+        unsigned value = 0;
+        const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+        if (error == std::errc::invalid_argument || end != digits.end()) {
+            throw Error(place, list, "not a list of ids such as 0-3,8");
+        }
+        if (error != std::errc{} || value > max_id) {
+            throw Error(place, item, fmt::format("an id is above the limit of {}", max_id));
+        }
+        return value;
+    };
+    const auto dash = item.find('-');
+    const unsigned first = id(item.substr(0, dash));
+    const unsigned last = dash == std::string_view::npos ? first : id(item.substr(dash + 1));
+    if (last < first) throw Error(place, item, "the range is reversed");
+    return {first, last};
+}
+
+}  // namespace
+
+std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned max_id, const Place& place) {
+    boost::container::small_vector<Range, 8> ranges;
+    if (style == ListStyle::kernel && text.ends_with(',')) throw Error(place, text, "the list is cut short");
+    for (auto rest = text; !rest.empty();) {
+        auto item = take_until(rest, ',');
+        if (style == ListStyle::kernel) {
+            ranges.push_back(parse_range(item, text, max_id, place));
+            continue;
+        }
+        for (auto word = take_word(item); !word.empty(); word = take_word(item)) {
+            ranges.push_back(parse_range(word, text, max_id, place));
+        }
+    }
+    // In order, and each id once, so that repeating a wide range costs nothing.
+    std::sort(ranges.begin(), ranges.end());
+    std::vector<unsigned> ids;
+    ids.reserve(2 * ranges.size());
+    for (const auto& [first, last] : ranges) {
+        for (unsigned id = ids.empty() ? first : std::max(first, ids.back() + 1); id <= last; ++id) {
+            ids.push_back(id);
+        }
+    }
+    return ids;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace sliceprobe {
+
+/// Without the white space and NUL bytes around it.
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// Takes what precedes the next separator off the front of `rest`, and the separator with it.
+std::string_view take_until(std::string_view& rest, char separator);
+/// Takes a line that ends in LF, CRLF or CR.
+std::string_view take_line(std::string_view& rest);
+/// Takes the next run of anything but white space. Empty at the end.
+std::string_view take_word(std::string_view& rest);
+
+std::uint64_t parse_unsigned(std::string_view text, const Place& place, std::uint64_t max = UINT64_MAX);
+std::int64_t parse_signed(std::string_view text, const Place& place);
+
+/// A decimal such as `5.5`, times `unit`, with no floating point in between.
+struct Decimal {
+    std::uint64_t rounded_down = 0;
+    std::uint64_t rounded_up = 0;
+};
+Decimal parse_decimal(std::string_view text, std::uint64_t unit, const Place& place);
+
+/// The position of `text` among `choices`, in any letter case.
+std::size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices,
+                         const Place& place);
+
+}  // namespace sliceprobe

@@ -1,0 +1,147 @@
+#include "model/capacity/capacity.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "model/capacity/cores.hpp"
+
+namespace sliceprobe {
+namespace {
+
+Bytes whole_kib(Bytes size) {
+    return Bytes::from_kib(size.kib());
+}
+
+template <class T>
+T least(const std::vector<Bound<T>>& bounds) {
+    return std::ranges::min_element(bounds, {}, &Bound<T>::value)->value;
+}
+
+bool is_allowed(const Node& node, const Slice& slice) {
+    return slice.mems ? slice.mems->value.contains(node.id) : node.memory > Bytes{};
+}
+
+// Itself, then by distance, then by id. oned deploys without pins when a node is missing here.
+std::vector<unsigned> nodes_by_distance(const Node& from, const std::vector<Node>& nodes) {
+    std::vector<std::tuple<bool, unsigned, unsigned>> order;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        order.emplace_back(nodes[i].id != from.id, from.distances.empty() ? 0 : from.distances[i],
+                           nodes[i].id);
+    }
+    std::ranges::sort(order);
+    std::vector<unsigned> ids;
+    ids.reserve(order.size());
+    for (const auto& entry : order) ids.push_back(std::get<2>(entry));
+    return ids;
+}
+
+ReportedNode outline(const Node& node, const Topology& topology, const Capacity& capacity) {
+    const bool pinnable = std::ranges::any_of(
+        node.cores, [&](const Core& core) { return capacity.pinnable.contains(core.cpus.lowest()); });
+    return {.id = node.id,
+            .has_pinnable_cpu = pinnable,
+            .usable = pinnable && capacity.mems.contains(node.id) && !capacity.held.contains(node.id),
+            .by_distance = nodes_by_distance(node, topology.nodes),
+            .cores = identified_cores(node),
+            .pools = node.pools};
+}
+
+// Under a hugetlb limit below the usable pools together, each node gets its proportional share.
+void share_hugepages(std::vector<ReportedNode>& nodes, const Slice& slice) {
+    std::map<Bytes, Bytes> usable;
+    for (auto& node : nodes) {
+        for (auto& pool : node.pools) {
+            if (!node.usable) pool.pages = 0;
+            usable[pool.page_size] += pool.size();
+        }
+    }
+    for (auto& node : nodes) {
+        for (auto& pool : node.pools) {
+            const Bytes together = usable[pool.page_size];
+            const auto limit = slice.hugetlb_limits.find(pool.page_size);
+            if (limit != slice.hugetlb_limits.end() && limit->second.value < together) {
+                const Bytes whole_pages = limit->second.value.rounded_down_to(pool.page_size);
+                pool.pages = scaled(pool.pages, whole_pages.count, together.count);
+            }
+            pool.free = std::min(pool.free, pool.pages);
+        }
+    }
+}
+
+std::optional<Bytes> limit_with(Bytes pools, const Capacity& capacity) {
+    if (!capacity.limit) return std::nullopt;
+    return capacity.limit->value + (capacity.pools_on_top ? pools : Bytes{});
+}
+
+void offer_cpu(Capacity& capacity, const Slice& slice) {
+    capacity.cpu_bounds.push_back({"allowed CPUs", 100 * capacity.allowed.size(),
+                                   slice.cpus ? slice.cpus->file : "/sys/devices/system/cpu/online"});
+    if (slice.quota) capacity.cpu_bounds.push_back({"quota", slice.quota->value, slice.quota->file});
+    capacity.cpu = least(capacity.cpu_bounds);
+}
+
+void offer_memory(Capacity& capacity, const Host& host, const Policy& policy) {
+    const Slice& slice = host.slice;
+    const bool high = policy.honour_high && slice.memory_high &&
+                      (!slice.memory_max || slice.memory_high->value < slice.memory_max->value);
+    capacity.limit = high ? slice.memory_high : slice.memory_max;
+    capacity.pools_on_top = policy.hugepages_on_top && !slice.hugepages_charged;
+
+    std::optional<Bytes> headroom;
+    if (const auto limit = limit_with(capacity.offered_pools(), capacity); limit && capacity.limit) {
+        capacity.memory_bounds.push_back({"limit", *limit, capacity.limit->file});
+        headroom = capacity.limit->value - (high ? host.charges.against_high : host.charges.against_max);
+    }
+    capacity.memory_bounds.push_back(
+        {"allowed nodes", capacity.mems_memory, slice.mems ? slice.mems->file : "/sys/devices/system/node"});
+    capacity.memory_bounds.push_back({"MemTotal", host.topology.memory, "/proc/meminfo"});
+    capacity.memory = whole_kib(least(capacity.memory_bounds));
+
+    for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
+        const Node& node = host.topology.nodes[i];
+        ReportedNode& offer = capacity.nodes[i];
+        // oned aborts on a node that has memory but no unreserved CPU.
+        if (!offer.usable) continue;
+        offer.total = whole_kib(capped(node.memory, limit_with(size_of(offer.pools), capacity)));
+        offer.free = whole_kib(capped(std::min(node.free, offer.total), headroom));
+    }
+}
+
+}  // namespace
+
+Bytes Capacity::offered_pools() const {
+    Bytes size;
+    for (const auto& node : nodes) size += size_of(node.pools);
+    return size;
+}
+
+Capacity reconcile(const Host& host, const Policy& policy) {
+    const Topology& topology = host.topology;
+    Capacity capacity;
+    capacity.slice = host.slice.name;
+    capacity.allowed = allowed_cpus(host);
+    capacity.ignored = topology.online - capacity.allowed;
+    capacity.pinnable = pinnable_cpus(topology, capacity.allowed - policy.isolate);
+    capacity.reserved = topology.present - capacity.pinnable;
+
+    for (const auto& node : topology.nodes) {
+        if (!is_allowed(node, host.slice)) continue;
+        capacity.mems.insert(node.id);
+        capacity.mems_memory += node.memory;
+    }
+    capacity.held = policy.held & capacity.mems;
+    for (const auto& node : topology.nodes) capacity.nodes.push_back(outline(node, topology, capacity));
+
+    if (policy.filter_cores) {
+        drop_unpinnable(capacity.nodes, capacity.pinnable);
+    } else {
+        capacity.reserved = capacity.reserved | pad_first_core(capacity.nodes, topology.present);
+    }
+    share_hugepages(capacity.nodes, host.slice);
+    offer_cpu(capacity, host.slice);
+    offer_memory(capacity, host, policy);
+    return capacity;
+}
+
+}  // namespace sliceprobe

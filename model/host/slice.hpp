@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/id_set.hpp"
+#include "model/host/cgroup_path.hpp"
+#include "model/host/sourced.hpp"
+
+namespace sliceprobe {
+
+/// OpenNebula's unit of CPU: 100 for one logical CPU.
+using CpuPercent = std::uint64_t;
+
+/// How an administrator changes one setting of one cgroup: a systemd property, a file, or neither.
+struct Knob {
+    std::string unit;
+    std::string property;
+    std::string file;
+    std::string no_limit;  ///< The value that lifts the setting.
+
+    bool operator==(const Knob&) const = default;
+};
+
+/// The tightest limit on a slice or its ancestors. `knob` is that of the cgroup which sets it.
+template <class T>
+struct Limit {
+    T value;
+    std::string file;
+    Knob knob;
+
+    bool operator==(const Limit&) const = default;
+};
+
+/// What the cgroups allow. Nothing here moves while VMs merely run, so two readings can be compared.
+struct Slice {
+    std::string name;  ///< As it was given.
+    CgroupPath path;
+    bool exists = true;
+    std::vector<std::string> from_unit;  ///< Where it does not: the systemd settings that stand in.
+
+    std::optional<Sourced<CpuSet>> cpus;
+    std::optional<Sourced<NodeSet>> mems;
+    std::optional<Limit<Bytes>> memory_max;
+    std::optional<Limit<Bytes>> memory_high;
+    std::optional<Limit<CpuPercent>> quota;
+    std::map<Bytes, Sourced<Bytes>> hugetlb_limits;  ///< By page size.
+    bool hugepages_charged = false;                  ///< To the memory limit, by the kernel.
+
+    Knob cpus_knob;
+    Knob mems_knob;
+    Knob memory_knob;
+
+    bool operator==(const Slice&) const = default;
+};
+
+/// The memory in use by the cgroup that sets each limit.
+struct Charges {
+    Bytes against_max;
+    Bytes against_high;
+};
+
+}  // namespace sliceprobe

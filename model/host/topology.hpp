@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/id_set.hpp"
+
+namespace sliceprobe {
+
+/// The online CPUs of one sibling list.
+struct Core {
+    std::int64_t kernel_id = 0;
+    CpuSet cpus;
+};
+
+struct HugepagePool {
+    Bytes page_size;
+    std::uint64_t pages = 0;
+    std::uint64_t free = 0;
+
+    Bytes size() const { return page_size * pages; }
+};
+
+struct Node {
+    unsigned id = 0;
+    Bytes memory;  ///< Includes the hugepage pools.
+    Bytes free;
+    std::vector<Core> cores;          ///< Ordered by lowest CPU.
+    std::vector<HugepagePool> pools;  ///< Ordered by page size.
+    std::vector<unsigned> distances;  ///< One for each of `Topology::nodes`, or none if unknown.
+    std::string memory_file;
+
+    CpuSet cpus() const {
+        std::vector<unsigned> ids;
+        for (const auto& core : cores) ids.insert(ids.end(), core.cpus.begin(), core.cpus.end());
+        return CpuSet(std::move(ids));
+    }
+};
+
+inline Bytes size_of(const std::vector<HugepagePool>& pools) {
+    Bytes size;
+    for (const auto& pool : pools) size += pool.size();
+    return size;
+}
+
+/// What the machine has.
+struct Topology {
+    CpuSet present;
+    CpuSet online;
+    Bytes memory;
+    std::vector<Node> nodes;  ///< Ordered by id, and never empty.
+};
+
+}  // namespace sliceprobe

@@ -1,0 +1,193 @@
+#include "parsers/cgroup/controllers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/id_list.hpp"
+#include "parsers/cgroup/values.hpp"
+
+namespace sliceprobe {
+namespace {
+
+Knob knob_at(const CgroupPath& path, const char* property, std::string file, const char* property_reset,
+             const char* file_reset) {
+    if (const auto unit = path.unit()) return {*unit, property, "", property_reset};
+    return {"", "", path.is_root() ? "" : std::move(file), file_reset};
+}
+
+template <class Set>
+std::optional<Sourced<Set>> list_in(const std::optional<File>& file) {
+    if (!file) return std::nullopt;
+    return Sourced<Set>{kernel_list<Set>(*file), file->path};
+}
+
+std::string hugetlb_name(Bytes page_size) {
+    const auto kib = page_size.kib();
+    if (kib >= 1U << 20) return fmt::format("hugetlb.{}GB", kib >> 20);
+    return kib >= 1U << 10 ? fmt::format("hugetlb.{}MB", kib >> 10) : fmt::format("hugetlb.{}KB", kib);
+}
+
+}  // namespace
+
+Controller::Controller(const FileSource& source, const std::optional<Hierarchy>& hierarchy, CgroupPath path)
+    : source_(source), path_(std::move(path)) {
+    if (!hierarchy) return;
+    levels_ = hierarchy->levels(source, path_);
+    v2_ = hierarchy->is_v2();
+    noprefix_ = hierarchy->mount.has_option("noprefix");
+}
+
+std::string Controller::cpuset_file(std::string_view name) const {
+    return std::string(noprefix_ ? "" : "cpuset.").append(name);
+}
+
+std::optional<File> Controller::own_file(std::string_view name) const {
+    if (!has_group()) return std::nullopt;
+    return source_.read_in(levels_.back().folder, name);
+}
+
+std::optional<File> Controller::effective_file(const std::string& kind) const {
+    for (const auto& level : std::views::reverse(levels_)) {
+        auto file =
+            source_.read_in(level.folder, cpuset_file(v2_ ? kind + ".effective" : "effective_" + kind));
+        if (!file && !v2_) file = source_.read_in(level.folder, cpuset_file(kind));
+        if (file) return file;
+    }
+    return std::nullopt;
+}
+
+std::optional<Sourced<CpuSet>> Controller::effective_cpus() const {
+    return list_in<CpuSet>(effective_file("cpus"));
+}
+
+std::optional<Sourced<NodeSet>> Controller::effective_mems() const {
+    return list_in<NodeSet>(effective_file("mems"));
+}
+
+std::optional<Limit<Bytes>> Controller::tightest_size(std::string_view name, const char* property) const {
+    std::optional<Limit<Bytes>> tightest;
+    for (const auto& level : levels_) {
+        const auto file = source_.read_in(level.folder, name);
+        if (!file) continue;
+        const auto size = parse_size_limit(*file);
+        if (size && (!tightest || *size < tightest->value)) {
+            tightest = {*size, file->path, knob_at(level.path, property, file->path, "infinity", "max")};
+        }
+    }
+    return tightest;
+}
+
+std::optional<Limit<Bytes>> Controller::memory_max() const {
+    return tightest_size(memory_max_file(), "MemoryMax");
+}
+
+std::optional<Limit<Bytes>> Controller::memory_high() const {
+    return v2_ ? tightest_size("memory.high", "MemoryHigh") : std::nullopt;
+}
+
+std::optional<Limit<CpuPercent>> Controller::quota() const {
+    std::optional<Limit<CpuPercent>> tightest;
+    for (const auto& level : levels_) {
+        const auto file = source_.read_in(level.folder, v2_ ? "cpu.max" : "cpu.cfs_quota_us");
+        if (!file) continue;
+        const auto percent = v2_ ? parse_cpu_max(*file)
+                                 : parse_cfs_quota(*file, source_.read_in(level.folder, "cpu.cfs_period_us"));
+        if (percent && (!tightest || *percent < tightest->value)) {
+            tightest = {*percent, file->path,
+                        knob_at(level.path, "CPUQuota", file->path, "", v2_ ? "max" : "-1")};
+        }
+    }
+    return tightest;
+}
+
+// The limit on reservations refuses a mapping as surely as the limit on pages kills for one.
+std::optional<Sourced<Bytes>> Controller::hugetlb_limit(Bytes page_size) const {
+    std::optional<Sourced<Bytes>> tightest;
+    for (const char* counter : {"", ".rsvd"}) {
+        const auto name =
+            fmt::format("{}{}.{}", hugetlb_name(page_size), counter, v2_ ? "max" : "limit_in_bytes");
+        const auto limit = tightest_size(name, "");
+        if (limit && (!tightest || limit->value < tightest->value)) tightest = {limit->value, limit->file};
+    }
+    return tightest;
+}
+
+Bytes Controller::charged_against(const std::optional<Limit<Bytes>>& limit) const {
+    if (!limit) return {};
+    const auto folder = limit->file.substr(0, limit->file.rfind('/'));
+    if (std::ranges::count(levels_, folder, &Level::folder) == 0) return {};
+    const auto file = source_.read_in(folder, memory_usage_file());
+    return {file ? parse_unsigned(file->value(), file->place()) : 0};
+}
+
+std::optional<Bytes> Controller::working_set() const {
+    for (auto level = levels_.rbegin(); level != levels_.rend() && !level->path.is_root(); ++level) {
+        const auto usage = source_.read_in(level->folder, memory_usage_file());
+        if (!usage) continue;
+        const auto stat = source_.read_in(level->folder, "memory.stat");
+        const auto cache =
+            stat ? find_counter(*stat, v2_ ? "inactive_file" : "total_inactive_file") : std::nullopt;
+        return Bytes{parse_unsigned(usage->value(), usage->place())} - Bytes{cache.value_or(0)};
+    }
+    return std::nullopt;
+}
+
+std::optional<std::uint64_t> Controller::cpu_nanoseconds() const {
+    for (auto level = levels_.rbegin(); level != levels_.rend() && !level->path.is_root(); ++level) {
+        const auto file = source_.read_in(level->folder, v2_ ? "cpu.stat" : "cpuacct.usage");
+        if (!file) continue;
+        if (!v2_) return parse_unsigned(file->value(), file->place());
+        if (const auto microseconds = find_counter(*file, "usage_usec")) return *microseconds * 1000;
+    }
+    return std::nullopt;
+}
+
+bool Controller::sets_cpuset() const {
+    const auto file = own_file(cpuset_file("cpus"));
+    return file && !file->value().empty();
+}
+
+std::optional<Bytes> Controller::own_memory_max() const {
+    const auto file = own_file(memory_max_file());
+    return file ? parse_size_limit(*file) : std::nullopt;
+}
+
+std::optional<Sourced<std::string>> Controller::invalid_partition() const {
+    const auto file = own_file("cpuset.cpus.partition");
+    if (!file || file->text.find("invalid") == std::string::npos) return std::nullopt;
+    return Sourced<std::string>{std::string(file->value()), file->path};
+}
+
+std::optional<Sourced<std::uint64_t>> Controller::oom_kills() const {
+    const auto file = own_file(v2_ ? "memory.events" : "memory.oom_control");
+    if (!file) return std::nullopt;
+    return Sourced<std::uint64_t>{find_counter(*file, "oom_kill").value_or(0), file->path};
+}
+
+// systemd sets no cpusets on v1.
+Knob Controller::cpuset_knob(const char* property, std::string_view name) const {
+    const auto file = has_group() && !path_.is_root() ? levels_.back().folder + '/' + cpuset_file(name) : "";
+    return v2_ ? knob_at(path_, property, file, "", "") : Knob{.file = file};
+}
+
+Knob Controller::memory_knob() const {
+    return knob_at(path_, "MemoryMax", has_group() ? levels_.back().folder + '/' + memory_max_file() : "", "",
+                   "");
+}
+
+bool is_controller_file(std::string_view name) {
+    constexpr std::array cpuset{"cpus",           "mems",           "effective_cpus", "effective_mems",
+                                "cpus.effective", "mems.effective", "cpus.partition"};
+    constexpr std::array others{"memory.max",         "memory.high",           "memory.current",
+                                "memory.stat",        "memory.events",         "memory.limit_in_bytes",
+                                "memory.oom_control", "memory.usage_in_bytes", "cpu.max",
+                                "cpu.cfs_quota_us",   "cpu.cfs_period_us"};
+    if (name.starts_with("hugetlb.")) return name.ends_with(".max") || name.ends_with(".limit_in_bytes");
+    if (name.starts_with("cpuset.")) name.remove_prefix(std::string_view("cpuset.").size());
+    return std::ranges::count(cpuset, name) + std::ranges::count(others, name) != 0;
+}
+
+}  // namespace sliceprobe

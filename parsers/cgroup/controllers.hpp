@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/host/slice.hpp"
+#include "parsers/cgroup/tree.hpp"
+
+namespace sliceprobe {
+
+/// One cgroup as one controller sees it: the only place that knows v1's and v2's file names and syntax.
+/// Every answer is empty where the hierarchy is not mounted or has no such file.
+class Controller {
+public:
+    Controller(const FileSource& source, const std::optional<Hierarchy>& hierarchy, CgroupPath path);
+
+    /// The name that `cpus`, `mems` and the like have under this mount.
+    std::string cpuset_file(std::string_view name) const;
+    /// Whether the cgroup itself is there, and not just an ancestor.
+    bool has_group() const { return !levels_.empty() && levels_.back().path == path_; }
+
+    // Of the nearest level that has them. Never intersected: a partition's CPUs are missing from its parent.
+    std::optional<Sourced<CpuSet>> effective_cpus() const;
+    std::optional<Sourced<NodeSet>> effective_mems() const;
+
+    // The tightest of all levels; of equal ones the outermost, against which most is charged.
+    std::optional<Limit<Bytes>> memory_max() const;
+    std::optional<Limit<Bytes>> memory_high() const;
+    std::optional<Limit<CpuPercent>> quota() const;
+    std::optional<Sourced<Bytes>> hugetlb_limit(Bytes page_size) const;
+
+    /// The memory in use by the cgroup that sets `limit`.
+    Bytes charged_against(const std::optional<Limit<Bytes>>& limit) const;
+    /// Charge less inactive file cache, at the nearest level below the root that counts memory.
+    std::optional<Bytes> working_set() const;
+    /// At the nearest level below the root that counts it.
+    std::optional<std::uint64_t> cpu_nanoseconds() const;
+
+    // Of the cgroup itself.
+    bool sets_cpuset() const;
+    std::optional<Bytes> own_memory_max() const;
+    std::optional<Sourced<std::string>> invalid_partition() const;
+    std::optional<Sourced<std::uint64_t>> oom_kills() const;
+    Knob cpus_knob() const { return cpuset_knob("AllowedCPUs", "cpus"); }
+    Knob mems_knob() const { return cpuset_knob("AllowedMemoryNodes", "mems"); }
+    Knob memory_knob() const;
+
+private:
+    const char* memory_max_file() const { return v2_ ? "memory.max" : "memory.limit_in_bytes"; }
+    const char* memory_usage_file() const { return v2_ ? "memory.current" : "memory.usage_in_bytes"; }
+    std::optional<File> own_file(std::string_view name) const;
+    std::optional<File> effective_file(const std::string& kind) const;
+    std::optional<Limit<Bytes>> tightest_size(std::string_view name, const char* property) const;
+    Knob cpuset_knob(const char* property, std::string_view name) const;
+
+    const FileSource& source_;
+    CgroupPath path_;
+    std::vector<Level> levels_;
+    bool v2_ = false;
+    bool noprefix_ = false;
+};
+
+/// Whether a cgroup's file can matter to any of the above, for a recording.
+bool is_controller_file(std::string_view name);
+
+}  // namespace sliceprobe

@@ -1,0 +1,109 @@
+#include "parsers/cgroup/slice.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "parsers/cgroup/controllers.hpp"
+#include "parsers/systemd/unit_file.hpp"
+
+namespace sliceprobe {
+namespace {
+
+[[noreturn]] void refuse_absent(const FileSource& source, const CgroupTree& tree, const Slice& slice) {
+    constexpr std::size_t most_listed = 40;
+    const auto known = tree.known_slices(source, slice.path);
+    std::string names = "/";
+    for (std::size_t i = 0; i < std::min(known.size(), most_listed); ++i) names += ", " + known[i].name();
+    if (known.size() > most_listed) names += fmt::format(" and {} more", known.size() - most_listed);
+    throw Changed(fmt::format("slice '{}' does not exist; the slices are: {}", slice.name, names));
+}
+
+// A set that lies wholly outside the parent's gets the parent's from the kernel.
+template <class Set>
+bool narrow(std::optional<Sourced<Set>>& actual, const std::optional<Sourced<Set>>& configured) {
+    if (!actual || !configured || (actual->value & configured->value).empty()) return false;
+    actual = {actual->value & configured->value, configured->file};
+    return true;
+}
+
+template <class T>
+bool tighten(std::optional<Limit<T>>& actual, const std::optional<Sourced<T>>& configured, Knob knob) {
+    if (!configured || (actual && actual->value <= configured->value)) return false;
+    actual = {configured->value, configured->file, std::move(knob)};
+    return true;
+}
+
+void apply_unit(const FileSource& source, const CgroupTree& tree, Bytes memory, Slice& slice) {
+    const std::string unit(default_vm_slice);
+    const auto settings = parse_unit_settings(read_unit_files(source, unit), memory);
+    const auto note = [&](const char* property, bool applied) {
+        if (applied) slice.from_unit.emplace_back(property);
+    };
+    if (tree.cpuset && tree.cpuset->is_v2()) {
+        note("AllowedCPUs", narrow(slice.cpus, settings.cpus));
+        note("AllowedMemoryNodes", narrow(slice.mems, settings.mems));
+    }
+    note("MemoryMax",
+         tighten(slice.memory_max, settings.memory_max ? settings.memory_max : settings.memory_limit,
+                 {unit, "MemoryMax", "", "infinity"}));
+    if (tree.memory && tree.memory->is_v2()) {
+        note("MemoryHigh",
+             tighten(slice.memory_high, settings.memory_high, {unit, "MemoryHigh", "", "infinity"}));
+    }
+    note("CPUQuota", tighten(slice.quota, settings.quota, {unit, "CPUQuota", "", ""}));
+}
+
+}  // namespace
+
+Slice read_slice(const FileSource& source, const CgroupTree& tree, const Topology& topology,
+                 const std::string& name) {
+    Slice slice{.name = name, .path = CgroupPath::from_name(name, {"--slice"})};
+    if (!slice.path.is_root() && tree.all().empty()) {
+        throw Error({"/proc/mounts"}, fmt::format("no cgroup is mounted, so there is no slice '{}'", name));
+    }
+    const Controller cpuset(source, tree.cpuset, slice.path);
+    const Controller memory(source, tree.memory, slice.path);
+    const Controller cpu(source, tree.cpu, slice.path);
+    const Controller hugetlb(source, tree.hugetlb, slice.path);
+    const bool in_all = cpuset.has_group() && memory.has_group() && cpu.has_group() && hugetlb.has_group();
+    slice.exists = in_all || tree.has(source, slice.path);
+    // A slice that appeared after the controllers looked would pass for one with the root's limits.
+    for (const auto& [controller, hierarchy] : {std::pair{&cpuset, &tree.cpuset},
+                                                {&memory, &tree.memory},
+                                                {&cpu, &tree.cpu},
+                                                {&hugetlb, &tree.hugetlb}}) {
+        if (!slice.path.is_root() && *hierarchy && !controller->has_group() &&
+            (*hierarchy)->find(source, slice.path)) {
+            throw Changed(fmt::format("slice '{}' keeps coming and going", name));
+        }
+    }
+    const bool is_vm_slice = slice.path.unit() == default_vm_slice;
+    if (!slice.exists && !is_vm_slice) refuse_absent(source, tree, slice);
+
+    slice.cpus = cpuset.effective_cpus();
+    slice.mems = cpuset.effective_mems();
+    slice.memory_max = memory.memory_max();
+    slice.memory_high = memory.memory_high();
+    slice.quota = cpu.quota();
+    std::set<Bytes> page_sizes;
+    for (const auto& node : topology.nodes) {
+        for (const auto& pool : node.pools) page_sizes.insert(pool.page_size);
+    }
+    for (const Bytes size : page_sizes) {
+        if (auto limit = hugetlb.hugetlb_limit(size)) slice.hugetlb_limits.emplace(size, std::move(*limit));
+    }
+    slice.hugepages_charged = tree.memory && tree.memory->mount.has_option("memory_hugetlb_accounting");
+    slice.cpus_knob = cpuset.cpus_knob();
+    slice.mems_knob = cpuset.mems_knob();
+    slice.memory_knob = memory.memory_knob();
+
+    // On v1 the cpuset is made by hand, and can be there before systemd has started the slice.
+    if (is_vm_slice && (!slice.exists || (tree.systemd && !tree.systemd->find(source, slice.path)))) {
+        apply_unit(source, tree, topology.memory, slice);
+        slice.exists = slice.exists && slice.from_unit.empty();
+    }
+    return slice;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+
+#include "model/capacity/usage.hpp"
+#include "parsers/source/file_source.hpp"
+
+namespace sliceprobe {
+
+// An absent slice uses nothing. One that no controller counts gets its nearest ancestor's use, and the
+// root's use is the host's.
+
+Bytes read_memory_in_use(const FileSource& source, const Slice& slice);
+
+/// Reads the slice's CPU time twice, `interval` apart.
+CpuSample sample_cpu(const FileSource& source, const Slice& slice, std::chrono::milliseconds interval);
+
+}  // namespace sliceprobe

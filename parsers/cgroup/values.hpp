@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.hpp"
+#include "model/host/slice.hpp"
+
+namespace sliceprobe {
+
+/// Bytes, or none for `max` and for the huge numbers by which v1 says the same.
+std::optional<Bytes> parse_size_limit(const File& file);
+
+/// v2's `QUOTA PERIOD`, rounded down.
+std::optional<CpuPercent> parse_cpu_max(const File& file);
+/// v1's two files, rounded down.
+std::optional<CpuPercent> parse_cfs_quota(const File& quota, const std::optional<File>& period);
+
+/// A line `KEY NUMBER`, as in `memory.stat`.
+std::optional<std::uint64_t> find_counter(const File& file, std::string_view key);
+
+}  // namespace sliceprobe

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "base/file.hpp"
+#include "model/oned/host.hpp"
+
+namespace sliceprobe {
+
+constexpr std::size_t host_xml_limit = 16 * mebibyte;
+constexpr std::size_t pool_xml_limit = 256 * mebibyte;
+
+/// The output of `onehost show -x`.
+OnedHost parse_host_xml(File file);
+
+struct HostPool {
+    std::vector<OnedHost> hosts;
+
+    struct Unreadable {
+        bool is_ours = false;
+        std::string reason;
+    };
+    std::vector<Unreadable> unreadable;  ///< One bad host does not hide the others.
+};
+
+/// The output of `onehost list -x`.
+HostPool parse_pool_xml(File file);
+
+}  // namespace sliceprobe

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace sliceprobe {
+
+enum class Entries { files, folders };
+
+/// The files of one host: the live one, a folder or a recording. Paths are absolute, as on that host.
+/// Only absence is an answer; every other failure throws.
+class FileSource {
+public:
+    static constexpr std::size_t usual_limit = mebibyte;
+
+    virtual ~FileSource() = default;
+
+    virtual std::optional<File> read_up_to(std::string path, std::size_t limit) const = 0;
+    /// Sorted names; none for an absent folder.
+    virtual std::vector<std::string> list(const std::string& folder, Entries kind) const = 0;
+    virtual bool has_folder(const std::string& path) const = 0;
+    /// What a message puts before a path. Empty for the live host.
+    virtual std::string prefix() const = 0;
+    virtual bool can_change() const { return true; }
+
+    bool is_live() const { return prefix().empty(); }
+    std::optional<File> read(std::string path) const { return read_up_to(std::move(path), usual_limit); }
+    /// A file that the host must have, so that its absence means a change under way.
+    File require(const std::string& path) const;
+    /// A file that `folder` may lack. The folder itself must not have vanished.
+    std::optional<File> read_in(const std::string& folder, std::string_view name) const;
+
+    /// Runs `reading`, and again a bounded number of times while it throws `Changed`.
+    void settle(const std::function<void()>& reading) const;
+};
+
+/// `/`, another folder, or a recording.
+std::unique_ptr<FileSource> open_root(const std::string& root);
+
+}  // namespace sliceprobe

@@ -1,0 +1,102 @@
+#include "parsers/source/folder_source.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::string_view cpu_folder = "/sys/devices/system/cpu/";
+constexpr std::size_t most_entries = 1'000'000;
+
+const char* relative(const std::string& path) {
+    const auto start = path.find_first_not_of('/');
+    return start == std::string::npos ? "." : &path[start];
+}
+
+[[noreturn]] void fail(const std::string& path, std::string_view action) {
+    // The kernel's answer for a file whose CPU or cgroup has just been removed.
+    if (errno == ENODEV) throw Changed({path}, "vanished while it was read");
+    fail_with_errno(path, action);
+}
+
+bool is_live_root(int fd) {
+    struct stat ours {};
+    struct stat live {};
+    if (::fstat(fd, &ours) != 0 || ::stat("/", &live) != 0) fail_with_errno("/", "look up");
+    return ours.st_dev == live.st_dev && ours.st_ino == live.st_ino;
+}
+
+void refuse_pipe(int fd, const std::string& path) {
+    struct stat status {};
+    if (::fstat(fd, &status) != 0) fail(path, "read");
+    if (S_ISFIFO(status.st_mode)) throw Error({path}, "a pipe, where a file is required");
+}
+
+}  // namespace
+
+FolderSource::FolderSource(const std::string& root) : root_(::open(root.c_str(), O_PATH | O_CLOEXEC)) {
+    if (!root_) fail_with_errno(root, "open");
+    if (!is_live_root(root_.get())) prefix_ = root.substr(0, root.find_last_not_of('/') + 1);
+    cpus_ = Descriptor(::openat(root_.get(), cpu_folder.substr(1).data(), O_PATH | O_CLOEXEC));
+}
+
+Descriptor FolderSource::open(const std::string& path, int flags) const {
+    flags |= O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    Descriptor fd(cpus_ && path.starts_with(cpu_folder)
+                      ? ::openat(cpus_.get(), &path[cpu_folder.size()], flags)
+                      : ::openat(root_.get(), relative(path), flags));
+    if (!fd && errno != ENOENT) fail(path, "open");
+    return fd;
+}
+
+std::optional<File> FolderSource::read_up_to(std::string path, std::size_t limit) const {
+    const Descriptor fd = open(path, 0);
+    if (!fd) return std::nullopt;
+    std::array<char, 4096> page;
+    const auto count = ::read(fd.get(), page.data(), page.size());
+    if (count < 0) fail(path, "read");
+    if (count == 0) refuse_pipe(fd.get(), path);
+    File file{std::move(path), std::string(page.data(), count)};
+    // sysfs and cgroups give a short file in one read. /proc stops early, between two records.
+    if (file.text.size() == page.size() || file.path.starts_with("/proc/"))
+        read_to_end(fd.get(), file, limit);
+    return file;
+}
+
+std::vector<std::string> FolderSource::list(const std::string& folder, Entries kind) const {
+    const Descriptor fd = open(folder, O_DIRECTORY);
+    if (!fd) return {};
+    std::vector<std::string> names;
+    alignas(dirent64) std::array<char, 4096> buffer;
+    while (const auto count = ::getdents64(fd.get(), buffer.data(), buffer.size())) {
+        if (count < 0 && errno == ENOENT) throw Changed({folder}, "vanished while it was read");
+        if (count < 0) fail(folder, "list");
+        for (ssize_t at = 0; at < count;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(&buffer.at(at));
+            at += entry->d_reclen;
+            std::string name = entry->d_name;
+            if (name == "." || name == "..") continue;
+            const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
+            const bool is_folder = unsure ? has_folder((folder + '/').append(name)) : entry->d_type == DT_DIR;
+            if (is_folder == (kind == Entries::folders)) names.push_back(std::move(name));
+        }
+        if (names.size() > most_entries) throw Error({folder}, "more than the limit of 1000000 entries");
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+bool FolderSource::has_folder(const std::string& path) const {
+    struct stat status {};
+    if (::fstatat(root_.get(), relative(path), &status, 0) == 0) return S_ISDIR(status.st_mode);
+    if (errno != ENOENT) fail(path, "look up");
+    return false;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "model/host/recording.hpp"
+#include "parsers/source/file_source.hpp"
+
+namespace sliceprobe {
+
+constexpr std::size_t recording_size_limit = 32 * mebibyte;
+
+Recording parse_recording(const File& file);
+
+class RecordingSource final : public FileSource {
+public:
+    RecordingSource(Recording recording, std::string name);
+
+    std::optional<File> read_up_to(std::string path, std::size_t limit) const override;
+    std::vector<std::string> list(const std::string& folder, Entries kind) const override;
+    bool has_folder(const std::string& path) const override;
+    std::string prefix() const override { return name_ + ": "; }
+    bool can_change() const override { return false; }
+
+private:
+    std::map<std::string, std::string> entries_;  ///< A folder's key ends in a slash.
+    std::string name_;
+};
+
+}  // namespace sliceprobe

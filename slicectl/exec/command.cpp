@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/quoting.hpp"
+#include "base/write.hpp"
+#include "slicectl/commands.hpp"
+#include "slicectl/exec/affinity.hpp"
+#include "slicectl/exec/launch.hpp"
+#include "slicectl/exec/placement.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::array options{
+    OptionSpec{"slice", "NAME", "run in a group of its own in this slice"},
+    OptionSpec{"initial", "LIST", "CPUs to be on before joining the slice"},
+    OptionSpec{"final", "LIST",
+               "CPUs to run the command on (default: the pool's, or the cgroup's whole cpuset)"},
+    OptionSpec{"quota", "CPUS", "hold the group to this much CPU time, such as 5.5"},
+    OptionSpec{"pools", "FILE", "CPU-Pooler's YAML file"},
+    OptionSpec{"pool", "NAME", "take the CPUs from this pool"},
+    OptionSpec{"count", "N", "cores of an exclusive pool (default 1)"},
+    OptionSpec{"threads", "POLICY", "singleThreaded or multiThreaded, over the pool's own"},
+    OptionSpec{"node", "N", "take them from this NUMA node"},
+    OptionSpec{"vm-slice", "NAME", "keep exclusive pools off this slice's cores (default machine.slice)"},
+    OptionSpec{"claims", "DIR", "where exclusive cores are claimed (default /run/lock/sliceprobe)"},
+    OptionSpec{"dry-run", nullptr, "print the steps and variables, and change nothing"},
+    OptionSpec{"root", "PATH", "with --dry-run: a folder or a recording of a host"},
+};
+
+using Variables = std::vector<std::pair<const char*, std::string>>;
+
+Variables variables_of(const Placement& placement) {
+    if (!placement.pool) return {};
+    Variables variables{{"CPU_POOLS", std::string(name_of(*placement.pool))}};
+    if (placement.pool == PoolType::exclusive)
+        variables.emplace_back("EXCLUSIVE_CPUS", placement.pool_cpus.commas());
+    if (placement.pool == PoolType::shared)
+        variables.emplace_back("SHARED_CPUS", placement.pool_cpus.commas());
+    return variables;
+}
+
+void set_final(pid_t pid, const Placement& placement) {
+    if (placement.final) {
+        set_affinity(pid, *placement.final, placement.pool ? "--pool" : "--final");
+    } else {
+        reset_affinity(pid);
+    }
+}
+
+// What this process's own cgroup allows is found by trying, which ends with the process.
+std::string rehearsal(const Placement& placement, const std::vector<std::string>& command, bool live) {
+    if (live && placement.initial) set_affinity(0, *placement.initial, "--initial");
+    if (live && !placement.group) set_final(0, placement);
+
+    Variables lines;
+    if (placement.initial) lines.emplace_back("INITIAL", placement.initial->ranges());
+    if (const auto& group = placement.group) {
+        lines.emplace_back("SLICE", group->slice.text());
+        lines.emplace_back("GROUP", group->as_scope ? "scope" : "cgroup");
+        if (group->quota)
+            lines.emplace_back("QUOTA", fmt::to_string(static_cast<double>(*group->quota) / 1e6));
+    }
+    const CpuSet whole = placement.within ? *placement.within : affinity_of(0).value_or(CpuSet{});
+    lines.emplace_back("FINAL", placement.final.value_or(whole).ranges());
+    std::ranges::move(variables_of(placement), std::back_inserter(lines));
+    std::vector<std::string> words;
+    std::ranges::transform(command, std::back_inserter(words), shell_word);
+    lines.emplace_back("COMMAND", fmt::to_string(fmt::join(words, " ")));
+
+    std::string text;
+    for (const auto& [name, value] : lines) text += fmt::format("{}={}\n", name, printable(value));
+    return text;
+}
+
+int run(const CommandLine& line, const std::vector<std::string>& command) {
+    if (command.empty()) throw Error("a command is required, after --");
+    const Placement placement = plan_placement(line, command.front());
+    if (line.has("dry-run")) {
+        print(rehearsal(placement, command, line.value("root").value_or("/") == "/"));
+        return 0;
+    }
+    if (placement.initial) set_affinity(0, *placement.initial, "--initial");
+    if (placement.group) {
+        while_asleep([&, self = this_process()] {
+            join_group(*placement.group, self);
+            set_final(self.pid, placement);
+        });
+    } else {
+        set_final(0, placement);
+    }
+    if (placement.pool) {
+        ::unsetenv("EXCLUSIVE_CPUS");
+        ::unsetenv("SHARED_CPUS");
+    }
+    for (const auto& [name, value] : variables_of(placement)) ::setenv(name, value.c_str(), 1);
+    return become(command);
+}
+
+}  // namespace
+
+const Subcommand exec_command{
+    "exec",
+    "run a host workload on its own CPUs",
+    "slicectl exec [OPTIONS] -- COMMAND [ARGUMENT...]",
+    "  slicectl exec --final 2-3 -- fio job.fio\n"
+    "  slicectl exec --slice storage.slice --initial 0 --quota 5.5 -- ceph-osd -f\n"
+    "  slicectl exec --pools pools.yaml --pool exclusive_dpdk --count 2 -- testpmd\n"
+    "\nExit status: the command's; 125 for our own failures, 126 if it cannot be\n"
+    "executed, 127 if it is not found.\n",
+    options,
+    run};
+
+}  // namespace sliceprobe

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/host/topology.hpp"
+
+namespace sliceprobe {
+
+enum class PoolType { exclusive, shared, ordinary };
+enum class Threads { single, multi };
+
+/// One of CPU-Pooler's pools. An exclusive one lists one thread of each of its cores.
+struct Pool {
+    std::string name;
+    PoolType type = PoolType::ordinary;
+    CpuSet cpus;
+    Threads threads = Threads::single;
+};
+
+struct Pools {
+    std::string file;
+    std::vector<Pool> pools;
+
+    const Pool& named(const std::string& name) const;
+};
+
+/// As in `CPU_POOLS`.
+std::string_view name_of(PoolType type);
+
+/// `cpus` and their siblings.
+CpuSet whole_cores(const Topology& topology, const CpuSet& cpus);
+
+/// Refuses pools that could give two workloads one core.
+void validate(const Pools& pools, const Topology& topology);
+
+/// Refuses an exclusive pool that shares a core with the VMs, unless their slice is the whole machine.
+void keep_from_vms(const Pool& pool, const Topology& topology, const CpuSet& vm_cpus,
+                   std::string_view vm_slice);
+
+struct PoolRequest {
+    std::optional<std::size_t> count;
+    std::optional<Threads> threads;
+    std::optional<unsigned> node;
+};
+
+struct Grant {
+    CpuSet cpus;   ///< For the workload to run on.
+    CpuSet cores;  ///< Every thread that nobody else may get. Empty unless the pool is exclusive.
+};
+
+/// `taken` holds the cores of the exclusive workloads that are running.
+Grant grant_from(const Pool& pool, const PoolRequest& request, const Topology& topology, const CpuSet& taken);
+
+}  // namespace sliceprobe

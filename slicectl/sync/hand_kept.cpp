@@ -1,0 +1,48 @@
+#include "slicectl/sync/hand_kept.hpp"
+
+#include <fmt/format.h>
+
+#include "base/id_list.hpp"
+#include "base/quoting.hpp"
+#include "parsers/settings/dialect.hpp"
+
+namespace sliceprobe {
+namespace {
+
+std::string pattern_for(const OnedHost& host) {
+    if (host.name.empty() || printable(host.name) != host.name ||
+        host.name.find_first_of(" ,\"'#;") != std::string::npos) {
+        throw Error(
+            fmt::format("host {} ('{}'): no section can have this name; rename it", host.id, host.name));
+    }
+    std::string pattern;
+    for (const char c : host.name) {
+        if (std::string_view("*?[]\\").find(c) != std::string_view::npos) pattern += '\\';
+        pattern += c;
+    }
+    return pattern;
+}
+
+}  // namespace
+
+std::string carried_sections(const HostPool& pool, const File& settings) {
+    for (const auto& host : pool.unreadable) {
+        if (!host.is_ours) throw Error(host.reason);
+    }
+    const auto present = parse_settings(settings);
+    std::string sections;
+    for (const auto& host : pool.hosts) {
+        if (host.is_ours()) continue;
+        CpuSet isolated;
+        for (const auto& setting : present) {
+            if (setting.key != "isolate" || !setting.applies_to(host.name)) continue;
+            isolated = typed_list<CpuSet>(setting.value, settings.place(setting.line, setting.key));
+        }
+        if ((host.isolcpus - isolated).empty()) continue;
+        sections += fmt::format("\n# This host's ISOLCPUS was kept by hand.\n[host {}]\nisolate = {}\n",
+                                pattern_for(host), (host.isolcpus | isolated).commas());
+    }
+    return sections;
+}
+
+}  // namespace sliceprobe

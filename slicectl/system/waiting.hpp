@@ -1,0 +1,42 @@
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/descriptor.hpp"
+
+namespace sliceprobe {
+
+/// A moment after which nothing more is waited for.
+class Deadline {
+public:
+    explicit Deadline(std::chrono::milliseconds from_now) : end_(Clock::now() + from_now) {}
+
+    // Both return false once the time is up.
+    bool wait_for(std::span<pollfd> descriptors) const;
+    bool poll_until(const std::function<bool()>& done) const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point end_;
+};
+
+struct Pipe {
+    Pipe();
+    Descriptor read;
+    Descriptor write;
+};
+
+/// Appends one read's worth. False once the other end has gone.
+bool read_some(int fd, std::string& text);
+
+/// The value of a `--timeout`.
+std::chrono::milliseconds parse_timeout(const std::string& seconds);
+double in_seconds(std::chrono::milliseconds time);
+
+}  // namespace sliceprobe

@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+
+#include "model/findings/oned.hpp"
+#include "model/findings/slice.hpp"
+#include "parsers/host.hpp"
+#include "support/catch.hpp"
+#include "support/made_up_host.hpp"
+
+using namespace sliceprobe;
+
+namespace {
+
+/// VMs have 1-3,5-7 and 4 GiB; the system has the first core and 1 GiB.
+MadeUpHost sound() {
+    auto host = MadeUpHost().cpuset("machine.slice", "1-3,5-7").cpuset("system.slice", "0,4");
+    return host.slice("memory.max", "4294967296").cgroup("system.slice/memory.max", "1073741824");
+}
+
+Findings findings_of(const MadeUpHost& files, const Policy& policy = {},
+                     const std::string& slice = "machine.slice") {
+    const Host host = files.read(slice);
+    const Capacity capacity = reconcile(host, policy);
+    Findings found = slice_findings(host, capacity);
+    for (auto& more : surroundings_findings(host, capacity, read_surroundings(files.source(), host))) {
+        found.push_back(std::move(more));
+    }
+    return found;
+}
+
+/// "SEVERITY|EVIDENCE|REMEDY" of each finding of that name.
+std::string raised(const Findings& findings, std::string_view name) {
+    std::string text;
+    for (const auto& f : findings) {
+        if (f.name == name) text += fmt::format("{}|{}|{}", name_of(f.severity), f.evidence, f.remedy);
+    }
+    return text;
+}
+
+std::string raised(const MadeUpHost& host, std::string_view name, const Policy& policy = {}) {
+    return raised(findings_of(host, policy), name);
+}
+
+/// oned's picture of `sound()`.
+OnedHost in_step() {
+    return {.id = 7,
+            .slice = "machine.slice",
+            .total_cpu = 600,
+            .max_cpu = 600,
+            .total_memory = gib * 4,
+            .nodes = {{0, gib * 4, {}, {{{0, -2}, {4, -2}}, {{1, 30}, {1, 31}, {5, -1}}}},
+                      {1, gib * 4, {}, {{{2, -1}, {6, -1}}, {{3, -1}, {7, -1}}}}}};
+}
+
+Findings against(const OnedHost& oned) {
+    return oned_findings(sound().read().topology, sound().capacity(), oned);
+}
+
+}  // namespace
+
+TEST_CASE("a sound host raises no finding at all") {
+    CHECK(findings_of(sound()).empty());
+    CHECK(against(in_step()).empty());
+    CHECK(status_of({}) == "ok");
+}
+
+TEST_CASE("the status names warnings and leaves out notes") {
+    CHECK(status_of({{"a", Severity::note, "x", ""}}) == "ok");
+    CHECK(status_of({{"a", Severity::warning, "x", ""}, {"b", Severity::error, "y", ""}}) ==
+          "warning: a: x; b: y");
+}
+
+TEST_CASE("slice-absent, no-usable-node and node-held") {
+    CHECK_HOLDS(raised(sound().without("/sys/fs/cgroup/machine.slice"), "slice-absent"), "add-wants");
+    CHECK_HOLDS(raised(sound().cpuset("machine.slice", "1,5", "1"), "no-usable-node"), "warning|");
+    CHECK_HOLDS(raised(sound(), "node-held", {.held = {1}}), "warning|node 1");
+}
+
+TEST_CASE("split-core, with the remedy that fits the hierarchy") {
+    CHECK(raised(sound().cpuset("machine.slice", "1-3,5-6"), "split-core") ==
+          "warning|the slice has CPU 3 but not sibling 7|systemctl set-property machine.slice "
+          "AllowedCPUs=1-2,5-6");
+    CHECK_HOLDS(raised(MadeUpHost().on_v1().cgroup("cpuset/machine.slice/cpuset.cpus", "0-6"), "split-core"),
+                "|echo 0-2,4-6 > /sys/fs/cgroup/cpuset/machine.slice/cpuset.cpus");
+    CHECK(raised(sound().system("cpu/online", "0-6"), "split-core").empty());
+}
+
+TEST_CASE("remedies quote a hostile name, or are left out") {
+    const auto remedy = [](const std::string& name) {
+        const auto text = raised(findings_of(sound().cpuset(name, "1,2,6"), {}, "/" + name), "split-core");
+        return text.substr(text.rfind('|') + 1);
+    };
+    CHECK(remedy("a\\x2db.slice") == "systemctl set-property 'a\\x2db.slice' AllowedCPUs=2,6");
+    CHECK(remedy("$(x)'.slice") == "echo 2,6 > '/sys/fs/cgroup/$(x)'\\''.slice/cpuset.cpus'");
+    CHECK(remedy("a\nb").empty());
+}
+
+TEST_CASE("shared-cpus is a note where the other slice sets no cpuset") {
+    CHECK(raised(sound().cpuset("user.slice", "0-1,4"), "shared-cpus") ==
+          "warning|user.slice also holds CPU 1|systemctl set-property user.slice AllowedCPUs=0,4");
+    CHECK_HOLDS(raised(sound().cgroup("user.slice/memory.max", "max"), "shared-cpus"), "note|user.slice");
+    CHECK(raised(sound().cpuset("init.scope", "0-7"), "shared-cpus").empty());
+}
+
+TEST_CASE("lost-cpus and unbalanced-cpus") {
+    CHECK_HOLDS(raised(sound().cpuset("machine.slice", "1-2,5-6"), "lost-cpus"), "warning|CPU 3,7 ");
+    CHECK_HOLDS(raised(sound().system("cpu/isolated", "0,3,7"), "unbalanced-cpus"),
+                "warning|allowed CPU 3,7 ");
+    CHECK(raised(sound().system("cpu/isolated", "0,4"), "unbalanced-cpus").empty());
+}
+
+TEST_CASE("invalid-partition, here or on a sibling") {
+    for (const std::string slice : {"machine.slice", "system.slice"}) {
+        auto host = sound().cgroup(slice + "/cpuset.cpus.partition", "root invalid (not exclusive)");
+        CHECK_HOLDS(raised(host, "invalid-partition"), "warning|the partition of " + slice);
+        CHECK(raised(host.cgroup(slice + "/cpuset.cpus.partition", "root"), "invalid-partition").empty());
+    }
+}
+
+TEST_CASE("CPUs and memory on different nodes are notes only where the hardware leaves no choice") {
+    auto host = sound().cpuset("machine.slice", "1-3,5-7", "0");
+    CHECK_HOLDS(raised(host, "cpus-without-memory"), "AllowedMemoryNodes=0-1");
+    CHECK_HOLDS(raised(host.node_memory(1, {}, {}), "cpus-without-memory"), "note|");
+    host = sound().cpuset("machine.slice", "1,5");
+    CHECK_HOLDS(raised(host, "memory-without-cpus"), "warning|the slice has memory on node 1");
+    CHECK_HOLDS(raised(host.system("node/node1/cpulist", ""), "memory-without-cpus"), "note|");
+}
+
+TEST_CASE("limit-above-memory and limits-overcommitted") {
+    auto host = sound().cpuset("machine.slice", "1,5", "0");
+    CHECK(raised(host, "limit-above-memory").empty());
+    CHECK_HOLDS(raised(host.slice("memory.max", "4294971392"), "limit-above-memory"), "MemoryMax=4294967296");
+    CHECK(raised(sound().hugepages(0, gib, 3), "limits-overcommitted").empty());
+    CHECK_HOLDS(raised(sound().hugepages(0, gib, 4), "limits-overcommitted"),
+                "= 9 GiB, but the host has 8 GiB|systemctl set-property machine.slice MemoryMax=3221225472");
+}
+
+TEST_CASE("hugepages-stranded and hugepages-in-total") {
+    const auto host = sound().slice("memory.max", "1073741824").hugepages(0, gib, 2);
+    CHECK_HOLDS(raised(host, "hugepages-stranded"), "warning|the usable pools hold 2 GiB");
+    CHECK(raised(host, "hugepages-in-total").empty());
+    CHECK(raised(host, "hugepages-stranded", {.hugepages_on_top = true}).empty());
+    CHECK_HOLDS(raised(host, "hugepages-in-total", {.hugepages_on_top = true}),
+                "note|hugepages make up 2 GiB of TOTALM");
+}
+
+TEST_CASE("high-below-max, quota-below-cpus and oom-kills") {
+    const auto high = sound().slice("memory.high", "1073741824");
+    CHECK_HOLDS(raised(high, "high-below-max"), "MemoryHigh=infinity");
+    CHECK(raised(high, "high-below-max", {.honour_high = true}).empty());
+    CHECK_HOLDS(raised(sound().slice("cpu.max", "599000 100000"), "quota-below-cpus"),
+                "warning|the quota is 5.99");
+    CHECK(raised(sound().slice("cpu.max", "600000 100000"), "quota-below-cpus").empty());
+    CHECK_HOLDS(raised(sound().slice("memory.events", "oom 5\noom_kill 2"), "oom-kills"),
+                "warning|oom_kill is 2");
+    CHECK(raised(sound().slice("memory.events", "oom 5\noom_kill 0"), "oom-kills").empty());
+    CHECK_HOLDS(raised(MadeUpHost().on_v1().cgroup("memory/machine.slice/memory.oom_control",
+                                                   "oom_kill_disable 0\noom_kill 1"),
+                       "oom-kills"),
+                "is 1");
+}
+
+TEST_CASE("oned's cores against the host's") {
+    OnedHost oned = in_step();
+    auto& first_core = oned.nodes[0].cores[0];
+    SECTION("vm-on-forbidden-cpu") {
+        first_core[1].owner = 12;
+        CHECK_HOLDS(raised(against(oned), "vm-on-forbidden-cpu"), "error|VM 12 is pinned to CPU 4");
+        CHECK(raised(against(oned), "reservation-pending").empty());
+    }
+    SECTION("reservation-pending") {
+        first_core[0].owner = OnedThread::free;
+        oned.nodes[1].cores[0][0].owner = OnedThread::reserved;
+        CHECK_HOLDS(raised(against(oned), "reservation-pending"), "reserve 0 and free 2|slicectl sync");
+    }
+    SECTION("stale-core") {
+        first_core = {{0, -2}, {2, -1}, {8, -2}};
+        CHECK_HOLDS(raised(against(oned), "stale-core"),
+                    "CPU 2 twice; CPU 4 is missing in oned; oned's CPU 8 is gone");
+    }
+    SECTION("a placeholder is not stale") {
+        first_core.push_back({9000, -2});
+        CHECK(against(oned).empty());
+    }
+}
+
+TEST_CASE("oned's totals against the host's") {
+    OnedHost oned = in_step();
+    oned.allocated_memory = gib * 4;
+    oned.allocated_cpu = 1200;
+    oned.max_cpu = 1200;
+    oned.reserved_cpu = "-100%";
+    oned.reserved_memory = "0";
+    CHECK(against(oned).empty());
+    oned.total_cpu = oned.max_cpu = 800;
+    oned.allocated_memory = gib * 5;
+    oned.reserved_memory = "1048576";
+    CHECK_HOLDS(raised(against(oned), "totals-differ"), "TOTALCPU is 800 in oned and 600 here");
+    CHECK_HOLDS(raised(against(oned), "over-allocated"), "1200 of 600 CPU; VMs hold 5 GiB of 4 GiB");
+    CHECK_HOLDS(raised(against(oned), "double-reservation"), "RESERVED_MEM is 1048576");
+}
