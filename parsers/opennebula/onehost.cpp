@@ -105,9 +105,9 @@ OnedHost parse_host_xml(File file) {
     return parse_host(load(document, file, "HOST", "onehost show -x"), file);
 }
 
-HostPool parse_pool_xml(File file) {
+HostList parse_host_list(File file) {
     pugi::xml_document document;
-    HostPool pool;
+    HostList pool;
     for (const auto element : load(document, file, "HOST_POOL", "onehost list -x").children("HOST")) {
         try {
             pool.hosts.push_back(parse_host(element, file));

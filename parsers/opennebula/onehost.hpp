@@ -8,12 +8,12 @@
 namespace sliceprobe {
 
 constexpr std::size_t host_xml_limit = 16 * mebibyte;
-constexpr std::size_t pool_xml_limit = 256 * mebibyte;
+constexpr std::size_t host_list_limit = 256 * mebibyte;
 
 /// The output of `onehost show -x`.
 OnedHost parse_host_xml(File file);
 
-struct HostPool {
+struct HostList {
     std::vector<OnedHost> hosts;
 
     struct Unreadable {
@@ -24,6 +24,6 @@ struct HostPool {
 };
 
 /// The output of `onehost list -x`.
-HostPool parse_pool_xml(File file);
+HostList parse_host_list(File file);
 
 }  // namespace sliceprobe

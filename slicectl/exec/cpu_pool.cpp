@@ -10,7 +10,7 @@
 namespace sliceprobe {
 namespace {
 
-void refuse_sibling_threads(const Pool& pool, const Topology& topology, const Place& place) {
+void refuse_sibling_threads(const CpuPool& pool, const Topology& topology, const Place& place) {
     for (const auto& node : topology.nodes) {
         for (const auto& core : node.cores) {
             const CpuSet listed = core.cpus & pool.cpus;
@@ -24,7 +24,7 @@ void refuse_sibling_threads(const Pool& pool, const Topology& topology, const Pl
 }
 
 // The listed thread of each free core, lowest first, from one node where they fit.
-CpuSet pick_cores(const Pool& pool, const PoolRequest& request, const Topology& topology,
+CpuSet pick_cores(const CpuPool& pool, const PoolRequest& request, const Topology& topology,
                   const CpuSet& usable) {
     const std::size_t count = request.count.value_or(1);
     if (usable.size() < count) {
@@ -43,11 +43,11 @@ CpuSet pick_cores(const Pool& pool, const PoolRequest& request, const Topology& 
 
 }  // namespace
 
-const Pool& Pools::named(const std::string& name) const {
-    const auto found = std::ranges::find(pools, name, &Pool::name);
+const CpuPool& CpuPools::named(const std::string& name) const {
+    const auto found = std::ranges::find(pools, name, &CpuPool::name);
     if (found != pools.end()) return *found;
     std::vector<std::string> names;
-    std::ranges::transform(pools, std::back_inserter(names), &Pool::name);
+    std::ranges::transform(pools, std::back_inserter(names), &CpuPool::name);
     throw Error({file}, name, fmt::format("no such pool; there are: {}", fmt::join(names, ", ")));
 }
 
@@ -68,10 +68,10 @@ CpuSet whole_cores(const Topology& topology, const CpuSet& cpus) {
     return CpuSet(std::move(ids));
 }
 
-void validate(const Pools& pools, const Topology& topology) {
+void validate(const CpuPools& pools, const Topology& topology) {
     const Place place{pools.file};
-    std::vector<const Pool*> owner(CpuSet::max_id + 1);
-    const Pool* shared = nullptr;
+    std::vector<const CpuPool*> owner(CpuSet::max_id + 1);
+    const CpuPool* shared = nullptr;
     for (const auto& pool : pools.pools) {
         if (pool.type == PoolType::shared) {
             if (shared != nullptr) {
@@ -84,7 +84,7 @@ void validate(const Pools& pools, const Topology& topology) {
         if (exclusive) refuse_sibling_threads(pool, topology, place);
         const CpuSet held = exclusive ? whole_cores(topology, pool.cpus) : pool.cpus;
         for (const unsigned cpu : held) {
-            if (const Pool* other = owner[cpu]) {
+            if (const CpuPool* other = owner[cpu]) {
                 const CpuSet both = held.where([&](unsigned id) { return owner[id] == other; });
                 const bool listed = ((both - pool.cpus) | (both - other->cpus)).empty();
                 throw Error(place, fmt::format("pools {} and {} overlap on CPU {}{}", other->name, pool.name,
@@ -96,7 +96,7 @@ void validate(const Pools& pools, const Topology& topology) {
     }
 }
 
-void keep_from_vms(const Pool& pool, const Topology& topology, const CpuSet& vm_cpus,
+void keep_from_vms(const CpuPool& pool, const Topology& topology, const CpuSet& vm_cpus,
                    std::string_view vm_slice) {
     if (pool.type != PoolType::exclusive || vm_cpus == topology.online) return;
     const CpuSet theirs = whole_cores(topology, pool.cpus) & vm_cpus;
@@ -106,7 +106,7 @@ void keep_from_vms(const Pool& pool, const Topology& topology, const CpuSet& vm_
                             vm_slice));
 }
 
-Grant grant_from(const Pool& pool, const PoolRequest& request, const Topology& topology,
+Grant grant_from(const CpuPool& pool, const PoolRequest& request, const Topology& topology,
                  const CpuSet& taken) {
     if (const CpuSet offline = pool.cpus - topology.online; !offline.empty()) {
         throw Error(

@@ -12,18 +12,18 @@ enum class PoolType { exclusive, shared, ordinary };
 enum class Threads { single, multi };
 
 /// One of CPU-Pooler's pools. An exclusive one lists one thread of each of its cores.
-struct Pool {
+struct CpuPool {
     std::string name;
     PoolType type = PoolType::ordinary;
     CpuSet cpus;
     Threads threads = Threads::single;
 };
 
-struct Pools {
+struct CpuPools {
     std::string file;
-    std::vector<Pool> pools;
+    std::vector<CpuPool> pools;
 
-    const Pool& named(const std::string& name) const;
+    const CpuPool& named(const std::string& name) const;
 };
 
 /// As in `CPU_POOLS`.
@@ -33,10 +33,10 @@ std::string_view name_of(PoolType type);
 CpuSet whole_cores(const Topology& topology, const CpuSet& cpus);
 
 /// Refuses pools that could give two workloads one core.
-void validate(const Pools& pools, const Topology& topology);
+void validate(const CpuPools& pools, const Topology& topology);
 
 /// Refuses an exclusive pool that shares a core with the VMs, unless their slice is the whole machine.
-void keep_from_vms(const Pool& pool, const Topology& topology, const CpuSet& vm_cpus,
+void keep_from_vms(const CpuPool& pool, const Topology& topology, const CpuSet& vm_cpus,
                    std::string_view vm_slice);
 
 struct PoolRequest {
@@ -51,6 +51,7 @@ struct Grant {
 };
 
 /// `taken` holds the cores of the exclusive workloads that are running.
-Grant grant_from(const Pool& pool, const PoolRequest& request, const Topology& topology, const CpuSet& taken);
+Grant grant_from(const CpuPool& pool, const PoolRequest& request, const Topology& topology,
+                 const CpuSet& taken);
 
 }  // namespace sliceprobe

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view done = "done";
 
-[[noreturn]] void help(pid_t sleeper, const std::function<void()>& work, int answer_fd) {
+[[noreturn]] void work_while_it_sleeps(pid_t sleeper, const std::function<void()>& work, int answer_fd) {
     std::string answer(done);
     try {
         const bool asleep = Deadline(std::chrono::seconds(60)).poll_until([&] {
@@ -42,7 +42,7 @@ void while_asleep(const std::function<void()>& work) {
     const pid_t sleeper = ::getpid();
     const pid_t helper = ::fork();
     if (helper < 0) fail_with_errno("helper process", "start");
-    if (helper == 0) help(sleeper, work, pipe.write.get());
+    if (helper == 0) work_while_it_sleeps(sleeper, work, pipe.write.get());
     pipe.write = Descriptor();
     std::string answer;
     while (read_some(pipe.read.get(), answer)) {

@@ -66,8 +66,8 @@ void require_within(std::string_view what, const std::optional<CpuSet>& cpus,
 
 void draw_from_pool(const CommandLine& line, const FileSource& source, const std::string& program,
                     Placement& placement) {
-    const Pools pools = parse_pools(read_named_file(line.values("pools").front(), pools_size_limit));
-    const Pool& pool = pools.named(line.values("pool").front());
+    const CpuPools pools = parse_pools(read_named_file(line.values("pools").front(), pools_size_limit));
+    const CpuPool& pool = pools.named(line.values("pool").front());
     const bool exclusive = pool.type == PoolType::exclusive;
     // With no cgroups there is no slice of VMs to keep away from.
     const bool has_vm_slice = exclusive && !read_cgroup_tree(source).all().empty();

@@ -30,8 +30,8 @@ std::optional<YAML::Node> field(const File& file, const YAML::Node& map, std::st
     return found;
 }
 
-Pool parse_pool(const File& file, const YAML::Node& key, const YAML::Node& body) {
-    Pool pool{key.Scalar()};
+CpuPool parse_pool(const File& file, const YAML::Node& key, const YAML::Node& body) {
+    CpuPool pool{key.Scalar()};
     if (lower_case(pool.name).starts_with("exclusive")) pool.type = PoolType::exclusive;
     if (lower_case(pool.name).starts_with("shared")) pool.type = PoolType::shared;
 
@@ -70,17 +70,17 @@ Threads parse_threads(std::string_view text, const Place& place) {
     return static_cast<Threads>(parse_choice(text, {"singleThreaded", "multiThreaded"}, place));
 }
 
-Pools parse_pools(const File& file) {
+CpuPools parse_pools(const File& file) {
     const auto map = field(file, load(file), "pools");
     if (!map || !map->IsMap() || map->size() == 0)
         throw Error(file.place(), "has no 'pools' with named pools below it");
     if (map->size() > most_pools) throw Error(file.place(), "more than the limit of 1024 pools");
-    Pools pools{file.path, {}};
+    CpuPools pools{file.path, {}};
     std::size_t listed = 0;
     for (const auto& entry : *map) {
-        Pool pool = parse_pool(file, entry.first, entry.second);
+        CpuPool pool = parse_pool(file, entry.first, entry.second);
         const Place place = place_of(file, entry.first, pool.name);
-        if (std::ranges::count(pools.pools, pool.name, &Pool::name) != 0)
+        if (std::ranges::count(pools.pools, pool.name, &CpuPool::name) != 0)
             throw Error(place, "a second pool of this name");
         listed += pool.cpus.size();
         if (listed > CpuSet::max_id + 1)

@@ -8,7 +8,7 @@ namespace sliceprobe {
 constexpr std::size_t pools_size_limit = mebibyte;
 
 /// CPU-Pooler's YAML. Keys that only Kubernetes needs are ignored.
-Pools parse_pools(const File& file);
+CpuPools parse_pools(const File& file);
 
 Threads parse_threads(std::string_view text, const Place& place);
 

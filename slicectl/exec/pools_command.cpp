@@ -21,7 +21,7 @@ constexpr std::array options{
 
 constexpr std::string_view columns = "{:<23} {:<10} {:<20} {}\n";
 
-std::string pool_table(const Pools& pools, const Topology& topology, const CpuSet& taken) {
+std::string pool_table(const CpuPools& pools, const Topology& topology, const CpuSet& taken) {
     std::string text = fmt::format(columns, "POOL", "TYPE", "CPUS", "FREE");
     const CpuSet held = whole_cores(topology, taken);
     for (const auto& pool : pools.pools) {
@@ -52,7 +52,7 @@ int run(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     std::string text = claim_table(claims ? claims->standing() : std::vector<Claim>{});
     claims.reset();  // A slow reader must not keep the lock.
     if (const auto path = line.value("pools")) {
-        const Pools pools = parse_pools(read_named_file(*path, pools_size_limit));
+        const CpuPools pools = parse_pools(read_named_file(*path, pools_size_limit));
         const Topology topology = read_host(*source, "/").topology;
         validate(pools, topology);
         text = pool_table(pools, topology, taken) + '\n' + text;

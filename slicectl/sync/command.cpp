@@ -60,9 +60,9 @@ int run(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     if (line.has("include-errors") && !release) throw Error("--include-errors is for --release");
     if (line.has("carry") && release) throw Error("--carry and --release exclude each other");
     const Sync sync{{parse_timeout(line.value("timeout").value_or("60"))}, line.has("dry-run")};
-    const HostPool pool = sync.onehost.list();
+    const HostList pool = sync.onehost.list();
     if (const auto settings = line.value("carry")) {
-        print(carried_sections(pool, read_named_file(*settings, mebibyte)));
+        print(sections_for_hand_kept(pool, read_named_file(*settings, mebibyte)));
         return 0;
     }
     int status = 0;

@@ -25,7 +25,7 @@ std::string pattern_for(const OnedHost& host) {
 
 }  // namespace
 
-std::string carried_sections(const HostPool& pool, const File& settings) {
+std::string sections_for_hand_kept(const HostList& pool, const File& settings) {
     for (const auto& host : pool.unreadable) {
         if (!host.is_ours) throw Error(host.reason);
     }

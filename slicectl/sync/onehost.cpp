@@ -10,8 +10,8 @@
 
 namespace sliceprobe {
 
-HostPool Onehost::list() const {
-    return parse_pool_xml(run_program({"onehost", "list", "-x"}, timeout, pool_xml_limit));
+HostList Onehost::list() const {
+    return parse_host_list(run_program({"onehost", "list", "-x"}, timeout, host_list_limit));
 }
 
 void Onehost::update(const OnedHost& host, std::string_view attributes) const {

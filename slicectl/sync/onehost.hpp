@@ -10,7 +10,7 @@ namespace sliceprobe {
 struct Onehost {
     std::chrono::milliseconds timeout;
 
-    HostPool list() const;
+    HostList list() const;
     /// Merges `attributes` into the host's template. Any update makes oned apply `ISOLCPUS`.
     void update(const OnedHost& host, std::string_view attributes) const;
 };

@@ -12,8 +12,8 @@ Topology machine() {
     return MadeUpHost({.cores_per_node = 4}).read().topology;
 }
 
-Pools valid(const std::string& pools) {
-    Pools parsed = parse_pools({"p.yaml", "pools: {" + pools + "}"});
+CpuPools valid(const std::string& pools) {
+    CpuPools parsed = parse_pools({"p.yaml", "pools: {" + pools + "}"});
     validate(parsed, machine());
     return parsed;
 }
@@ -67,7 +67,7 @@ TEST_CASE("cores come from one node where they fit, lowest first") {
 }
 
 TEST_CASE("an exclusive pool keeps off the VMs' cores, unless they have the whole machine") {
-    const Pool pool = valid("exclusive: {cpus: 2-3}").pools[0];
+    const CpuPool pool = valid("exclusive: {cpus: 2-3}").pools[0];
     CHECK_REFUSED(keep_from_vms(pool, machine(), {4, 11}, "vm.slice"),
                   "CPU 3 of pool exclusive shares a core with CPU 11");
     CHECK_NOTHROW(keep_from_vms(pool, machine(), {4, 12}, "vm.slice"));
