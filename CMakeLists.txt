@@ -1,11 +1,12 @@
 cmake_minimum_required(VERSION 3.20)
-project(sliceprobe VERSION 1.0.0 LANGUAGES CXX
+project(sliceprobe VERSION 1.1.0 LANGUAGES CXX
         DESCRIPTION "Reports to OpenNebula exactly what VMs may use in a cgroup slice")
 
 option(SLICEPROBE_SANITIZE "Build with ASan and UBSan, dynamically linked" OFF)
 option(SLICEPROBE_FUZZ "Build the libFuzzer program; needs clang and SLICEPROBE_SANITIZE" OFF)
 option(SLICEPROBE_WERROR "Treat warnings as errors" OFF)
 option(SLICEPROBE_PROBE_ONLY "Build the probe and nothing else" OFF)
+option(SLICEPROBE_BY_FOLDER "Compile each folder as one unit; editors want this off" ON)
 
 include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)

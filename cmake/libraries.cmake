@@ -13,7 +13,21 @@ system_library(boost_options boost/program_options.hpp libboost_program_options.
 system_library(pugixml pugixml.hpp libpugixml.a)
 system_library(json nlohmann/json.hpp)
 system_library(fmt fmt/format.h)
-target_compile_definitions(fmt INTERFACE FMT_HEADER_ONLY)
 if(NOT SLICEPROBE_PROBE_ONLY)
   system_library(yaml yaml-cpp/yaml.h libyaml-cpp.a)
+endif()
+
+# Debian has no archive of fmt, and in header-only form it adds four seconds to each file that uses it.
+# So it is compiled once, with its inline functions kept. Only g++ can keep them.
+if(SLICEPROBE_SANITIZE)
+  find_library(fmt_SHARED fmt REQUIRED)
+  target_link_libraries(fmt INTERFACE ${fmt_SHARED})
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/fmt.cpp CONTENT "#define FMT_HEADER_ONLY\n#include <fmt/format.h>\n")
+  add_library(fmt_once STATIC ${PROJECT_BINARY_DIR}/fmt.cpp)
+  target_include_directories(fmt_once SYSTEM PRIVATE ${fmt_INCLUDE})
+  target_compile_options(fmt_once PRIVATE -fkeep-inline-functions -w)
+  target_link_libraries(fmt INTERFACE fmt_once)
+else()
+  target_compile_definitions(fmt INTERFACE FMT_HEADER_ONLY)
 endif()

@@ -14,7 +14,7 @@ std::string or_none(const std::string& list) {
     return list.empty() ? "none" : list;
 }
 
-std::string in_cpus(CpuPercent percent) {
+std::string cpus_text(CpuPercent percent) {
     return fmt::format("{} CPUs", static_cast<double>(percent) / 100);
 }
 
@@ -91,7 +91,7 @@ std::string explanation(const Host& host, const Capacity& capacity, const Surrou
     text += fmt::format("\n{}: a column for each core, a row for each thread\n", palette(Ink::bold, "CPUs"));
     text += core_map(host.topology, capacity, around, palette);
     text += '\n' + memory_table(host, capacity, palette) + '\n';
-    text += arithmetic(fmt::format("TOTALCPU {}", capacity.cpu), capacity.cpu_bounds, in_cpus, palette);
+    text += arithmetic(fmt::format("TOTALCPU {}", capacity.cpu), capacity.cpu_bounds, cpus_text, palette);
     text += arithmetic(fmt::format("TOTALMEMORY {}", capacity.memory.kib()), capacity.memory_bounds, human,
                        palette);
     if (capacity.limit && capacity.pools_on_top) {

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/version.hpp"
 #include "base/write.hpp"
 #include "probe/commands.hpp"
 
@@ -11,7 +12,7 @@ Outcome run(const Options& options) {
         case Command::help:
             return {help_text()};
         case Command::version:
-            return {"probe (sliceprobe) " SLICEPROBE_VERSION "\n"};
+            return {version_line("probe")};
         case Command::explain:
             return explain(options);
         case Command::check:

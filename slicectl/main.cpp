@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/version.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
 
@@ -11,7 +12,6 @@ namespace sliceprobe {
 namespace {
 
 constexpr std::array subcommands{&sync_command, &exec_command, &pools_command, &vcpus_command};
-constexpr std::string_view version = "slicectl (sliceprobe) " SLICEPROBE_VERSION "\n";
 
 int overview(const std::vector<std::string>& arguments) {
     if (!arguments.empty() && !arguments.front().starts_with('-')) {
@@ -22,7 +22,7 @@ int overview(const std::vector<std::string>& arguments) {
     std::string help = "Acts on what the probe reports.\n\nUsage: slicectl COMMAND [OPTIONS]\n\n";
     for (const auto* each : subcommands) help += fmt::format("  {:<7}{}\n", each->name, each->summary);
     help += "\n'slicectl COMMAND --help' shows its options and examples.\n";
-    print(line.has("help") ? help : version);
+    print(line.has("help") ? help : version_line("slicectl"));
     return 0;
 }
 
@@ -39,7 +39,7 @@ int run(const Subcommand& subcommand, std::vector<std::string> arguments) {
                           subcommand.summary, subcommand.usage, describe_options(subcommand.options),
                           subcommand.examples));
     } else if (line.has("version")) {
-        print(version);
+        print(version_line("slicectl"));
     } else {
         line.refuse_words_after(1);
         return subcommand.run(line, command);

@@ -11,7 +11,7 @@
 namespace sliceprobe {
 namespace {
 
-struct Facts {
+struct BothViews {
     const Topology& topology;
     const Capacity& capacity;
     const OnedHost& oned;
@@ -27,7 +27,7 @@ std::string joined(const std::vector<std::string>& parts) {
     return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-void vm_on_forbidden_cpu(const Facts& facts, Findings& found) {
+void vm_on_forbidden_cpu(const BothViews& facts, Findings& found) {
     for (const auto& [vm, cpus] : facts.reservations.forbidden_by_vm) {
         found.push_back({"vm-on-forbidden-cpu", Severity::error,
                          fmt::format("VM {} is pinned to CPU {}", vm, cpus.ranges()),
@@ -37,7 +37,7 @@ void vm_on_forbidden_cpu(const Facts& facts, Findings& found) {
     }
 }
 
-void reservation_pending(const Facts& facts, Findings& found) {
+void reservation_pending(const BothViews& facts, Findings& found) {
     if (!facts.reservations.update_due()) return;
     found.push_back({"reservation-pending", Severity::warning,
                      fmt::format("oned has yet to {}", facts.reservations.change()),
@@ -45,7 +45,7 @@ void reservation_pending(const Facts& facts, Findings& found) {
                      facts.oned.is_ours() ? "slicectl sync" : ""});
 }
 
-void stale_core(const Facts& facts, Findings& found) {
+void stale_core(const BothViews& facts, Findings& found) {
     const Reservations& oned = facts.reservations;
     std::vector<unsigned> in_cores;
     for (const auto& node : facts.topology.nodes) {
@@ -66,7 +66,7 @@ void stale_core(const Facts& facts, Findings& found) {
          "the VMs away, then delete the host and create it again."});
 }
 
-void totals_differ(const Facts& facts, Findings& found) {
+void totals_differ(const BothViews& facts, Findings& found) {
     std::vector<std::string> faults;
     const auto compare = [&](const std::string& name, std::uint64_t theirs, std::uint64_t ours) {
         if (theirs != ours) faults.push_back(fmt::format("{} is {} in oned and {} here", name, theirs, ours));
@@ -84,7 +84,7 @@ void totals_differ(const Facts& facts, Findings& found) {
          fmt::format("onehost forceupdate {}", facts.oned.id)});
 }
 
-void over_allocated(const Facts& facts, Findings& found) {
+void over_allocated(const BothViews& facts, Findings& found) {
     const OnedHost& oned = facts.oned;
     std::vector<std::string> faults;
     // Overcommitting CPU through a negative RESERVED_CPU is a choice, and kills nothing.
@@ -108,7 +108,7 @@ bool is_absolute(std::string_view reservation) {
     return !reservation.ends_with('%') && reservation.find_first_of("123456789") != std::string_view::npos;
 }
 
-void double_reservation(const Facts& facts, Findings& found) {
+void double_reservation(const BothViews& facts, Findings& found) {
     const auto check = [&](const char* key, const std::string& value) {
         if (!is_absolute(value)) return;
         found.push_back(
@@ -128,7 +128,7 @@ Findings oned_findings(const Topology& topology, const Capacity& capacity, const
     constexpr std::array rules{vm_on_forbidden_cpu, reservation_pending, stale_core,
                                totals_differ,       over_allocated,      double_reservation};
     const CpuSet forbidden = compare_reservations(oned, {}).known - capacity.pinnable;
-    const Facts facts{topology, capacity, oned, compare_reservations(oned, forbidden)};
+    const BothViews facts{topology, capacity, oned, compare_reservations(oned, forbidden)};
     Findings found;
     for (const auto rule : rules) rule(facts, found);
     return found;

@@ -14,7 +14,7 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array options{
+constexpr std::array exec_options{
     OptionSpec{"slice", "NAME", "run in a group of its own in this slice"},
     OptionSpec{"initial", "LIST", "CPUs to be on before joining the slice"},
     OptionSpec{"final", "LIST",
@@ -76,7 +76,7 @@ std::string rehearsal(const Placement& placement, const std::vector<std::string>
     return text;
 }
 
-int run(const CommandLine& line, const std::vector<std::string>& command) {
+int run_exec(const CommandLine& line, const std::vector<std::string>& command) {
     if (command.empty()) throw Error("a command is required, after --");
     const Placement placement = plan_placement(line, command.front());
     if (line.has("dry-run")) {
@@ -111,7 +111,7 @@ const Subcommand exec_command{
     "  slicectl exec --pools pools.yaml --pool exclusive_dpdk --count 2 -- testpmd\n"
     "\nExit status: the command's; 125 for our own failures, 126 if it cannot be\n"
     "executed, 127 if it is not found.\n",
-    options,
-    run};
+    exec_options,
+    run_exec};
 
 }  // namespace sliceprobe

@@ -13,7 +13,7 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array options{
+constexpr std::array pools_options{
     OptionSpec{"pools", "FILE", "CPU-Pooler's YAML file, to check it and show what is free"},
     OptionSpec{"claims", "DIR", "where exclusive cores are claimed (default /run/lock/sliceprobe)"},
     OptionSpec{"root", "PATH", "check the file against a folder or a recording of a host"},
@@ -42,7 +42,7 @@ std::string claim_table(const std::vector<Claim>& claims) {
     return text;
 }
 
-int run(const CommandLine& line, const std::vector<std::string>& /*command*/) {
+int run_pools(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const auto source = open_root(line.value("root").value_or("/"));
     std::optional<Claims> claims;
     if (source->is_live() || line.has("claims")) {
@@ -67,7 +67,7 @@ const Subcommand pools_command{"pools",
                                "show who holds which exclusive cores",
                                "slicectl pools [OPTIONS]",
                                "  slicectl pools\n  slicectl pools --pools pools.yaml\n",
-                               options,
-                               run};
+                               pools_options,
+                               run_pools};
 
 }  // namespace sliceprobe

@@ -12,7 +12,7 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array options{
+constexpr std::array sync_options{
     OptionSpec{"dry-run", nullptr, "say what is due, and change nothing"},
     OptionSpec{"release", nullptr, "clear the reservations instead, as before an uninstall"},
     OptionSpec{"include-errors", nullptr, "with --release: also on hosts whose probe has failed"},
@@ -55,7 +55,7 @@ struct Sync {
     }
 };
 
-int run(const CommandLine& line, const std::vector<std::string>& /*command*/) {
+int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const bool release = line.has("release");
     if (line.has("include-errors") && !release) throw Error("--include-errors is for --release");
     if (line.has("carry") && release) throw Error("--carry and --release exclude each other");
@@ -96,7 +96,7 @@ const Subcommand sync_command{"sync",
                               "make oned apply each host's reported ISOLCPUS",
                               "slicectl sync [OPTIONS]",
                               "  slicectl sync --dry-run\n  slicectl sync --release\n",
-                              options,
-                              run};
+                              sync_options,
+                              run_sync};
 
 }  // namespace sliceprobe

@@ -14,7 +14,7 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array options{
+constexpr std::array vcpus_options{
     OptionSpec{"qmp", "SOCKET", "the VM's QMP socket"},
     OptionSpec{"quota", "CPUS", "one workload's CPU quota; give it once for each", true},
     OptionSpec{"slice", "NAME", "refuse more vCPUs than this slice has CPUs"},
@@ -93,7 +93,7 @@ private:
     std::size_t size_ = 0;
 };
 
-int run(const CommandLine& line, const std::vector<std::string>& /*command*/) {
+int run_vcpus(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const auto socket = line.value("qmp");
     if (!socket) throw Error("--qmp is required");
     if (line.has("root") && !line.has("slice")) throw Error("--root needs --slice");
@@ -131,7 +131,7 @@ const Subcommand vcpus_command{
     "slicectl vcpus --qmp SOCKET [OPTIONS]",
     "  slicectl vcpus --qmp vm.qmp --quota 5.5 --quota 0.5   # boot size + 6 + 1\n"
     "  slicectl vcpus --qmp vm.qmp                           # back to the boot size\n",
-    options,
-    run};
+    vcpus_options,
+    run_vcpus};
 
 }  // namespace sliceprobe
