@@ -1,0 +1,38 @@
+#include "model/host/applied.hpp"
+
+#include <algorithm>
+
+namespace sliceprobe {
+
+const Share* Applied::find(std::string_view name) const {
+    const auto share = std::ranges::find(slices, name, &Share::name);
+    return share == slices.end() ? nullptr : &*share;
+}
+
+std::uint64_t Applied::pages(unsigned node, Bytes page_size) const {
+    std::uint64_t count = 0;
+    for (const auto& share : slices) count += pages_in(share.hugepages, node, page_size);
+    return count;
+}
+
+std::uint64_t Applied::pages_of_others(const CgroupPath& cgroup, unsigned node, Bytes page_size) const {
+    if (cgroup.is_root()) return 0;
+    const auto* own = find(cgroup.ancestor(1).name());
+    return pages(node, page_size) - (own == nullptr ? 0 : pages_in(own->hugepages, node, page_size));
+}
+
+std::uint64_t pages_in(const std::vector<NodePages>& list, unsigned node, Bytes page_size) {
+    std::uint64_t count = 0;
+    for (const auto& entry : list) {
+        if (entry.node == node && entry.page_size == page_size) count += entry.pages;
+    }
+    return count;
+}
+
+Bytes size_of(const std::vector<NodePages>& list) {
+    Bytes size;
+    for (const auto& entry : list) size += entry.size();
+    return size;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/id_set.hpp"
+#include "model/host/cgroup_path.hpp"
+
+namespace sliceprobe {
+
+/// So many hugepages of one size on one node.
+struct NodePages {
+    unsigned node = 0;
+    Bytes page_size;
+    std::uint64_t pages = 0;
+
+    Bytes size() const { return page_size * pages; }
+    bool operator==(const NodePages&) const = default;
+};
+
+/// What a layout gives one slice, or `init.scope`. Each lies directly below the root cgroup.
+struct Share {
+    std::string name;
+    CpuSet cpus;
+    NodeSet mems;  ///< `AllowedMemoryNodes`. Empty where that is not set.
+    std::optional<Bytes> memory_max;
+    std::vector<NodePages> hugepages;
+    std::vector<std::string> services;
+
+    bool operator==(const Share&) const = default;
+};
+
+/// Where a name after `near` led. Early in a boot, a bond or a disk is not there yet to be asked.
+struct KnownDevice {
+    std::string name;
+    NodeSet nodes;
+
+    bool operator==(const KnownDevice&) const = default;
+};
+
+/// The record that `slicectl apply` leaves on a host.
+struct Applied {
+    static constexpr std::string_view folder = "/etc/sliceprobe/applied";
+    static constexpr std::string_view file = "/etc/sliceprobe/applied/record.json";
+    static constexpr std::string_view format = "sliceprobe-applied";
+    static constexpr unsigned version = 1;
+
+    std::vector<Share> slices;
+    bool steers_interrupts = true;  ///< And workqueues: to the CPUs of `system.slice`, or of a slice `near`.
+    CpuSet online;                  ///< The CPUs that there were to divide.
+    Bytes memory;                   ///< The host's `MemTotal` then.
+    std::vector<NodePages> found_pages;  ///< Pools that the host had of its own, and that the layout leaves.
+    std::vector<KnownDevice> devices;
+
+    const Share* find(std::string_view name) const;
+    /// The pages of one pool that all slices have together.
+    std::uint64_t pages(unsigned node, Bytes page_size) const;
+    /// The pages of one pool that are set aside for other slices than the one that holds `cgroup`.
+    std::uint64_t pages_of_others(const CgroupPath& cgroup, unsigned node, Bytes page_size) const;
+
+    bool operator==(const Applied&) const = default;
+};
+
+std::uint64_t pages_in(const std::vector<NodePages>& list, unsigned node, Bytes page_size);
+Bytes size_of(const std::vector<NodePages>& list);
+
+}  // namespace sliceprobe
