@@ -3,7 +3,8 @@
 
 function(install_programs component base)
   install(TARGETS probe slicectl DESTINATION ${base}bin COMPONENT ${component})
-  install(FILES man/probe.1 man/slicectl.1 DESTINATION ${base}share/man/man1 COMPONENT ${component})
+  file(GLOB pages CONFIGURE_DEPENDS man/*.1)
+  install(FILES ${pages} DESTINATION ${base}share/man/man1 COMPONENT ${component})
   install(FILES completion/probe completion/slicectl
           DESTINATION ${base}share/bash-completion/completions COMPONENT ${component})
   install(FILES guest/80-sliceprobe-cpu-online.rules DESTINATION ${base}share/sliceprobe COMPONENT ${component})
@@ -54,3 +55,8 @@ install(FILES systemd/sliceprobe-sync.service systemd/sliceprobe-sync.timer
 install_programs(tools "")
 install_documents(tools sliceprobe-tools)
 install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME sliceprobe.conf COMPONENT tools)
+
+file(GLOB features CONFIGURE_DEPENDS contents/*.cmake)
+foreach(feature ${features})
+  include(${feature})
+endforeach()
