@@ -24,7 +24,8 @@ std::string describe(const Place& place) {
 Error::Error(const std::string& reason) : std::runtime_error(reason) {}
 
 Error::Error(const Place& place, std::string_view reason)
-    : Error(fmt::format("{}: {}", describe(place), reason)) {}
+    : std::runtime_error(fmt::format("{}: {}", describe(place), reason)),
+      about_file_(place.path.starts_with('/')) {}
 
 Error::Error(const Place& place, std::string_view value, std::string_view reason)
     : Error(place, fmt::format("'{}{}': {}", printable(value.substr(0, longest_quote)),

@@ -20,6 +20,12 @@ public:
     explicit Error(const std::string& reason);
     Error(const Place& place, std::string_view reason);
     Error(const Place& place, std::string_view value, std::string_view reason);
+
+    /// Whether the message starts with the absolute path of a file.
+    bool is_about_file() const { return about_file_; }
+
+private:
+    bool about_file_ = false;
 };
 
 /// Facts that do not fit together, as when the host changes while it is read. Worth reading again.

@@ -10,6 +10,14 @@ namespace sliceprobe {
 namespace {
 
 using Range = std::pair<unsigned, unsigned>;
+using Ranges = boost::container::small_vector<Range, 8>;
+
+// sysfs prints masks in words of eight hexadecimal digits, and nobody pads an id that far.
+bool looks_like_mask(std::string_view word) {
+    const bool hexadecimal = word.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+    return word.starts_with("0x") ||
+           (hexadecimal && (word.size() == 8 || (word.size() > 5 && word[0] == '0')));
+}
 
 Range parse_range(std::string_view item, std::string_view list, unsigned max_id, const Place& place) {
     const auto id = [&](std::string_view digits) {
@@ -30,10 +38,8 @@ Range parse_range(std::string_view item, std::string_view list, unsigned max_id,
     return {first, last};
 }
 
-}  // namespace
-
-std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned max_id, const Place& place) {
-    boost::container::small_vector<Range, 8> ranges;
+Ranges parse_ranges(std::string_view text, ListStyle style, unsigned max_id, const Place& place) {
+    Ranges ranges;
     if (style == ListStyle::kernel && text.ends_with(',')) throw Error(place, text, "the list is cut short");
     for (auto rest = text; !rest.empty();) {
         auto item = take_until(rest, ',');
@@ -42,9 +48,22 @@ std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned
             continue;
         }
         for (auto word = take_word(item); !word.empty(); word = take_word(item)) {
+            if (looks_like_mask(word))
+                throw Error(place, text, "a bit mask, where a list such as 4-5,8 is required");
             ranges.push_back(parse_range(word, text, max_id, place));
         }
     }
+    return ranges;
+}
+
+}  // namespace
+
+void check_typed_list(std::string_view text, unsigned max_id, const Place& place) {
+    parse_ranges(text, ListStyle::typed, max_id, place);
+}
+
+std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned max_id, const Place& place) {
+    Ranges ranges = parse_ranges(text, style, max_id, place);
     // In order, and each id once, so that repeating a wide range costs nothing.
     std::sort(ranges.begin(), ranges.end());
     std::vector<unsigned> ids;

@@ -12,6 +12,9 @@ enum class ListStyle {
 
 std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned max_id, const Place& place);
 
+/// Refuses what `typed_list` would, in a time that follows the text and not the width of its ranges.
+void check_typed_list(std::string_view text, unsigned max_id, const Place& place);
+
 template <class Set>
 Set kernel_list(const File& file) {
     return Set(parse_ids(file.value(), ListStyle::kernel, Set::max_id, file.place()));

@@ -96,12 +96,28 @@ Decimal parse_decimal(std::string_view text, std::uint64_t unit, const Place& pl
     return {value, exact ? value : value + 1};
 }
 
-std::size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices,
-                         const Place& place) {
-    const auto found = std::ranges::find(choices, lower_case(text), lower_case);
-    if (found == choices.end())
-        throw Error(place, text, fmt::format("not one of {}", fmt::join(choices, ", ")));
-    return found - choices.begin();
+std::size_t position_among(std::string_view text, const std::vector<std::string_view>& names,
+                           const Place& place) {
+    const auto found = std::ranges::find(names, lower_case(text), lower_case);
+    if (found == names.end()) throw Error(place, text, fmt::format("not one of {}", fmt::join(names, ", ")));
+    return found - names.begin();
+}
+
+bool parse_switch(std::string_view text, const Place& place) {
+    return text.empty() ||
+           parse_choice<bool>(
+               text,
+               {{"yes", true}, {"no", false}, {"on", true}, {"off", false}, {"true", true}, {"false", false}},
+               place);
+}
+
+std::vector<std::string> typed_words(std::string_view text) {
+    std::vector<std::string> words;
+    while (!text.empty()) {
+        auto item = take_until(text, ',');
+        for (auto word = take_word(item); !word.empty(); word = take_word(item)) words.emplace_back(word);
+    }
+    return words;
 }
 
 }  // namespace sliceprobe

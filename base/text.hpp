@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -30,8 +31,24 @@ struct Decimal {
 };
 Decimal parse_decimal(std::string_view text, std::uint64_t unit, const Place& place);
 
-/// The position of `text` among `choices`, in any letter case.
-std::size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices,
-                         const Place& place);
+/// The position of `text` among `names`, in any letter case.
+std::size_t position_among(std::string_view text, const std::vector<std::string_view>& names,
+                           const Place& place);
+
+/// The value that `text` names, in any letter case.
+template <class Value>
+Value parse_choice(std::string_view text, std::initializer_list<std::pair<std::string_view, Value>> choices,
+                   const Place& place) {
+    std::vector<std::string_view> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices) names.push_back(choice.first);
+    return std::data(choices)[position_among(text, names, place)].second;
+}
+
+/// `yes`, `no` and their like. Empty, as a flag's value is, means yes.
+bool parse_switch(std::string_view text, const Place& place);
+
+/// The items of a list that a person typed, with commas, spaces or both between them.
+std::vector<std::string> typed_words(std::string_view text);
 
 }  // namespace sliceprobe

@@ -2,12 +2,9 @@
 
 #include "model/capacity/capacity.hpp"
 #include "model/capacity/usage.hpp"
+#include "model/settings.hpp"
 
 namespace sliceprobe {
-
-/// Beside the stock probes, oned keeps the first of each host attribute and `CORE`, but the last of each
-/// `MEMORY_NODE` and `HUGEPAGE`. So the system section can be printed in two parts, to stand around theirs.
-enum class Part { all, first, last };
 
 std::string as_template(const Capacity& capacity, std::string_view status, Part part = Part::all);
 std::string as_template(const Usage& usage);

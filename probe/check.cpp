@@ -8,20 +8,20 @@
 
 namespace sliceprobe {
 
-Outcome check(const Options& options) {
-    Survey survey = take_survey(options);
+Outcome check(const Settings& settings, const FileSource& source) {
+    Survey survey = take_survey(settings, source);
     Findings& findings = survey.findings;
-    const Surroundings around = read_surroundings(*survey.source, survey.host);
+    const Surroundings around = read_surroundings(source, survey.host);
     std::ranges::move(surroundings_findings(survey.host, survey.capacity, around),
                       std::back_inserter(findings));
-    if (!options.against.empty()) {
-        const OnedHost oned = parse_host_xml(read_named_file(options.against, host_xml_limit));
+    if (!settings.against.empty()) {
+        const OnedHost oned = parse_host_xml(read_named_file(settings.against, host_xml_limit));
         std::ranges::move(oned_findings(survey.host.topology, survey.capacity, oned),
                           std::back_inserter(findings));
     }
     std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
-    return {options.format == Format::json ? as_json(options.slice, findings)
-                                           : as_text(findings, Palette::for_standard_output()),
+    return {settings.format == Format::json ? as_json(settings.slice, findings)
+                                            : as_text(findings, Palette::for_standard_output()),
             any_warning(findings) ? 1 : 0};
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 
-#include "probe/options.hpp"
+#include "model/settings.hpp"
+#include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {
 
@@ -12,9 +14,20 @@ struct Outcome {
     int exit_status = 0;
 };
 
-Outcome report(const Options& options);
-Outcome explain(const Options& options);
-Outcome check(const Options& options);
-Outcome record(const Options& options);
+struct Command {
+    const char* name;
+    const char* summary;
+    const char* formats;  ///< Beside `one`, with spaces between them.
+    Outcome (*run)(const Settings& settings, const FileSource& source);
+    bool recorded = true;  ///< `probe record` runs it, to keep what it reads.
+};
+
+/// The first is the report, which runs when no command is named.
+std::span<const Command> probe_commands();
+
+Outcome report(const Settings& settings, const FileSource& source);
+Outcome explain(const Settings& settings, const FileSource& source);
+Outcome check(const Settings& settings, const FileSource& source);
+Outcome record(const Settings& settings, const FileSource& source);
 
 }  // namespace sliceprobe

@@ -5,9 +5,9 @@
 
 namespace sliceprobe {
 
-Outcome explain(const Options& options) {
-    Survey survey = take_survey(options);
-    const Surroundings around = read_surroundings(*survey.source, survey.host);
+Outcome explain(const Settings& settings, const FileSource& source) {
+    Survey survey = take_survey(settings, source);
+    const Surroundings around = read_surroundings(source, survey.host);
     std::ranges::move(surroundings_findings(survey.host, survey.capacity, around),
                       std::back_inserter(survey.findings));
     return {

@@ -1,28 +1,20 @@
 #include <csignal>
 
+#include "base/trouble.hpp"
 #include "base/version.hpp"
 #include "base/write.hpp"
-#include "probe/commands.hpp"
+#include "probe/options.hpp"
 
 namespace sliceprobe {
 namespace {
 
-Outcome run(const Options& options) {
-    switch (options.command) {
-        case Command::help:
-            return {help_text()};
-        case Command::version:
-            return {version_line("probe")};
-        case Command::explain:
-            return explain(options);
-        case Command::check:
-            return check(options);
-        case Command::record:
-            return record(options);
-        case Command::report:
-            break;
-    }
-    return report(options);
+Outcome run(const CommandLine& line, bool& for_nagios) {
+    if (line.has("help")) return {help_text()};
+    if (line.has("version")) return {version_line("probe")};
+    const Command& command = command_of(line);
+    const Settings settings = settings_of(line, command);
+    for_nagios = settings.format == Format::nagios;
+    return command.run(settings, *open_root(settings.root));
 }
 
 }  // namespace
@@ -33,12 +25,14 @@ int main(int argc, char** argv) {
     // A failed write is reported like any other trouble.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
+    bool for_nagios = false;
     try {
-        const Outcome outcome = run(parse_options({argv + std::min(argc, 1), argv + argc}));
+        const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+        for_nagios = asks_for_nagios(arguments);
+        const Outcome outcome = run(parse_command_line(arguments), for_nagios);
         print(outcome.text);
         return outcome.exit_status;
     } catch (const std::exception& error) {
-        complain("probe", error.what());
-        return 2;
+        return report_trouble("probe", error, for_nagios);
     }
 }

@@ -1,169 +1,110 @@
 #include "probe/options.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 
-#include "base/command_line.hpp"
-#include "base/id_list.hpp"
-#include "parsers/settings/dialect.hpp"
+#include "parsers/settings/settings_file.hpp"
 
 namespace sliceprobe {
 namespace {
 
-using Text = const std::string&;
-using At = const Place&;
-
-/// An option, which is also a key of the settings file.
-struct Key {
-    OptionSpec spec;
-    void (*set)(Options&, Text, At);
-    bool is_path = false;
-};
-
-template <class Enum>
-Enum choice(Text text, const std::vector<std::string_view>& names, At at) {
-    return static_cast<Enum>(parse_choice(text, names, at));
-}
-
-void set_slice(Options& options, Text text, At at) {
-    CgroupPath::from_name(text, at);
-    options.slice = text;
-}
-
-void set_root(Options& options, Text text, At at) {
-    if (text.empty()) throw Error(at, text, "needs a path; the live host is /");
-    options.root = text;
-}
-
-constexpr std::array keys{
-    Key{{"slice", "NAME", "the VMs' slice or cgroup path (default machine.slice)"}, set_slice},
-    Key{{"root", "PATH", "read a folder or a recording instead of this host"}, set_root, true},
-    Key{{"config", "FILE", "a settings file; the command line overrides it"}, nullptr},
-    Key{{"host", "NAME", "selects the [host NAME] sections of the settings"},
-        [](Options& o, Text text, At) { o.host = text; }},
-    Key{{"cores", "HOW", "mark (default) or filter CPUs that are not pinnable"},
-        [](Options& o, Text text, At at) {
-            o.policy.filter_cores = choice<bool>(text, {"mark", "filter"}, at);
-        }},
-    Key{{"isolate", "LIST", "more CPUs to keep from pinning, such as 2,22-23"},
-        [](Options& o, Text text, At at) { o.policy.isolate = typed_list<CpuSet>(text, at); }},
-    Key{{"memory-limit", "WHICH", "max (default), or high to honour memory.high too"},
-        [](Options& o, Text text, At at) {
-            o.policy.honour_high = choice<bool>(text, {"max", "high"}, at);
-        }},
-    Key{{"hugepages", "HOW", "within-limit (default), or on-top of it"},
-        [](Options& o, Text text, At at) {
-            o.policy.hugepages_on_top = choice<bool>(text, {"within-limit", "on-top"}, at);
-        }},
-    Key{{"section", "NAME", "system (default) or monitor"},
-        [](Options& o, Text text, At at) {
-            o.section = choice<Section>(text, {"system", "monitor"}, at);
-        }},
-    Key{{"format", "NAME", "one (default), json, xml or prometheus"},
-        [](Options& o, Text text, At at) {
-            o.format = choice<Format>(text, {"one", "json", "xml", "prometheus"}, at);
-        }},
-    Key{{"part", "NAME",
-         "of the system section: all (default), first (host attributes, cores) or last (memory)"},
-        [](Options& o, Text text, At at) {
-            o.part = choice<Part>(text, {"all", "first", "last"}, at);
-        }},
-    Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
-        [](Options& o, Text text, At at) { o.interval = parse_seconds(text, 10, at); }},
-    Key{{"state", "FILE",
-         "remember wholly reserved nodes here, to hold back their memory when the slice grows"},
-        [](Options& o, Text text, At) { o.state = text; },
-        true},
-    Key{{"hold", "SECONDS", "how long to hold it back (default 900)"},
-        [](Options& o, Text text, At at) {
-            o.hold = std::chrono::seconds(parse_unsigned(text, at, 86'400));
-        }},
-    Key{{"against", "FILE", "for check: 'onehost show -x' of this host, or -"},
-        [](Options& o, Text text, At) { o.against = text; },
-        true},
-};
+constexpr const char* host_settings = "/etc/sliceprobe/sliceprobe.conf";
 
 std::vector<OptionSpec> specs() {
     std::vector<OptionSpec> all;
-    std::ranges::transform(keys, std::back_inserter(all), &Key::spec);
+    std::ranges::transform(setting_keys(), std::back_inserter(all), &Key::spec);
     return all;
 }
 
-void apply_setting(Options& options, const Setting& setting, const File& file) {
-    const Place place = file.place(setting.line, setting.key);
-    const auto* key = std::ranges::find_if(keys, [&](const Key& k) { return k.spec.name == setting.key; });
-    if (key == keys.end()) throw Error(place, "unknown key; the keys are the long options of --help");
-    if (key->set == nullptr) throw Error(place, "one settings file cannot name another");
-    // The runner's working folder means nothing to an administrator.
-    const bool relative =
-        key->is_path && !setting.value.empty() && !setting.value.starts_with('/') && setting.value != "-";
-    key->set(options,
-             relative ? file.path.substr(0, file.path.rfind('/') + 1) + setting.value : setting.value, place);
+bool lists(const char* words, std::string_view word) {
+    return std::ranges::count(typed_words(words), word) != 0;
 }
 
-// A mistake is refused on every host, so that it shows on the first one tried.
-void apply_settings(Options& options, const File& file, const std::optional<std::string>& host) {
-    for (const auto& setting : parse_settings(file)) {
-        Options other_hosts;
-        apply_setting(setting.applies_to(host.value_or(options.host)) ? options : other_hosts, setting, file);
+// By hand a mistake is refused on every host, so that it shows on the first one tried.
+Settings from_file(const CommandLine& line) {
+    struct stat status {};
+    const bool named = line.has("config");
+    if (!named && (line.has("root") || ::lstat(host_settings, &status) != 0)) return {};
+    const SettingsFile file(
+        read_named_file(line.value("config").value_or(host_settings), settings_size_limit));
+    file.refuse_faults();
+    std::string host = line.value("host").value_or("");
+    // The host's own file is about this host, even where it is a copy of the fleet's.
+    utsname names{};
+    if (!named && !line.has("host") && !file.sections().front().assignments.contains("host") &&
+        ::uname(&names) == 0) {
+        host = names.nodename;
     }
-}
-
-Command command_of(const CommandLine& line) {
-    if (line.has("help")) return Command::help;
-    if (line.has("version")) return Command::version;
-    line.refuse_words_after(1);
-    if (line.words().empty()) return Command::report;
-    return static_cast<Command>(
-        1 + parse_choice(line.words().front(), {"explain", "check", "record"}, {"command"}));
+    return file.for_host(host);
 }
 
 // Settings serve every command, but an option typed for the wrong one is a mistake.
-void refuse_misplaced(const CommandLine& line, const Options& options) {
-    const auto only_if = [&](const char* name, bool fits, const char* where) {
-        if (line.has(name) && !fits)
-            throw Error(fmt::format("--{} {} is for {}", name, line.values(name).front(), where));
-    };
-    const bool report = options.command == Command::report;
-    const bool check = options.command == Command::check;
-    const bool json = options.format == Format::json;
-    const bool one = options.format == Format::one;
-    only_if("against", check, "'probe check'");
-    only_if("section", report, "the report");
-    only_if("format", report || (check && one) || (json && options.command != Command::explain),
-            json ? "the report and 'probe check'" : "the report");
-    only_if("part", report && (options.part == Part::all || (one && options.section == Section::system)),
-            "the system section in the format 'one'");
+void refuse_misplaced(const CommandLine& line, const Command& command, const Settings& settings) {
+    for (const auto& key : setting_keys()) {
+        if (!line.has(key.spec.name) || key.only_for == nullptr || lists(key.only_for, command.name))
+            continue;
+        throw Error(fmt::format("--{} is for 'probe {}'", key.spec.name,
+                                fmt::join(typed_words(key.only_for), "' and 'probe ")));
+    }
+    const bool one = settings.format == Format::one;
+    if (const auto format = line.value("format");
+        format && !one && !lists(command.formats, lower_case(*format))) {
+        throw Error(fmt::format("--format {} is not for 'probe {}'; see --help", *format, command.name));
+    }
+    if (line.has("part") && settings.part != Part::all && (!one || settings.section != Section::system)) {
+        throw Error(
+            fmt::format("--part {} is for the system section in the format 'one'", *line.value("part")));
+    }
+}
+
+bool prints(const Command& command, Format format) {
+    return std::ranges::any_of(typed_words(command.formats),
+                               [&](const std::string& name) { return parse_format(name, {}) == format; });
 }
 
 }  // namespace
 
-Options parse_options(const std::vector<std::string>& arguments) {
-    const CommandLine line(arguments, specs());
-    Options options;
-    options.command = command_of(line);
-    if (options.command == Command::help || options.command == Command::version) return options;
-    if (const auto path = line.value("config"))
-        apply_settings(options, read_named_file(*path, mebibyte), line.value("host"));
-    for (const auto& key : keys) {
-        const auto value = line.value(key.spec.name);
-        if (value && key.set != nullptr) key.set(options, *value, {fmt::format("--{}", key.spec.name)});
+CommandLine parse_command_line(const std::vector<std::string>& arguments) {
+    return {arguments, specs()};
+}
+
+const Command& command_of(const CommandLine& line) {
+    line.refuse_words_after(1);
+    if (line.words().empty()) return probe_commands().front();
+    std::vector<std::string_view> names;
+    std::ranges::transform(probe_commands(), std::back_inserter(names), &Command::name);
+    return probe_commands()[position_among(line.words().front(), names, {"command"})];
+}
+
+Settings settings_of(const CommandLine& line, const Command& command) {
+    Settings settings = from_file(line);
+    for (const auto& key : setting_keys()) {
+        if (!line.has(key.spec.name) || key.set == nullptr) continue;
+        key.set(settings, fmt::to_string(fmt::join(line.values(key.spec.name), ",")),
+                {fmt::format("--{}", key.spec.name)});
     }
-    refuse_misplaced(line, options);
-    return options;
+    refuse_misplaced(line, command, settings);
+    if (settings.format != Format::one && !prints(command, settings.format)) settings.format = Format::one;
+    return settings;
 }
 
 std::string help_text() {
+    std::string commands;
+    for (const auto& command : probe_commands()) {
+        commands += fmt::format("  {:<10}{}\n", command.name, command.summary);
+        if (*command.formats != '\0')
+            commands += fmt::format("{:12}also with --format {}\n", "",
+                                    fmt::join(typed_words(command.formats), ", "));
+    }
     return fmt::format(R"(Reports to OpenNebula exactly what VMs may use in a cgroup slice.
 
-Usage:
-  probe [OPTIONS]           print the report
-  probe explain [OPTIONS]   show the host and the arithmetic of each total
-  probe check [OPTIONS]     find partitioning mistakes
-  probe record [OPTIONS]    print a recording of the host, for --root
+Usage: probe [COMMAND] [OPTIONS]
 
+{}
 {}
 Examples:
   probe --slice machine.slice
@@ -171,9 +112,10 @@ Examples:
   onehost show -x kvm1 | ssh kvm1 probe check --against -
   probe record > kvm1.json && probe explain --root kvm1.json
 
-Exit status: 0 fine, 1 check found a warning or worse, 2 trouble.
+Without --root and --config, {} is read if it exists.
+Exit status: 0 fine, 1 findings or a VM that does not fit, 2 trouble.
 )",
-                       describe_options(specs()));
+                       commands, describe_options(specs()), host_settings);
 }
 
 }  // namespace sliceprobe

@@ -1,36 +1,16 @@
 #pragma once
 
-#include <chrono>
-#include <string>
-#include <vector>
-
-#include "model/capacity/capacity.hpp"
-#include "output/template.hpp"
+#include "base/command_line.hpp"
+#include "probe/commands.hpp"
 
 namespace sliceprobe {
 
-enum class Command { report, explain, check, record, help, version };
-enum class Section { system, monitor };
-enum class Format { one, json, xml, prometheus };
+CommandLine parse_command_line(const std::vector<std::string>& arguments);
 
-struct Options {
-    Command command = Command::report;
-    std::string slice{default_vm_slice};
-    std::string root = "/";
-    std::string host;
-    Policy policy;
-    Section section = Section::system;
-    Format format = Format::one;
-    Part part = Part::all;
-    std::chrono::milliseconds interval{500};
-    std::string state;
-    // Longer than the 600 s between two reports, so that one lost report cannot cut the wait short.
-    std::chrono::seconds hold{900};
-    std::string against;
-};
+const Command& command_of(const CommandLine& line);
 
 /// The defaults, then the settings file, then the command line.
-Options parse_options(const std::vector<std::string>& arguments);
+Settings settings_of(const CommandLine& line, const Command& command);
 
 std::string help_text();
 

@@ -1,5 +1,6 @@
 #include "output/json.hpp"
 #include "output/prometheus.hpp"
+#include "output/template.hpp"
 #include "output/xml.hpp"
 #include "parsers/cgroup/usage.hpp"
 #include "probe/commands.hpp"
@@ -8,31 +9,35 @@
 namespace sliceprobe {
 namespace {
 
-std::string system_section(const Survey& survey, const Options& options) {
+std::string system_section(const Survey& survey, const Settings& settings) {
     const auto status = status_of(survey.findings);
-    if (options.format == Format::json) return as_json(survey.capacity, status);
-    if (options.format == Format::xml) return as_xml(survey.capacity, status);
-    if (options.format == Format::prometheus) return as_prometheus(survey.capacity, status);
-    return as_template(survey.capacity, status, options.part);
+    if (settings.format == Format::json) return as_json(survey.capacity, status);
+    if (settings.format == Format::xml) return as_xml(survey.capacity, status);
+    if (settings.format == Format::prometheus) return as_prometheus(survey.capacity, status);
+    return as_template(survey.capacity, status, settings.part);
 }
 
-std::string monitor_section(const Survey& survey, const Options& options) {
+std::string monitor_section(const Survey& survey, const Settings& settings, const FileSource& source) {
     std::optional<CpuSample> sample;
-    if (survey.source->is_live()) sample = sample_cpu(*survey.source, survey.host.slice, options.interval);
-    const Usage usage =
-        usage_of(survey.capacity, read_memory_in_use(*survey.source, survey.host.slice), sample);
-    if (options.format == Format::json) return as_json(usage);
-    if (options.format == Format::xml) return as_xml(usage);
-    if (options.format == Format::prometheus) return as_prometheus(usage);
+    if (source.is_live()) sample = sample_cpu(source, survey.host.slice, settings.interval);
+    const Usage usage = usage_of(survey.capacity, read_memory_in_use(source, survey.host.slice), sample);
+    if (settings.format == Format::json) return as_json(usage);
+    if (settings.format == Format::xml) return as_xml(usage);
+    if (settings.format == Format::prometheus) return as_prometheus(usage);
     return as_template(usage);
 }
 
 }  // namespace
 
-Outcome report(const Options& options) {
-    const Survey survey = take_survey(options);
-    return {options.section == Section::system ? system_section(survey, options)
-                                               : monitor_section(survey, options)};
+Outcome report(const Settings& settings, const FileSource& source) {
+    if (settings.section == Section::monitor) {
+        return {monitor_section(take_survey(settings, source), settings, source)};
+    }
+    // Only what oned reads moves the state on; other commands and formats just show it.
+    const bool for_oned = settings.format == Format::one;
+    Survey survey = take_survey(settings, source, for_oned && settings.part != Part::last);
+    if (for_oned) save_holds(settings, survey);
+    return {system_section(survey, settings)};
 }
 
 }  // namespace sliceprobe

@@ -4,7 +4,7 @@
 
 namespace sliceprobe {
 
-/// The only file that the probe ever writes. Replaces it whole, and never follows a link in its place.
+/// Replaces the file of `--state` whole, and never follows a link in its place.
 void write_holds(const std::string& path, const Holds& holds);
 
 }  // namespace sliceprobe

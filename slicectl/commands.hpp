@@ -19,6 +19,7 @@ struct Subcommand {
     std::span<const OptionSpec> options;
     /// `command` is what follows `--`.
     int (*run)(const CommandLine& line, const std::vector<std::string>& command);
+    bool takes_words = false;  ///< Beside its own name, which is the first.
 };
 
 extern const Subcommand sync_command;

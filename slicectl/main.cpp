@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/trouble.hpp"
 #include "base/version.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
@@ -20,7 +21,7 @@ int overview(const std::vector<std::string>& arguments) {
     const CommandLine line(arguments, {});
     if (!line.has("help") && !line.has("version")) throw Error("a command is required; see --help");
     std::string help = "Acts on what the probe reports.\n\nUsage: slicectl COMMAND [OPTIONS]\n\n";
-    for (const auto* each : subcommands) help += fmt::format("  {:<7}{}\n", each->name, each->summary);
+    for (const auto* each : subcommands) help += fmt::format("  {:<10}{}\n", each->name, each->summary);
     help += "\n'slicectl COMMAND --help' shows its options and examples.\n";
     print(line.has("help") ? help : version_line("slicectl"));
     return 0;
@@ -41,7 +42,7 @@ int run(const Subcommand& subcommand, std::vector<std::string> arguments) {
     } else if (line.has("version")) {
         print(version_line("slicectl"));
     } else {
-        line.refuse_words_after(1);
+        if (!subcommand.takes_words) line.refuse_words_after(1);
         return subcommand.run(line, command);
     }
     return 0;
@@ -53,14 +54,16 @@ int run(const Subcommand& subcommand, std::vector<std::string> arguments) {
 int main(int argc, char** argv) {
     using namespace sliceprobe;
     const std::string_view name = argc > 1 ? argv[1] : "";
+    bool for_nagios = false;
     try {
         const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+        for_nagios = name == "status" && asks_for_nagios(arguments);
         for (const auto* subcommand : subcommands) {
             if (subcommand->name == name) return run(*subcommand, arguments);
         }
         return overview(arguments);
     } catch (const std::exception& error) {
-        complain("slicectl", error.what());
-        return name == "exec" ? exit_exec_trouble : exit_trouble;
+        const int status = report_trouble("slicectl", error, for_nagios);
+        return name == "exec" ? exit_exec_trouble : status;
     }
 }

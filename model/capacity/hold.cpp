@@ -1,30 +1,39 @@
 #include "model/capacity/hold.hpp"
 
+#include "model/capacity/cores.hpp"
+
 namespace sliceprobe {
 
-Holds next_holds(const Holds& before, const Capacity& capacity, const HoldClock& clock) {
+OpenNodes open_nodes(const Host& host, const Policy& policy) {
+    const CpuSet pinnable = pinnable_cpus(host.topology, allowed_cpus(host) - policy.isolate);
+    const auto is_pinnable = [&](const Core& core) { return pinnable.contains(core.cpus.lowest()); };
+    OpenNodes nodes;
+    for (const auto& node : host.topology.nodes) {
+        nodes.all.insert(node.id);
+        if (std::ranges::any_of(node.cores, is_pinnable)) nodes.open.insert(node.id);
+    }
+    return nodes;
+}
+
+Holds next_holds(const Holds& before, const OpenNodes& nodes, const HoldClock& clock) {
     Holds after;
-    for (const auto& node : capacity.nodes) {
-        if (!node.has_pinnable_cpu) {
-            after[node.id] = std::nullopt;
+    for (const unsigned node : nodes.all) {
+        if (!nodes.open.contains(node)) {
+            after[node] = std::nullopt;
             continue;
         }
-        const auto entry = before.find(node.id);
+        const auto entry = before.find(node);
         if (entry == before.end()) continue;
         auto since = entry->second;
         if (since && *since > clock.now) since.reset();  // The clock was set back.
         if (!since && clock.announces) since = clock.now;
-        if (!since || clock.now - *since < clock.wait) after[node.id] = since;
+        if (!since || clock.now - *since < clock.wait) after[node] = since;
     }
     return after;
 }
 
-NodeSet held_nodes(const Holds& holds, const Capacity& capacity) {
-    NodeSet held;
-    for (const auto& node : capacity.nodes) {
-        if (node.has_pinnable_cpu && holds.contains(node.id)) held.insert(node.id);
-    }
-    return held;
+NodeSet held_nodes(const Holds& holds, const OpenNodes& nodes) {
+    return nodes.open.where([&](unsigned node) { return holds.contains(node); });
 }
 
 }  // namespace sliceprobe

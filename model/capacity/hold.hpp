@@ -20,9 +20,17 @@ struct HoldClock {
     bool announces = false;  ///< This run prints ISOLCPUS for oned, so the wait can start.
 };
 
-Holds next_holds(const Holds& before, const Capacity& capacity, const HoldClock& clock);
+/// Which nodes have a CPU that VMs may be pinned to.
+struct OpenNodes {
+    NodeSet all;
+    NodeSet open;
+};
+
+OpenNodes open_nodes(const Host& host, const Policy& policy);
+
+Holds next_holds(const Holds& before, const OpenNodes& nodes, const HoldClock& clock);
 
 /// The nodes that have a pinnable CPU and must still offer nothing.
-NodeSet held_nodes(const Holds& holds, const Capacity& capacity);
+NodeSet held_nodes(const Holds& holds, const OpenNodes& nodes);
 
 }  // namespace sliceprobe

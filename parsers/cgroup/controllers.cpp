@@ -178,16 +178,4 @@ Knob Controller::memory_knob() const {
                    "");
 }
 
-bool is_controller_file(std::string_view name) {
-    constexpr std::array cpuset{"cpus",           "mems",           "effective_cpus", "effective_mems",
-                                "cpus.effective", "mems.effective", "cpus.partition"};
-    constexpr std::array others{"memory.max",         "memory.high",           "memory.current",
-                                "memory.stat",        "memory.events",         "memory.limit_in_bytes",
-                                "memory.oom_control", "memory.usage_in_bytes", "cpu.max",
-                                "cpu.cfs_quota_us",   "cpu.cfs_period_us"};
-    if (name.starts_with("hugetlb.")) return name.ends_with(".max") || name.ends_with(".limit_in_bytes");
-    if (name.starts_with("cpuset.")) name.remove_prefix(std::string_view("cpuset.").size());
-    return std::ranges::count(cpuset, name) + std::ranges::count(others, name) != 0;
-}
-
 }  // namespace sliceprobe

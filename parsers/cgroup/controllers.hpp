@@ -60,7 +60,4 @@ private:
     bool noprefix_ = false;
 };
 
-/// Whether a cgroup's file can matter to any of the above, for a recording.
-bool is_controller_file(std::string_view name);
-
 }  // namespace sliceprobe

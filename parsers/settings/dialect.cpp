@@ -1,14 +1,21 @@
 #include "parsers/settings/dialect.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
-#include <utility>
+#include <boost/locale/utf.hpp>
+#include <optional>
 
 namespace sliceprobe {
 namespace {
 
-constexpr std::size_t longest_pattern = 255;
+std::optional<std::string_view> ascii_for(boost::locale::utf::code_point point) {
+    const auto within = [point](unsigned first, unsigned last) { return point >= first && point <= last; };
+    if (point == 0xa0 || within(0x2000, 0x200a) || point == 0x202f || point == 0x3000) return " ";
+    if (point == 0xad || within(0x200b, 0x200f) || point == 0x2060 || point == 0xfeff) return "";
+    if (within(0x2010, 0x2015) || point == 0x2212) return "-";
+    if (within(0x2018, 0x201b)) return "'";
+    if (within(0x201c, 0x201f) || point == 0xab || point == 0xbb) return "\"";
+    return std::nullopt;
+}
 
 bool starts_comment(std::string_view text) {
     return text.starts_with('#') || text.starts_with(';');
@@ -24,7 +31,58 @@ std::string_view without_comment(std::string_view text) {
     return text;
 }
 
-std::string_view parse_value(std::string_view text, const Place& place) {
+// One that has lost its first bracket too, since the lines below it would go to the section above.
+bool is_meant_as_header(std::string_view line) {
+    if (line.starts_with('[')) return true;
+    line = without_comment(line);
+    return line.find('=') == std::string_view::npos &&
+           (line.ends_with(']') || lower_case(line.substr(0, 5)) == "host ");
+}
+
+void read_header(DialectLine& line, std::string_view text, const File& file) {
+    line.kind = DialectLine::Kind::header;
+    auto inner = without_comment(text);
+    const bool opened = inner.starts_with('[');
+    if (opened) inner.remove_prefix(1);
+    const bool closed = inner.ends_with(']');
+    if (closed) inner.remove_suffix(1);
+    line.value = trim(inner);
+    if (!opened || !closed) {
+        throw Error(file.place(line.number), text, "a section's header must stand alone, between [ and ]");
+    }
+}
+
+void read_assignment(DialectLine& line, std::string_view text, std::string_view raw, const File& file) {
+    auto value = text;
+    line.key = lower_case(trim(take_until(value, '=')));
+    if (line.key.empty() || text.find('=') == std::string_view::npos) {
+        throw Error(file.place(line.number), text, "not 'key = value'");
+    }
+    std::ranges::replace(line.key, '_', '-');
+    const Place place = file.place(line.number, line.key);
+    line.verbatim = line.value = unquoted(trim(value), place);
+    if (raw == text) return;
+    take_until(raw, '=');
+    // Typographic quotes and spaces around a value are never part of it.
+    if (const auto kept = unquoted(trim(raw), place); plain_typography(kept) == line.value)
+        line.verbatim = kept;
+}
+
+}  // namespace
+
+std::string plain_typography(std::string_view text) {
+    std::string plain;
+    plain.reserve(text.size());
+    for (const auto* next = text.begin(); next != text.end();) {
+        const auto* start = next;
+        const auto ascii = ascii_for(boost::locale::utf::utf_traits<char>::decode(next, text.end()));
+        if (!ascii) next = start + 1;
+        plain += ascii.value_or(std::string_view(start, 1));
+    }
+    return plain;
+}
+
+std::string_view unquoted(std::string_view text, const Place& place) {
     if (!text.starts_with('"') && !text.starts_with('\'')) return without_comment(text);
     const auto close = text.find(text.front(), 1);
     if (close == std::string_view::npos) throw Error(place, text, "the quote is not closed");
@@ -33,51 +91,31 @@ std::string_view parse_value(std::string_view text, const Place& place) {
     return text.substr(1, close - 1);
 }
 
-std::string parse_section(std::string_view line, const Place& place) {
-    const auto header = without_comment(line);
-    auto inner = header.ends_with(']') ? header.substr(1, header.size() - 2) : "";
-    const bool is_host = lower_case(take_word(inner)) == "host";
-    const auto pattern = parse_value(trim(inner), place);
-    if (!is_host || pattern.empty()) throw Error(place, line, "a section must be [host NAME]");
-    if (pattern.find_first_of(" \t,") != std::string_view::npos || pattern.size() > longest_pattern) {
-        throw Error(place, line, "a section takes one name or pattern, of at most 255 bytes");
-    }
-    return std::string(pattern);
-}
-
-}  // namespace
-
-bool Setting::applies_to(const std::string& host) const {
-    return hosts.empty() || (!host.empty() && ::fnmatch(hosts.c_str(), host.c_str(), FNM_CASEFOLD) == 0);
-}
-
-std::vector<Setting> parse_settings(const File& file) {
-    std::vector<Setting> settings;
-    std::string hosts;
-    bool section_isolates = false;
+std::vector<DialectLine> parse_dialect(const File& file) {
+    // Each fault holds a message, and a file with this many is not of this dialect at all.
+    constexpr std::size_t most_faults = 10'000;
+    std::vector<DialectLine> lines;
+    std::size_t faults = 0;
     auto rest = file.typed_text();
     for (std::size_t number = 1; !rest.empty(); ++number) {
-        const auto line = trim(take_line(rest));
-        if (line.empty() || starts_comment(line)) continue;
-        if (line.starts_with('[')) {
-            hosts = parse_section(line, file.place(number));
-            section_isolates = false;
-            continue;
+        const auto raw = trim(take_line(rest));
+        const std::string plain = plain_typography(raw);
+        const auto text = trim(plain);
+        if (text.empty() || starts_comment(text)) continue;
+        DialectLine& line = lines.emplace_back(DialectLine{.number = number});
+        try {
+            if (is_meant_as_header(text)) {
+                read_header(line, text, file);
+            } else {
+                read_assignment(line, text, raw, file);
+            }
+        } catch (const Error& error) {
+            line.fault = error.what();
+            if (++faults < most_faults) continue;
+            throw Error(std::ranges::find_if(lines, [](const auto& l) { return !l.fault.empty(); })->fault);
         }
-        auto value = line;
-        std::string key = lower_case(trim(take_until(value, '=')));
-        if (key.empty() || line.find('=') == std::string_view::npos) {
-            throw Error(file.place(number), line, "not 'key = value'");
-        }
-        std::ranges::replace(key, '_', '-');
-        value = parse_value(trim(value), file.place(number, key));
-        // A second list could be meant to add to the first, and overriding it would offer those CPUs.
-        if (key == "isolate" && std::exchange(section_isolates, true)) {
-            throw Error(file.place(number, key), value, "set twice in one section; put all CPUs in one list");
-        }
-        settings.push_back({hosts, std::move(key), std::string(value), number});
     }
-    return settings;
+    return lines;
 }
 
 }  // namespace sliceprobe

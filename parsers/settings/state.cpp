@@ -14,10 +14,10 @@ Holds parse_holds(const File& file) {
     Holds holds;
     for (auto rest = file.value(); !rest.empty();) {
         auto line = take_line(rest);
-        parse_choice(take_word(line), {"node"}, file.place());
+        position_among(take_word(line), {"node"}, file.place());
         const auto id = static_cast<unsigned>(parse_unsigned(take_word(line), file.place(), NodeSet::max_id));
         holds[id] = std::nullopt;
-        if (parse_choice(take_word(line), {"reserved", "freed"}, file.place()) == 1) {
+        if (parse_choice<bool>(take_word(line), {{"reserved", false}, {"freed", true}}, file.place())) {
             const std::chrono::seconds since(parse_unsigned(take_word(line), file.place(), INT64_MAX));
             holds[id] = std::chrono::sys_seconds(since);
         }

@@ -30,7 +30,7 @@ void FileSource::settle(const std::function<void()>& reading) const {
             return reading();
         } catch (const Error& error) {
             if (attempt == attempts || !can_change() || dynamic_cast<const Changed*>(&error) == nullptr) {
-                throw Error((*error.what() == '/' ? prefix() : "") + error.what());
+                throw Error((error.is_about_file() ? prefix() : "") + error.what());
             }
         }
         std::this_thread::sleep_for(std::chrono::microseconds(500 << attempt));

@@ -28,6 +28,20 @@ public:
     virtual std::string prefix() const = 0;
     virtual bool can_change() const { return true; }
 
+    // A recording keeps each file that is read and each folder that is looked up, but no listing. A reader
+    // for which that is too much or too little uses one of these two.
+
+    /// For a file that can hold names or secrets. A recording keeps only what `redact` makes of it.
+    virtual std::optional<File> read_redacted(
+        std::string path, std::size_t limit,
+        const std::function<std::string(const File&)>& /*redact*/) const {
+        return read_up_to(std::move(path), limit);
+    }
+    /// For a folder whose entries' names are themselves the fact. A recording keeps them all.
+    virtual std::vector<std::string> list_kept(const std::string& folder, Entries kind) const {
+        return list(folder, kind);
+    }
+
     bool is_live() const { return prefix().empty(); }
     std::optional<File> read(std::string path) const { return read_up_to(std::move(path), usual_limit); }
     /// A file that the host must have, so that its absence means a change under way.

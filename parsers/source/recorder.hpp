@@ -1,13 +1,18 @@
 #pragma once
 
+#include <functional>
+
 #include "model/host/cgroup_path.hpp"
 #include "model/host/recording.hpp"
 #include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {
 
-/// Copies what any subcommand reads, for `slice` and for every systemd slice, and nothing that names the
-/// host or a VM. Values are not parsed, so a host that the probe refuses can still be recorded.
-Recording record_host(const FileSource& source, const CgroupPath& slice);
+/// Reads a host for one slice. It may fail: what it read until then makes the recording fail alike.
+using Reading = std::function<void(const FileSource& source, const CgroupPath& slice)>;
+
+/// Keeps whatever `readings` read for `slice`, and the same cgroup files for every other slice.
+Recording record_host(const FileSource& source, const CgroupPath& slice,
+                      const std::vector<Reading>& readings);
 
 }  // namespace sliceprobe

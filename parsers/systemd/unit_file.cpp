@@ -86,9 +86,22 @@ void extend(std::optional<Sourced<Set>>& setting, std::string text, const Place&
 }  // namespace
 
 std::vector<File> read_unit_files(const FileSource& source, const std::string& unit) {
+    // Descriptions and comments can name the host. Blank lines keep each setting on its line number.
+    const auto settings_alone = [](const File& file) {
+        std::string text = "[Slice]";
+        std::size_t line = 1;
+        for (const auto& assignment : parse_unit_assignments(file)) {
+            text.append(assignment.line - std::exchange(line, assignment.line), '\n');
+            text += fmt::format("{}={}", assignment.key, assignment.value);
+        }
+        return text + '\n';
+    };
+    const auto read = [&](const std::string& path) {
+        return source.read_redacted(path, FileSource::usual_limit, settings_alone);
+    };
     std::vector<File> files;
     for (const char* folder : unit_folders) {
-        if (auto file = source.read(fmt::format("{}/{}", folder, unit))) {
+        if (auto file = read(fmt::format("{}/{}", folder, unit))) {
             files.push_back(std::move(*file));
             break;
         }
@@ -105,7 +118,7 @@ std::vector<File> read_unit_files(const FileSource& source, const std::string& u
         }
     }
     for (const auto& entry : drop_ins) {
-        if (auto file = source.read(entry.second)) files.push_back(std::move(*file));
+        if (auto file = read(entry.second)) files.push_back(std::move(*file));
     }
     return files;
 }

@@ -67,7 +67,8 @@ YAML::Node load(const File& file) {
 }  // namespace
 
 Threads parse_threads(std::string_view text, const Place& place) {
-    return static_cast<Threads>(parse_choice(text, {"singleThreaded", "multiThreaded"}, place));
+    return parse_choice<Threads>(
+        text, {{"singleThreaded", Threads::single}, {"multiThreaded", Threads::multi}}, place);
 }
 
 CpuPools parse_pools(const File& file) {

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/id_list.hpp"
 #include "base/quoting.hpp"
-#include "parsers/settings/dialect.hpp"
+#include "parsers/settings/settings_file.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -17,7 +16,7 @@ std::string pattern_for(const OnedHost& host) {
     }
     std::string pattern;
     for (const char c : host.name) {
-        if (std::string_view("*?[]\\").find(c) != std::string_view::npos) pattern += '\\';
+        if (std::string_view("*?[]\\(){}|^$+").find(c) != std::string_view::npos) pattern += '\\';
         pattern += c;
     }
     return pattern;
@@ -29,15 +28,12 @@ std::string sections_for_hand_kept(const HostList& pool, const File& settings) {
     for (const auto& host : pool.unreadable) {
         if (!host.is_ours) throw Error(host.reason);
     }
-    const auto present = parse_settings(settings);
+    const SettingsFile present(settings);
+    present.refuse_faults();
     std::string sections;
     for (const auto& host : pool.hosts) {
         if (host.is_ours()) continue;
-        CpuSet isolated;
-        for (const auto& setting : present) {
-            if (setting.key != "isolate" || !setting.applies_to(host.name)) continue;
-            isolated = typed_list<CpuSet>(setting.value, settings.place(setting.line, setting.key));
-        }
+        const CpuSet isolated = present.for_host(host.name).policy.isolate;
         if ((host.isolcpus - isolated).empty()) continue;
         sections += fmt::format("\n# This host's ISOLCPUS was kept by hand.\n[host {}]\nisolate = {}\n",
                                 pattern_for(host), (host.isolcpus | isolated).commas());

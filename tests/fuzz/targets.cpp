@@ -1,28 +1,19 @@
-// One libFuzzer program for every parser. FUZZ_TARGET names the one to run; see tests/fuzz/run.
-#include <cstdlib>
-#include <map>
+#include "targets.hpp"
 
 #include "base/id_list.hpp"
-#include "model/findings/slice.hpp"
-#include "output/explanation.hpp"
-#include "output/json.hpp"
-#include "output/template.hpp"
 #include "parsers/host.hpp"
 #include "parsers/kernel/meminfo.hpp"
 #include "parsers/kernel/mounts.hpp"
 #include "parsers/opennebula/onehost.hpp"
-#include "parsers/settings/dialect.hpp"
-#include "parsers/source/recorder.hpp"
+#include "parsers/settings/settings_file.hpp"
+#include "parsers/source/recording.hpp"
 #include "parsers/systemd/unit_file.hpp"
+#include "probe/commands.hpp"
 #include "slicectl/exec/pool_file.hpp"
 #include "support/made_up_host.hpp"
 
 namespace sliceprobe {
 namespace {
-
-void expect(bool holds) {
-    if (!holds) std::abort();
-}
 
 void lists(const std::string& text) {
     const auto cpus = typed_list<CpuSet>(text, {});
@@ -45,30 +36,26 @@ void meminfo(const std::string& text) {
 }
 
 void settings(const std::string& text) {
-    for (const auto& setting : parse_settings({"settings", text})) {
-        expect(setting.applies_to("kvm1") || !setting.hosts.empty());
-        if (setting.key == "slice") CgroupPath::from_name(setting.value, {}).name();
-    }
+    const SettingsFile file({"settings", text});
+    file.for_host("kvm1");
+    file.refuse_faults();
+    expect(file.sections_for("").size() == 1);
 }
 
 void units(const std::string& text) {
     parse_unit_settings({{"unit", text}}, gib);
 }
 
-std::string report_of(const FileSource& source) {
+void recordings(const std::string& text) {
+    const RecordingSource source(parse_recording({"recording", text}), "");
+    const auto text_of_report = report({}, source).text;
     const Host host = read_host(source, "machine.slice");
     const Capacity capacity = reconcile(host, {});
     expect(capacity.memory <= host.topology.memory && (capacity.pinnable - capacity.allowed).empty());
-    const auto around = read_surroundings(source, host);
-    explanation(host, capacity, around, surroundings_findings(host, capacity, around), {});
-    return as_template(capacity, status_of(slice_findings(host, capacity)));
-}
-
-void recordings(const std::string& text) {
-    const RecordingSource source(parse_recording({"recording", text}), "");
-    const auto report = report_of(source);
-    const RecordingSource again(record_host(source, CgroupPath::from_name("machine.slice", {})), "");
-    expect(report_of(again) == report);
+    explain({}, source);
+    check({}, source);
+    const RecordingSource again(parse_recording({"again", record({}, source).text}), "");
+    expect(report({}, again).text == text_of_report);
 }
 
 void hosts(const std::string& text) {
@@ -81,22 +68,14 @@ void pools(const std::string& text) {
     validate(parse_pools({"pools", text}), topology);
 }
 
+const FuzzTarget lists_target("lists", lists);
+const FuzzTarget mounts_target("mounts", mounts);
+const FuzzTarget meminfo_target("meminfo", meminfo);
+const FuzzTarget settings_target("settings", settings);
+const FuzzTarget units_target("units", units);
+const FuzzTarget recordings_target("recordings", recordings);
+const FuzzTarget hosts_target("hosts", hosts);
+const FuzzTarget pools_target("pools", pools);
+
 }  // namespace
 }  // namespace sliceprobe
-
-extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-    using namespace sliceprobe;
-    static const char* const name = std::getenv("FUZZ_TARGET");
-    static const auto target =
-        std::map<std::string, void (*)(const std::string&)>{
-            {"lists", lists}, {"mounts", mounts},         {"meminfo", meminfo}, {"settings", settings},
-            {"units", units}, {"recordings", recordings}, {"hosts", hosts},     {"pools", pools},
-        }
-            .at(name == nullptr ? "" : name);
-    try {
-        target(std::string(data, size));
-    } catch (const Error&) {
-        // Refusing input is fine. Any other exception is a fault.
-    }
-    return 0;
-}

@@ -6,14 +6,13 @@
 using namespace sliceprobe;
 
 TEST_CASE("a node that was wholly reserved is held until its CPUs have been announced for long enough") {
-    const Capacity small = MadeUpHost().cpuset("machine.slice", "0-1,4-5").capacity();
-    const Capacity grown = MadeUpHost().capacity();
+    const OpenNodes small = open_nodes(MadeUpHost().cpuset("machine.slice", "0-1,4-5").read(), {});
+    const OpenNodes grown = open_nodes(MadeUpHost().read(), {});
     Holds holds;
-    const auto held = [&](const Capacity& capacity, int now, bool announces) {
+    const auto held = [&](const OpenNodes& nodes, int now, bool announces) {
         using std::chrono::seconds;
-        holds =
-            next_holds(holds, capacity, {std::chrono::sys_seconds(seconds(now)), seconds(900), announces});
-        return held_nodes(holds, capacity).ranges();
+        holds = next_holds(holds, nodes, {std::chrono::sys_seconds(seconds(now)), seconds(900), announces});
+        return held_nodes(holds, nodes).ranges();
     };
     CHECK(held(grown, 0, true).empty());
     CHECK(held(small, 0, true).empty());

@@ -1,0 +1,25 @@
+#include "base/typed_size.hpp"
+
+#include "base/file.hpp"
+
+namespace sliceprobe {
+
+Bytes parse_typed_size(std::string_view text, const Place& place) {
+    constexpr std::string_view prefixes = "kmgtp";
+    const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
+    const std::string unit = lower_case(trim(text.substr(digits.size())));
+    const bool in_bytes = unit.empty() || unit == "b";
+    const auto power = in_bytes ? 0 : prefixes.find(unit.front()) + 1;
+    const bool known = in_bytes || (power != 0 && (unit.size() == 1 || unit.substr(1) == "i" ||
+                                                   unit.substr(1) == "b" || unit.substr(1) == "ib"));
+    if (digits.empty() || !known) throw Error(place, text, "not a size such as 512M or 1.5G");
+
+    const Bytes size{parse_decimal(digits, std::uint64_t{1} << (10 * power), place).rounded_down};
+    if (size >= beyond_any_memory) throw Error(place, text, "more memory than any machine has");
+    if (unit.empty() && size.count < mebibyte && digits.find_first_not_of("0.") != std::string_view::npos) {
+        throw Error(place, text, "needs a unit, such as M or G");
+    }
+    return size;
+}
+
+}  // namespace sliceprobe

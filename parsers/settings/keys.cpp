@@ -1,0 +1,96 @@
+#include "parsers/settings/keys.hpp"
+
+#include <array>
+
+#include "base/id_list.hpp"
+
+namespace sliceprobe {
+namespace {
+
+using Text = const std::string&;
+using At = const Place&;
+
+constexpr std::array key_table{
+    Key{{"slice", "NAME", "the VMs' slice or cgroup path (default machine.slice)"},
+        [](Settings& s, Text text, At at) {
+            CgroupPath::from_name(text, at);
+            s.slice = text;
+        }},
+    Key{.spec = {"root", "PATH", "read a folder or a recording instead of this host"},
+        .set =
+            [](Settings& s, Text text, At at) {
+                if (text.empty()) throw Error(at, text, "needs a path; the live host is /");
+                s.root = text;
+            },
+        .is_path = true},
+    Key{{"config", "FILE", "a settings file; the command line overrides it"}, nullptr},
+    Key{{"host", "NAME", "selects the [host NAME] sections of the settings"},
+        [](Settings& s, Text text, At) { s.host = text; }},
+    Key{{"cores", "mark|filter", "what to do with CPUs that are not pinnable (default mark)"},
+        [](Settings& s, Text text, At at) {
+            s.policy.filter_cores = parse_choice<bool>(text, {{"mark", false}, {"filter", true}}, at);
+        }},
+    Key{.spec = {"isolate", "LIST", "more CPUs to keep from pinning, such as 2,22-23"},
+        .set = [](Settings& s, Text text, At at) { s.policy.isolate = typed_list<CpuSet>(text, at); },
+        .check = [](Text text, At at) { check_typed_list(text, CpuSet::max_id, at); }},
+    Key{{"memory-limit", "max|high", "high honours memory.high too (default max)"},
+        [](Settings& s, Text text, At at) {
+            s.policy.honour_high = parse_choice<bool>(text, {{"max", false}, {"high", true}}, at);
+        }},
+    Key{{"hugepages", "within-limit|on-top", "on-top adds them to the limit (default within-limit)"},
+        [](Settings& s, Text text, At at) {
+            s.policy.hugepages_on_top =
+                parse_choice<bool>(text, {{"within-limit", false}, {"on-top", true}}, at);
+        }},
+
+    Key{{"section", "system|monitor", "capacity or use (default system)"},
+        [](Settings& s, Text text, At at) {
+            s.section =
+                parse_choice<Section>(text, {{"system", Section::system}, {"monitor", Section::monitor}}, at);
+        },
+        "report"},
+    Key{{"format", "one|json|xml|prometheus|nagios", "one, the default, is each command's plain text"},
+        [](Settings& s, Text text, At at) { s.format = parse_format(text, at); }},
+    Key{{"part", "all|first|last",
+         "of the system section: first is host attributes and cores, last is memory (default all)"},
+        [](Settings& s, Text text, At at) {
+            s.part = parse_choice<Part>(
+                text, {{"all", Part::all}, {"first", Part::first}, {"last", Part::last}}, at);
+        },
+        "report"},
+    Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
+        [](Settings& s, Text text, At at) { s.interval = parse_seconds(text, 10, at); }},
+    Key{.spec = {"state", "FILE",
+                 "remember wholly reserved nodes here, to hold back their memory when the slice grows"},
+        .set = [](Settings& s, Text text, At) { s.state = text; },
+        .is_path = true},
+    Key{{"hold", "SECONDS", "how long to hold it back (default 900)"},
+        [](Settings& s, Text text, At at) {
+            s.hold = std::chrono::seconds(parse_unsigned(text, at, 86'400));
+        }},
+
+    Key{.spec = {"against", "FILE", "for check: 'onehost show -x' of this host, or -"},
+        .set = [](Settings& s, Text text, At) { s.against = text; },
+        .only_for = "check",
+        .is_path = true},
+    Key{{"ignore", "NAME", "accept this finding; may be given several times", true},
+        [](Settings& s, Text text, At) { s.ignore = typed_words(lower_case(text)); }},
+};
+
+}  // namespace
+
+std::span<const Key> setting_keys() {
+    return key_table;
+}
+
+Format parse_format(std::string_view text, const Place& place) {
+    return parse_choice<Format>(text,
+                                {{"one", Format::one},
+                                 {"json", Format::json},
+                                 {"xml", Format::xml},
+                                 {"prometheus", Format::prometheus},
+                                 {"nagios", Format::nagios}},
+                                place);
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/file.hpp"
+#include "parsers/settings/keys.hpp"
+
+namespace sliceprobe {
+
+constexpr std::size_t settings_size_limit = mebibyte;
+
+/// A settings file, read whole. A fault in it belongs to its section, so that it need not close a fleet.
+class SettingsFile {
+public:
+    struct Assignment {
+        const Key* key = nullptr;
+        std::string value;
+        std::size_t line = 0;
+    };
+
+    /// The lines above the first header are a section too, for every host, and have line 0.
+    struct HostSection {
+        std::size_t line = 0;
+        std::vector<std::string> patterns;                   ///< One, unless the header cannot be read.
+        std::map<std::string_view, Assignment> assignments;  ///< The last for each key.
+        std::vector<std::string> faults;
+    };
+
+    explicit SettingsFile(const File& file);
+
+    const std::vector<HostSection>& sections() const { return sections_; }
+    /// Positions in `sections()`, in the file's order.
+    std::vector<std::size_t> sections_for(const std::string& host) const;
+
+    /// Throws the first fault of the file, whichever hosts it concerns.
+    void refuse_faults() const;
+
+    /// The last line for each key among those that apply to `host`, or the first fault that concerns it.
+    /// Without a host, the file's own `host` key selects the sections.
+    std::map<std::string_view, Assignment> lines_for(const std::string& host) const;
+    Settings for_host(const std::string& host) const;
+
+private:
+    std::string path_;
+    std::vector<HostSection> sections_;
+    // A fleet may have a section for each host, so plain names are looked up instead of tried.
+    std::unordered_multimap<std::string, std::size_t> by_name_;
+    std::vector<std::size_t> with_wildcards_;
+};
+
+}  // namespace sliceprobe

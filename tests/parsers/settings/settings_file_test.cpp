@@ -1,0 +1,100 @@
+#include "parsers/settings/settings_file.hpp"
+
+#include "support/catch.hpp"
+
+using namespace sliceprobe;
+using namespace std::string_literals;
+
+namespace {
+
+std::string for_host(const std::string& text, const std::string& host = "kvm1") {
+    std::string settings;
+    for (const auto& [key, line] : SettingsFile({"s.conf", text}).lines_for(host)) {
+        settings += fmt::format("{}={};", key, line.value);
+    }
+    return settings;
+}
+
+void by_hand(const std::string& text) {
+    SettingsFile({"s.conf", text}).refuse_faults();
+}
+
+std::string closed_by(const std::string& text) {
+    const SettingsFile file({"s.conf", text});
+    std::string closed;
+    for (const char* host : {"kvm1", "gpu-7", "gpu-8", "gpu-12", "host7"}) {
+        try {
+            file.for_host(host);
+        } catch (const Error&) {
+            closed.append(host).append(" ");
+        }
+    }
+    return closed;
+}
+
+}  // namespace
+
+TEST_CASE("settings read the same however they were saved") {
+    for (const char* text : {"slice=a.slice\n[host kvm1]\nmemory-limit=high",
+                             "\xef\xbb\xbf# top\r\n\r\n  SLICE = \"a.slice\" # why\r\n[ Host 'KVM*' ] ; "
+                             "all\r\nMemory_Limit\t=\t'high'\r\n",
+                             "slice = a.slice ; why\r[host kvm[0-9]]\rmemory-limit = high\r",
+                             "slice\u00a0=\u00a0‘a.slice’\n[host\u00a0“kvm1\u200b”]\nmemory–limit = high"}) {
+        CHECK(for_host(text) == "memory-limit=high;slice=a.slice;");
+        CHECK(for_host(text, "other") == "slice=a.slice;");
+    }
+    CHECK(for_host("[host gpu–7]\nisolate = 2–3", "gpu-7") == "isolate=2-3;");
+    CHECK(for_host("root = /a#b\nstate = \"/c #d\"") == "root=/a#b;state=/c #d;");
+    CHECK(for_host("[host *]\nslice = a", "").empty());
+    CHECK(for_host("host = kvm1\n[host kvm?]\nslice = a", "") == "host=kvm1;slice=a;");
+}
+
+TEST_CASE("a path keeps its own dashes and quotes, but not typographic ones around it") {
+    CHECK(for_host("root = /a–b’s") == "root=/a–b’s;");
+    CHECK(for_host("root =\u00a0“/a”") == "root=/a;");
+}
+
+TEST_CASE("malformed settings name their line") {
+    CHECK_REFUSED(by_hand("\nslice a.slice"), "s.conf:2: 'slice a.slice'");
+    CHECK_REFUSED(by_hand("slice = \"a"), "s.conf:1: slice: '\"a': the quote is not closed");
+    CHECK_REFUSED(by_hand("isolate = '1' '2'"), "text follows");
+    CHECK_REFUSED(by_hand("isolate = 1\nisolate = 2"), "s.conf:2: isolate");
+    CHECK_REFUSED(by_hand("isolate = 00000000,00000030"), "bit mask");
+    for (const char* section : {"[kvm1]", "[host]", "[host a", "[", "host a]"})
+        CHECK_REFUSED(by_hand(section), "[host NAME]");
+    CHECK_REFUSED(by_hand("[host a, b]"), "one name");
+    CHECK_REFUSED(by_hand("\xff\xfes\0l\0"s), "UTF-16");
+}
+
+TEST_CASE("a pattern in another notation is refused, since it would match nothing") {
+    CHECK_REFUSED(by_hand("[host gpu-{1..8}]"), "braces");
+    CHECK_REFUSED(by_hand("[host gpu-{7,8}]"), "braces");
+    CHECK_REFUSED(by_hand("[host gpu-7|gpu-8]"), "one section for each");
+    CHECK_REFUSED(by_hand("[host gpu-[1-12]]"), "one character");
+    CHECK_REFUSED(by_hand("[host gpu-[01:12]]"), "[1-8]");
+    CHECK_REFUSED(by_hand("[host gpu-[9-1]]"), "reversed");
+    CHECK_REFUSED(by_hand("[host gpu-[0-9]"), "not closed");
+    for (const char* header : {"[host gpu-.*]", "[host ^gpu]", "[host gpu-[0-9]+]"})
+        CHECK_REFUSED(by_hand(header), "regular expression");
+    for (const char* pattern : {"gpu-[1-35-7]", "gpu-[!0-6]", "gpu-[[:digit:]]", "gpu\\-7", "gpu-[678]"})
+        CHECK(for_host(fmt::format("[host {}]\nhold = 1", pattern), "gpu-7") == "hold=1;");
+}
+
+TEST_CASE("a fault closes only the hosts that it could concern") {
+    const std::string all = "kvm1 gpu-7 gpu-8 gpu-12 host7 ";
+    CHECK(closed_by("isolat = 1") == all);
+    CHECK(closed_by("[host gpu-7]\nisolat = 1\n[host kvm1]\nhold = 1") == "gpu-7 ");
+    CHECK(closed_by("[host gpu-?]\nno equals sign") == "gpu-7 gpu-8 ");
+    for (const char* header : {"[host gpu-7", "host gpu-7]", "[gpu-7]", "[hosts gpu-7]", "[host:gpu-7]",
+                               "[hots gpu-7]", "[host \"gpu-7]", "[host gpu-7] isolate = x"}) {
+        INFO(header);
+        CHECK(closed_by(header + "\nisolate = 1"s) == "gpu-7 ");
+    }
+    for (const char* header : {"[host gpu-7|gpu-8]", "[host gpu-7, gpu-8]", "[host gpu-7 gpu-8]"})
+        CHECK(closed_by(header) == "gpu-7 gpu-8 ");
+    for (const char* header :
+         {"[host gpu-{1..8}]", "[host gpu-[1-12]]", "[host gpu-[0-9]", "[host gpu 7]", "[host gpu-.*]"})
+        CHECK(closed_by(header) == "gpu-7 gpu-8 gpu-12 ");
+    CHECK(closed_by("[host7]") == "host7 ");
+    for (const char* header : {"[host]", "[default]", "[", "[host (a|b)]"}) CHECK(closed_by(header) == all);
+}
