@@ -50,4 +50,22 @@ File read_named_file(const std::string& path, std::size_t limit) {
     return file;
 }
 
+std::optional<File> read_if_present(const std::string& path, std::size_t limit) {
+    const Descriptor fd(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    struct stat status {};
+    // A link that leads nowhere stands for a file that should be there.
+    if (!fd && (errno == ENOENT || errno == ENOTDIR) && ::lstat(path.c_str(), &status) != 0)
+        return std::nullopt;
+    if (!fd || ::fstat(fd.get(), &status) != 0) fail_with_errno(path, "open");
+    if (!S_ISREG(status.st_mode)) throw Error({path}, "not a regular file");
+    File file{path, {}};
+    read_to_end(fd.get(), file, limit);
+    return file;
+}
+
+bool is_folder(const std::string& path) {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 }  // namespace sliceprobe

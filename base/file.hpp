@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,5 +31,10 @@ void read_to_end(int fd, File& file, std::size_t limit);
 
 /// A file that the user named, which may be a pipe. `-` is standard input.
 File read_named_file(const std::string& path, std::size_t limit);
+
+/// A regular file that need not exist. Anything else in its place is an error, and is never waited for.
+std::optional<File> read_if_present(const std::string& path, std::size_t limit);
+
+bool is_folder(const std::string& path);
 
 }  // namespace sliceprobe

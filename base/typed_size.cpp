@@ -22,4 +22,11 @@ Bytes parse_typed_size(std::string_view text, const Place& place) {
     return size;
 }
 
+std::optional<std::uint64_t> parse_typed_percent(std::string_view text, const Place& place) {
+    if (!text.ends_with('%')) return std::nullopt;
+    const auto share = parse_decimal(trim(text.substr(0, text.size() - 1)), 100, place).rounded_up;
+    if (share >= 10'000) throw Error(place, text, "must be below 100%");
+    return share;
+}
+
 }  // namespace sliceprobe

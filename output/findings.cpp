@@ -2,22 +2,25 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 namespace sliceprobe {
 
+std::string heading_of(const Finding& finding, const Palette& palette) {
+    Ink ink = finding.severity == Severity::error ? Ink::red : Ink::yellow;
+    if (!finding.counts()) ink = Ink::cyan;
+    return fmt::format("{}: {}", palette(ink, finding.ignored ? "ignored" : name_of(finding.severity)),
+                       palette(Ink::bold, finding.name));
+}
+
 std::string as_text(const Findings& findings, const Palette& palette) {
-    constexpr std::array inks{Ink::cyan, Ink::yellow, Ink::red};
     std::string text;
     for (const auto& finding : findings) {
         if (!text.empty()) text += '\n';
-        const Ink ink = inks.at(static_cast<std::size_t>(finding.severity));
-        text += fmt::format("{}: {}\n", palette(ink, name_of(finding.severity)),
-                            palette(Ink::bold, finding.name));
+        text += heading_of(finding, palette) + '\n';
         text += folded("  evidence:    ", finding.evidence);
         text += folded("  consequence: ", finding.consequence);
         // On one line, to be pasted.
-        if (!finding.remedy.empty()) text += fmt::format("  remedy:      {}\n", finding.remedy);
+        if (!finding.remedy.empty()) text += fmt::format("  remedy:      {}\n", finding.remedy.command());
+        for (const auto& choice : finding.choices) text += folded("  choice:      ", choice);
     }
     return text.empty() ? "ok: no findings\n" : text;
 }

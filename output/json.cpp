@@ -1,28 +1,16 @@
 #include "output/json.hpp"
 
-#include <nlohmann/json.hpp>
+#include "output/json_text.hpp"
 
 namespace sliceprobe {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// ASCII only, so that no name can steer a terminal.
-template <class Document>
-std::string text_of(const Document& document) {
-    return document.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
-}
-
-template <class Set>
-std::vector<unsigned> ids(const Set& set) {
-    return {set.begin(), set.end()};
-}
-
 Json node_json(const ReportedNode& node, const CpuSet& pinnable) {
     Json cores = Json::array();
     for (const auto& core : node.cores) {
-        cores.push_back(
-            {{"id", core.id}, {"cpus", ids(core.cpus)}, {"reserved_cpus", ids(core.cpus - pinnable)}});
+        cores.push_back({{"id", core.id},
+                         {"cpus", id_array(core.cpus)},
+                         {"reserved_cpus", id_array(core.cpus - pinnable)}});
     }
     Json pools = Json::array();
     for (const auto& pool : node.pools) {
@@ -43,15 +31,15 @@ Json node_json(const ReportedNode& node, const CpuSet& pinnable) {
 std::string as_json(const Capacity& capacity, std::string_view status) {
     Json nodes = Json::array();
     for (const auto& node : capacity.nodes) nodes.push_back(node_json(node, capacity.pinnable));
-    return text_of(Json{{"slice", capacity.slice},
-                        {"status", status},
-                        {"total_cpu_percent", capacity.cpu},
-                        {"total_memory_kib", capacity.memory.kib()},
-                        {"allowed_cpus", ids(capacity.allowed)},
-                        {"ignored_cpus", ids(capacity.ignored)},
-                        {"reserved_cpus", ids(capacity.reserved)},
-                        {"allowed_nodes", ids(capacity.mems)},
-                        {"nodes", nodes}});
+    return json_text(Json{{"slice", capacity.slice},
+                          {"status", status},
+                          {"total_cpu_percent", capacity.cpu},
+                          {"total_memory_kib", capacity.memory.kib()},
+                          {"allowed_cpus", id_array(capacity.allowed)},
+                          {"ignored_cpus", id_array(capacity.ignored)},
+                          {"reserved_cpus", id_array(capacity.reserved)},
+                          {"allowed_nodes", id_array(capacity.mems)},
+                          {"nodes", nodes}});
 }
 
 std::string as_json(const Usage& usage) {
@@ -62,27 +50,25 @@ std::string as_json(const Usage& usage) {
         document["used_cpu_percent"] = usage.cpu->used;
         document["free_cpu_percent"] = usage.cpu->free;
     }
-    return text_of(document);
+    return json_text(document);
 }
 
 std::string as_json(std::string_view slice, const Findings& findings) {
     Json list = Json::array();
-    for (const auto& finding : findings) {
-        list.push_back({{"name", finding.name},
-                        {"severity", name_of(finding.severity)},
-                        {"evidence", finding.evidence},
-                        {"consequence", finding.consequence},
-                        {"remedy", finding.remedy.empty() ? Json() : Json(finding.remedy)}});
-    }
-    return text_of(Json{{"slice", slice}, {"findings", list}});
+    for (const auto& finding : findings) list.push_back(finding_json(finding));
+    return json_text(Json{{"slice", slice}, {"findings", list}});
 }
 
-// Sorted keys: an ordered_json object would look each path up by a linear search.
+// An ordered object looks each new key up by a linear search, so the sorted paths go in as they are.
 std::string as_json(const Recording& recording) {
-    return text_of(nlohmann::json{{"format", Recording::format},
-                                  {"version", Recording::version},
-                                  {"files", recording.files},
-                                  {"folders", recording.folders}});
+    Json files = Json::object();
+    auto& entries = static_cast<Json::object_t::Container&>(files.get_ref<Json::object_t&>());
+    entries.reserve(recording.files.size());
+    for (const auto& [path, text] : recording.files) entries.emplace_back(path, text);
+    return json_text(Json{{"files", std::move(files)},
+                          {"folders", recording.folders},
+                          {"format", Recording::format},
+                          {"version", Recording::version}});
 }
 
 }  // namespace sliceprobe

@@ -81,6 +81,10 @@ std::string as_template(const Capacity& capacity, std::string_view status, Part 
     return text;
 }
 
+std::string text_attribute(std::string_view name, std::string_view value) {
+    return fmt::format("{} = \"{}\"\n", name, as_value(value));
+}
+
 std::string as_template(const Usage& usage) {
     std::string text;
     attribute(text, "USEDMEMORY", usage.used_memory.kib());

@@ -9,4 +9,7 @@ namespace sliceprobe {
 std::string as_template(const Capacity& capacity, std::string_view status, Part part = Part::all);
 std::string as_template(const Usage& usage);
 
+/// One line, whatever `value` holds.
+std::string text_attribute(std::string_view name, std::string_view value);
+
 }  // namespace sliceprobe

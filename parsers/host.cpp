@@ -44,6 +44,10 @@ Host read_host(const FileSource& source, const std::string& slice) {
     return host;
 }
 
+Host read_host(const FileSource& source, const Settings& settings) {
+    return read_host(source, settings.slice);
+}
+
 Surroundings read_surroundings(const FileSource& source, const Host& host) {
     const CgroupPath& path = host.slice.path;
     Surroundings around;

@@ -2,6 +2,7 @@
 
 #include "model/findings/surroundings.hpp"
 #include "model/host/host.hpp"
+#include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {
@@ -9,6 +10,8 @@ namespace sliceprobe {
 // Each of these reads again while the host changes under it, and gives up with an error.
 
 Host read_host(const FileSource& source, const std::string& slice);
+/// With all else that the report needs under these settings.
+Host read_host(const FileSource& source, const Settings& settings);
 Surroundings read_surroundings(const FileSource& source, const Host& host);
 
 }  // namespace sliceprobe

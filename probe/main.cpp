@@ -4,6 +4,7 @@
 #include "base/version.hpp"
 #include "base/write.hpp"
 #include "probe/options.hpp"
+#include "probe/shim/call.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -28,6 +29,7 @@ int main(int argc, char** argv) {
     bool for_nagios = false;
     try {
         const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+        if (argc > 1 && arguments.front() == "shim") return run_shim(arguments);
         for_nagios = asks_for_nagios(arguments);
         const Outcome outcome = run(parse_command_line(arguments), for_nagios);
         print(outcome.text);

@@ -1,5 +1,6 @@
 #include "probe/survey.hpp"
 
+#include "base/clock.hpp"
 #include "model/findings/slice.hpp"
 #include "parsers/host.hpp"
 #include "parsers/settings/state.hpp"
@@ -8,22 +9,22 @@
 namespace sliceprobe {
 
 Survey take_survey(const Settings& settings, const FileSource& source, bool announces) {
-    return survey_of(read_host(source, settings.slice), settings, announces);
+    return survey_of(read_host(source, settings), settings, announces);
 }
 
 Survey survey_of(Host host, const Settings& settings, bool announces) {
     Survey survey{.host = std::move(host)};
     Policy policy = settings.policy;
     if (!settings.state.empty()) {
-        const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
         const OpenNodes nodes = open_nodes(survey.host, policy);
         const Holds before = read_holds(settings.state);
-        const Holds after = next_holds(before, nodes, {now, settings.hold, announces});
+        const Holds after = next_holds(before, nodes, {seconds_now(), settings.hold, announces});
         policy.held = policy.held | held_nodes(after, nodes);
         if (after != before) survey.new_holds = after;
     }
     survey.capacity = reconcile(survey.host, policy);
     survey.findings = slice_findings(survey.host, survey.capacity);
+    mark_ignored(survey.findings, settings.ignore);
     return survey;
 }
 
@@ -34,6 +35,7 @@ void save_holds(const Settings& settings, Survey& survey) {
         survey.findings.insert(survey.findings.begin(),
                                {"state-unwritable", Severity::warning, error.what(),
                                 "A slice that grows onto a wholly reserved node could abort oned."});
+        mark_ignored(survey.findings, settings.ignore);
     }
 }
 

@@ -22,7 +22,10 @@ struct Subcommand {
     bool takes_words = false;  ///< Beside its own name, which is the first.
 };
 
+extern const Subcommand install_command;
+extern const Subcommand settings_command;
 extern const Subcommand sync_command;
+extern const Subcommand status_command;
 extern const Subcommand exec_command;
 extern const Subcommand pools_command;
 extern const Subcommand vcpus_command;

@@ -12,7 +12,8 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array subcommands{&sync_command, &exec_command, &pools_command, &vcpus_command};
+constexpr std::array subcommands{&install_command, &sync_command, 
+                                 &exec_command,    &pools_command,    &vcpus_command};
 
 int overview(const std::vector<std::string>& arguments) {
     if (!arguments.empty() && !arguments.front().starts_with('-')) {

@@ -9,13 +9,24 @@
 
 namespace sliceprobe {
 
+/// Memory that is kept out of the totals, for QEMU's own use.
+struct Headroom {
+    Bytes size;
+    std::uint64_t hundredths_of_percent = 0;
+    bool automatic = false;
+
+    bool is_set() const { return automatic || size > Bytes{} || hundredths_of_percent != 0; }
+};
+
 /// The administrator's choices.
 struct Policy {
     bool filter_cores = false;
     CpuSet isolate;
     bool honour_high = false;
     bool hugepages_on_top = false;
-    NodeSet held;  ///< Nodes that offer no memory yet; see `hold.hpp`.
+    Headroom headroom;
+    std::optional<Bytes> vm_overhead;  ///< In place of the estimate for one VM.
+    NodeSet held;                      ///< Nodes that offer no memory yet; see `hold.hpp`.
 };
 
 struct ReportedCore {

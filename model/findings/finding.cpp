@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/quoting.hpp"
-
 namespace sliceprobe {
 
 std::string_view name_of(Severity severity) {
@@ -14,26 +12,21 @@ std::string_view name_of(Severity severity) {
 }
 
 bool any_warning(const Findings& findings) {
-    return std::ranges::any_of(findings, [](const Finding& f) { return f.severity != Severity::note; });
+    return std::ranges::any_of(findings, &Finding::counts);
+}
+
+void mark_ignored(Findings& findings, const std::vector<std::string>& names) {
+    for (auto& finding : findings) finding.ignored = std::ranges::count(names, finding.name) != 0;
 }
 
 std::string status_of(const Findings& findings) {
     std::string status;
     for (const auto& finding : findings) {
-        if (finding.severity == Severity::note) continue;
+        if (!finding.counts()) continue;
         status +=
             fmt::format("{}{}: {}", status.empty() ? "warning: " : "; ", finding.name, finding.evidence);
     }
     return status.empty() ? "ok" : status;
-}
-
-std::string command_to_set(const Knob& knob, std::string_view value) {
-    if (!knob.unit.empty()) {
-        return fmt::format("systemctl set-property {} {}", shell_word(knob.unit),
-                           shell_word(fmt::format("{}={}", knob.property, value)));
-    }
-    if (knob.file.empty() || printable(knob.file) != knob.file) return {};
-    return fmt::format("echo {} > {}", shell_word(value), shell_word(knob.file));
 }
 
 }  // namespace sliceprobe

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/host/slice.hpp"
+#include "model/findings/remedy.hpp"
 
 namespace sliceprobe {
 
@@ -15,20 +15,25 @@ struct Finding {
     Severity severity = Severity::warning;
     std::string evidence;
     std::string consequence;
-    std::string remedy = {};  ///< A shell command, where one exists.
+    Remedy remedy = {};
+    std::vector<std::string> choices = {};  ///< In place of a remedy, where the intent is unclear.
+    std::string subject = {};               ///< Tells findings of one name apart, such as by a slice's name.
+    bool ignored = false;                   ///< The administrator has accepted it.
+
+    /// Whether it counts for the status, the exit code and alerts.
+    bool counts() const { return severity != Severity::note && !ignored; }
 };
 
 using Findings = std::vector<Finding>;
 
 std::string_view name_of(Severity severity);
 
-/// Whether any finding is more than a note.
+/// Whether any finding counts.
 bool any_warning(const Findings& findings);
 
-/// `CGROUP_STATUS`: `ok`, or `warning: ` and each finding that is more than a note.
-std::string status_of(const Findings& findings);
+void mark_ignored(Findings& findings, const std::vector<std::string>& names);
 
-/// The command that turns `knob` to `value`. Empty where there is none that is safe to show and paste.
-std::string command_to_set(const Knob& knob, std::string_view value);
+/// `CGROUP_STATUS`: `ok`, or `warning: ` and each finding that counts.
+std::string status_of(const Findings& findings);
 
 }  // namespace sliceprobe

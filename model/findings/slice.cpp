@@ -57,7 +57,7 @@ void split_core(const Host& host, const Capacity& capacity, Findings& found) {
                      fmt::format("the slice has CPU {} but not sibling {}",
                                  (split & capacity.allowed).ranges(), (split - capacity.allowed).ranges()),
                      "VMs share a core's caches and execution units with whatever runs on the other threads.",
-                     command_to_allow(whole.empty() ? split : whole, host.slice, capacity)});
+                     remedy_to_allow(whole.empty() ? split : whole, host.slice, capacity)});
 }
 
 void cpus_without_memory(const Host& host, const Capacity& capacity, Findings& found) {
@@ -67,7 +67,7 @@ void cpus_without_memory(const Host& host, const Capacity& capacity, Findings& f
         if (capacity.mems.contains(node.id) || (node.cpus() & capacity.allowed).empty()) continue;
         (node.memory > Bytes{} ? withheld : memoryless).insert(node.id);
     }
-    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause, std::string remedy) {
+    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause, Remedy remedy) {
         if (nodes.empty()) return;
         found.push_back({"cpus-without-memory", severity,
                          fmt::format("the slice has CPUs on node {}, {}", nodes.ranges(), cause),
@@ -75,7 +75,7 @@ void cpus_without_memory(const Host& host, const Capacity& capacity, Findings& f
     };
     const bool can_grow = host.slice.path.depth() == 1;
     add(withheld, Severity::warning, "whose memory it may not use",
-        can_grow ? command_to_set(host.slice.mems_knob, (capacity.mems | withheld).ranges()) : "");
+        can_grow ? set_to(host.slice.mems_knob, (capacity.mems | withheld).ranges()) : "");
     add(memoryless, Severity::note, "which has no memory", "");
 }
 
@@ -86,7 +86,7 @@ void memory_without_cpus(const Host& host, const Capacity& capacity, Findings& f
         if (!capacity.mems.contains(node.id) || !(node.cpus() & capacity.allowed).empty()) continue;
         (node.cores.empty() ? cpuless : withheld).insert(node.id);
     }
-    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause, std::string remedy) {
+    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause, Remedy remedy) {
         if (nodes.empty()) return;
         found.push_back({"memory-without-cpus", severity,
                          fmt::format("the slice has memory on node {}, {}", nodes.ranges(), cause),
@@ -95,7 +95,7 @@ void memory_without_cpus(const Host& host, const Capacity& capacity, Findings& f
     };
     const NodeSet rest = capacity.mems - withheld;
     add(withheld, Severity::warning, "whose CPUs it may not use",
-        rest.empty() ? "" : command_to_set(host.slice.mems_knob, rest.ranges()));
+        rest.empty() ? "" : set_to(host.slice.mems_knob, rest.ranges()));
     add(cpuless, Severity::note, "which has no CPUs", "");
 }
 
@@ -116,7 +116,7 @@ void limit_above_memory(const Host& host, const Capacity& capacity, Findings& fo
          fmt::format("the limit is {}, but the allowed nodes have {}", human(capacity.limit->value),
                      human(capacity.mems_memory)),
          "The nodes run out before the limit applies, and the kernel may then kill outside the slice.",
-         fitting > Bytes{} ? command_to_set(host.slice.memory_knob, std::to_string(fitting.count)) : ""});
+         fitting > Bytes{} ? set_to(host.slice.memory_knob, std::to_string(fitting.count)) : ""});
 }
 
 void hugepages_stranded(const Host& /*host*/, const Capacity& capacity, Findings& found) {
@@ -128,7 +128,7 @@ void hugepages_stranded(const Host& /*host*/, const Capacity& capacity, Findings
                      human(capacity.limit->value)),
          "oned counts hugepages as memory, so it never schedules the pages past the limit. Raise the "
          "limit, shrink the pools, or see --hugepages on-top.",
-         command_to_set(capacity.limit->knob, std::to_string(pools.count))});
+         set_to(capacity.limit->knob, std::to_string(pools.count))});
 }
 
 void hugepages_in_total(const Host& host, const Capacity& capacity, Findings& found) {
@@ -155,7 +155,7 @@ void high_below_max(const Host& host, const Capacity& capacity, Findings& found)
         {"high-below-max", Severity::warning,
          fmt::format("memory.high is {}, but {} is reported", human(high->value), human(capacity.memory)),
          "VMs stall before they reach the reported memory. Lift memory.high, or use --memory-limit high.",
-         command_to_set(high->knob, high->knob.no_limit)});
+         set_to(high->knob, high->knob.no_limit)});
 }
 
 void quota_below_cpus(const Host& host, const Capacity& capacity, Findings& found) {
@@ -165,15 +165,15 @@ void quota_below_cpus(const Host& host, const Capacity& capacity, Findings& foun
                      fmt::format("the quota is {}.{:02} CPUs, but {} are allowed", quota->value / 100,
                                  quota->value % 100, capacity.allowed.size()),
                      "Once the quota is spent, even pinned vCPUs stop until the next period.",
-                     command_to_set(quota->knob, quota->knob.no_limit)});
+                     set_to(quota->knob, quota->knob.no_limit)});
 }
 
 }  // namespace
 
-std::string command_to_allow(const CpuSet& cpus, const Slice& slice, const Capacity& capacity) {
+Remedy remedy_to_allow(const CpuSet& cpus, const Slice& slice, const Capacity& capacity) {
     const bool grows = !(cpus - capacity.allowed).empty();
     if (cpus.empty() || (grows && slice.path.depth() != 1)) return {};
-    return command_to_set(slice.cpus_knob, cpus.ranges());
+    return set_to(slice.cpus_knob, cpus.ranges());
 }
 
 Findings slice_findings(const Host& host, const Capacity& capacity) {

@@ -9,6 +9,6 @@ namespace sliceprobe {
 Findings slice_findings(const Host& host, const Capacity& capacity);
 
 /// The command that gives the slice these CPUs. Empty for no CPUs, and where a parent may withhold some.
-std::string command_to_allow(const CpuSet& cpus, const Slice& slice, const Capacity& capacity);
+Remedy remedy_to_allow(const CpuSet& cpus, const Slice& slice, const Capacity& capacity);
 
 }  // namespace sliceprobe

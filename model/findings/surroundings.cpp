@@ -15,7 +15,7 @@ struct Facts {
     const Capacity& capacity;
     const Surroundings& around;
 
-    std::string allow(const CpuSet& cpus) const { return command_to_allow(cpus, host.slice, capacity); }
+    Remedy allow(const CpuSet& cpus) const { return remedy_to_allow(cpus, host.slice, capacity); }
 };
 
 void shared_cpus(const Facts& facts, Findings& found) {
@@ -24,13 +24,13 @@ void shared_cpus(const Facts& facts, Findings& found) {
         const CpuSet shared = other.cpus & allowed;
         if (shared.empty()) continue;
         const CpuSet spare = other.cpus - allowed;
-        found.push_back({"shared-cpus", other.sets_cpuset ? Severity::warning : Severity::note,
-                         fmt::format("{} {} CPU {}", other.path.name(),
-                                     other.sets_cpuset ? "also holds" : "sets no cpuset, so it may run on",
-                                     shared.ranges()),
-                         "Its processes take time from vCPUs that are pinned there.",
-                         spare.empty() ? facts.allow(allowed - shared)
-                                       : command_to_set(other.cpus_knob, spare.ranges())});
+        found.push_back(
+            {"shared-cpus", other.sets_cpuset ? Severity::warning : Severity::note,
+             fmt::format("{} {} CPU {}", other.path.name(),
+                         other.sets_cpuset ? "also holds" : "sets no cpuset, so it may run on",
+                         shared.ranges()),
+             "Its processes take time from vCPUs that are pinned there.",
+             spare.empty() ? facts.allow(allowed - shared) : set_to(other.cpus_knob, spare.ranges())});
     }
 }
 
@@ -66,7 +66,7 @@ void invalid_partition(const Facts& facts, Findings& found) {
                              fmt::format("the partition of {} is '{}'", group.path.name(),
                                          group.invalid_partition->value),
                              "It has no CPUs to itself, and takes none from other slices.",
-                             command_to_set({.file = group.invalid_partition->file}, "member")});
+                             set_to({.file = group.invalid_partition->file}, "member")});
         }
     }
 }
@@ -98,12 +98,11 @@ void limits_overcommitted(const Facts& facts, Findings& found) {
     const Bytes excess = sum - facts.host.topology.memory;
     if (excess == Bytes{}) return;
     const Bytes fitting = ours->own_memory_limit.value_or(Bytes{}) - excess;
-    found.push_back(
-        {"limits-overcommitted", Severity::warning,
-         fmt::format("{} = {}, but the host has {}", fmt::join(terms, " + "), human(sum),
-                     human(facts.host.topology.memory)),
-         "The host can run out of memory, and kill a VM, while every slice is within its limit.",
-         fitting > Bytes{} ? command_to_set(ours->memory_knob, std::to_string(fitting.count)) : ""});
+    found.push_back({"limits-overcommitted", Severity::warning,
+                     fmt::format("{} = {}, but the host has {}", fmt::join(terms, " + "), human(sum),
+                                 human(facts.host.topology.memory)),
+                     "The host can run out of memory, and kill a VM, while every slice is within its limit.",
+                     fitting > Bytes{} ? set_to(ours->memory_knob, std::to_string(fitting.count)) : ""});
 }
 
 void oom_kills(const Facts& facts, Findings& found) {

@@ -1,6 +1,28 @@
 #include "model/oned/host.hpp"
 
+#include "model/capacity/cores.hpp"
+
 namespace sliceprobe {
+
+CpuSet OnedNode::cpus() const {
+    std::vector<unsigned> ids;
+    for (const auto& core : cores) std::ranges::transform(core, std::back_inserter(ids), &OnedThread::cpu);
+    return CpuSet(std::move(ids));
+}
+
+bool OnedNode::aborts_oned() const {
+    const auto is_reserved = [](const OnedThread& thread) { return thread.owner == OnedThread::reserved; };
+    return total > Bytes{} && std::ranges::all_of(cores, [&](const auto& core) {
+               return std::ranges::all_of(core, is_reserved);
+           });
+}
+
+CpuSet OnedHost::placeholders() const {
+    CpuSet found;
+    for (const auto& node : nodes)
+        found = found | node.cpus().where([](unsigned cpu) { return cpu >= first_placeholder; });
+    return found;
+}
 
 std::string Reservations::change() const {
     std::string text;

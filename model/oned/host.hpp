@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,20 +27,47 @@ struct OnedNode {
     Bytes total;
     Bytes allocated;
     std::vector<std::vector<OnedThread>> cores;
+
+    CpuSet cpus() const;
+    /// Whether it has memory and no CPU that is free or held by a VM. oned and the scheduler abort on that.
+    bool aborts_oned() const;
+};
+
+/// A VM that has a host, from `onevm list -x`.
+struct OnedVm {
+    std::int64_t id = 0;
+    std::uint64_t host = 0;
+    CpuSet cpus;  ///< Also of a VM with only `NODE_AFFINITY` or hugepages, which no core shows.
+    NodeSet memory_nodes;
+};
+
+struct OnedCluster {
+    std::int64_t id = 0;
+    std::string reserved_cpu;
+    std::string reserved_memory;
 };
 
 /// A host as OpenNebula knows it.
 struct OnedHost {
     std::uint64_t id = 0;
     std::string name;
+    std::int64_t cluster = 0;
+    std::string driver;    ///< `IM_MAD`.
+    bool offline = false;  ///< oned does not monitor it.
 
     // From the template. `slice` is empty for a host that the probe does not report on.
     std::string slice;
     std::string status;
     CpuSet isolcpus;
     CpuSet allowed;
+    std::optional<NodeSet> mems;
     std::string reserved_cpu;
     std::string reserved_memory;
+    std::optional<std::chrono::sys_seconds> reported;
+    std::string version;
+    std::string token;
+    std::string confirmed;
+    std::int64_t running_vms = 0;
 
     CpuPercent total_cpu = 0;
     CpuPercent max_cpu = 0;  ///< After `RESERVED_CPU`.
@@ -47,6 +76,8 @@ struct OnedHost {
     Bytes allocated_memory;
     std::vector<OnedNode> nodes;
 
+    /// The CPUs in its cores that the probe made up. They stay reserved for as long as the host exists.
+    CpuSet placeholders() const;
     bool is_ours() const { return !slice.empty(); }
     bool in_error() const { return status.starts_with("error:"); }
 };

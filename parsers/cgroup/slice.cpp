@@ -19,39 +19,15 @@ namespace {
     throw Changed(fmt::format("slice '{}' does not exist; the slices are: {}", slice.name, names));
 }
 
-// A set that lies wholly outside the parent's gets the parent's from the kernel.
-template <class Set>
-bool narrow(std::optional<Sourced<Set>>& actual, const std::optional<Sourced<Set>>& configured) {
-    if (!actual || !configured || (actual->value & configured->value).empty()) return false;
-    actual = {actual->value & configured->value, configured->file};
-    return true;
-}
-
-template <class T>
-bool tighten(std::optional<Limit<T>>& actual, const std::optional<Sourced<T>>& configured, Knob knob) {
-    if (!configured || (actual && actual->value <= configured->value)) return false;
-    actual = {configured->value, configured->file, std::move(knob)};
-    return true;
-}
-
-void apply_unit(const FileSource& source, const CgroupTree& tree, Bytes memory, Slice& slice) {
-    const std::string unit(default_vm_slice);
-    const auto settings = parse_unit_settings(read_unit_files(source, unit), memory);
-    const auto note = [&](const char* property, bool applied) {
-        if (applied) slice.from_unit.emplace_back(property);
-    };
-    if (tree.cpuset && tree.cpuset->is_v2()) {
-        note("AllowedCPUs", narrow(slice.cpus, settings.cpus));
-        note("AllowedMemoryNodes", narrow(slice.mems, settings.mems));
+// On v1 systemd sets no cpusets, and the kernel has no memory.high.
+UnitSettings settings_that_apply(const FileSource& source, const CgroupTree& tree, Bytes memory) {
+    auto settings = parse_unit_settings(read_unit_files(source, std::string(default_vm_slice)), memory);
+    if (!tree.cpuset || !tree.cpuset->is_v2()) {
+        settings.cpus.reset();
+        settings.mems.reset();
     }
-    note("MemoryMax",
-         tighten(slice.memory_max, settings.memory_max ? settings.memory_max : settings.memory_limit,
-                 {unit, "MemoryMax", "", "infinity"}));
-    if (tree.memory && tree.memory->is_v2()) {
-        note("MemoryHigh",
-             tighten(slice.memory_high, settings.memory_high, {unit, "MemoryHigh", "", "infinity"}));
-    }
-    note("CPUQuota", tighten(slice.quota, settings.quota, {unit, "CPUQuota", "", ""}));
+    if (!tree.memory || !tree.memory->is_v2()) settings.memory_high.reset();
+    return settings;
 }
 
 }  // namespace
@@ -100,7 +76,7 @@ Slice read_slice(const FileSource& source, const CgroupTree& tree, const Topolog
 
     // On v1 the cpuset is made by hand, and can be there before systemd has started the slice.
     if (is_vm_slice && (!slice.exists || (tree.systemd && !tree.systemd->find(source, slice.path)))) {
-        apply_unit(source, tree, topology.memory, slice);
+        slice = with_unit_settings(std::move(slice), settings_that_apply(source, tree, topology.memory));
         slice.exists = slice.exists && slice.from_unit.empty();
     }
     return slice;

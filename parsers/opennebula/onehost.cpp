@@ -2,44 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <pugixml.hpp>
-
 #include "base/id_list.hpp"
+#include "parsers/opennebula/confirmation.hpp"
+#include "parsers/xml.hpp"
 
 namespace sliceprobe {
 namespace {
-
-constexpr int max_depth = 64;
-
-struct DepthCheck : pugi::xml_tree_walker {
-    bool for_each(pugi::xml_node& /*node*/) override { return depth() < max_depth; }
-};
-
-// The document keeps pointing into the file's text.
-pugi::xml_node load(pugi::xml_document& document, File& file, std::string_view root,
-                    std::string_view command) {
-    const auto result = document.load_buffer_inplace(file.text.data(), file.text.size());
-    DepthCheck check;
-    if (!document.traverse(check)) {
-        throw Error(file.place(), fmt::format("XML nested deeper than the limit of {} levels", max_depth));
-    }
-    if (!result) {
-        throw Error(file.place(), fmt::format("malformed or truncated XML at byte {}: {}", result.offset,
-                                              result.description()));
-    }
-    const auto element = document.document_element();
-    if (element.name() != root) {
-        throw Error(file.place(), element.name(),
-                    fmt::format("the wrong kind of document; '{}' prints a {}", command, root));
-    }
-    if (!element.next_sibling().empty()) throw Error(file.place(), "holds more than one document");
-    return element;
-}
-
-// Of an attribute that was reported twice, oned uses the first, as this does.
-std::string_view text_at(pugi::xml_node node, const char* path) {
-    return trim(node.first_element_by_path(path).text().get());
-}
 
 std::uint64_t number_at(pugi::xml_node node, const char* path, const std::string& where) {
     return parse_unsigned(text_at(node, path), {where, 0, path}, beyond_any_memory.kib());
@@ -78,6 +46,19 @@ OnedHost parse_host(pugi::xml_node element, const File& file) {
     host.name = text_at(element, "NAME");
     const auto where = fmt::format("{}: host {}", file.path, host.name);
     host.id = number_at(element, "ID", where);
+    constexpr std::string_view offline_state = "8";
+    host.offline = text_at(element, "STATE") == offline_state;
+    host.cluster = static_cast<std::int64_t>(amount_at(element, "CLUSTER_ID", where));
+    host.driver = text_at(element, "IM_MAD");
+    host.version = text_at(element, "TEMPLATE/SLICEPROBE_VERSION");
+    host.confirmed = text_at(element, "TEMPLATE/SLICEPROBE_CONFIRMED");
+    if (const auto token = text_at(element, "TEMPLATE/SLICEPROBE_TOKEN"); is_token(token)) host.token = token;
+    if (const auto time = amount_at(element, "TEMPLATE/SLICEPROBE_TIME", where); time != 0) {
+        host.reported = std::chrono::sys_seconds(std::chrono::seconds(time));
+    }
+    if (const auto mems = text_at(element, "TEMPLATE/CGROUP_MEMS"); !mems.empty()) {
+        host.mems = typed_list<NodeSet>(mems, {where, 0, "CGROUP_MEMS"});
+    }
     host.slice = text_at(element, "TEMPLATE/CGROUP_SLICE");
     host.status = text_at(element, "TEMPLATE/CGROUP_STATUS");
     host.isolcpus = typed_list<CpuSet>(text_at(element, "TEMPLATE/ISOLCPUS"), {where, 0, "ISOLCPUS"});
@@ -88,6 +69,8 @@ OnedHost parse_host(pugi::xml_node element, const File& file) {
 
     const auto share = element.child("HOST_SHARE");
     if (share.empty()) throw Error({where}, "has no HOST_SHARE");
+    host.running_vms =
+        std::distance(element.child("VMS").children("ID").begin(), element.child("VMS").children("ID").end());
     host.total_cpu = amount_at(share, "TOTAL_CPU", where);
     host.max_cpu = amount_at(share, "MAX_CPU", where);
     host.allocated_cpu = amount_at(share, "CPU_USAGE", where);
@@ -102,20 +85,52 @@ OnedHost parse_host(pugi::xml_node element, const File& file) {
 
 OnedHost parse_host_xml(File file) {
     pugi::xml_document document;
-    return parse_host(load(document, file, "HOST", "onehost show -x"), file);
+    return parse_host(load_xml(document, file, {"HOST", "onehost show -x"}), file);
 }
 
 HostList parse_host_list(File file) {
-    pugi::xml_document document;
     HostList pool;
-    for (const auto element : load(document, file, "HOST_POOL", "onehost list -x").children("HOST")) {
+    for_each_xml_child(file, {"HOST_POOL", "onehost list -x"}, [&](pugi::xml_node element) {
+        if (std::string_view(element.name()) != "HOST") return;
         try {
             pool.hosts.push_back(parse_host(element, file));
         } catch (const Error& error) {
             pool.unreadable.push_back({!text_at(element, "TEMPLATE/CGROUP_SLICE").empty(), error.what()});
         }
-    }
+    });
     return pool;
+}
+
+std::vector<OnedVm> parse_vm_list(File file) {
+    std::vector<OnedVm> vms;
+    for_each_xml_child(file, {"VM_POOL", "onevm list -x"}, [&](pugi::xml_node element) {
+        // Active, suspended and powered off: the states in which a VM keeps its place on a host.
+        const auto state = text_at(element, "STATE");
+        const auto history = element.child("HISTORY_RECORDS").last_child();
+        if ((state != "3" && state != "5" && state != "8") || history.empty()) return;
+        const auto where = fmt::format("{}: VM {}", file.path, text_at(element, "ID"));
+        OnedVm vm{static_cast<std::int64_t>(number_at(element, "ID", where)),
+                  number_at(history, "HID", where)};
+        for (const auto node : element.child("TEMPLATE").children("NUMA_NODE")) {
+            vm.cpus = vm.cpus | typed_list<CpuSet>(text_at(node, "CPUS"), {where, 0, "NUMA_NODE/CPUS"});
+            const auto memory = text_at(node, "MEMORY_NODE_ID");
+            const auto home = memory.empty() ? text_at(node, "NODE_ID") : memory;
+            if (home != "-1")
+                vm.memory_nodes = vm.memory_nodes | typed_list<NodeSet>(home, {where, 0, "NUMA_NODE"});
+        }
+        if (!vm.cpus.empty() || !vm.memory_nodes.empty()) vms.push_back(std::move(vm));
+    });
+    return vms;
+}
+
+std::vector<OnedCluster> parse_cluster_list(File file) {
+    std::vector<OnedCluster> clusters;
+    for_each_xml_child(file, {"CLUSTER_POOL", "onecluster list -x"}, [&](pugi::xml_node element) {
+        clusters.push_back({static_cast<std::int64_t>(number_at(element, "ID", file.path)),
+                            std::string(text_at(element, "TEMPLATE/RESERVED_CPU")),
+                            std::string(text_at(element, "TEMPLATE/RESERVED_MEM"))});
+    });
+    return clusters;
 }
 
 }  // namespace sliceprobe

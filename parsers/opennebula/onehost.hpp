@@ -26,4 +26,8 @@ struct HostList {
 /// The output of `onehost list -x`.
 HostList parse_host_list(File file);
 
+/// Of the output of `onevm list -x`, the VMs that are tied to CPUs or nodes of a host.
+std::vector<OnedVm> parse_vm_list(File file);
+std::vector<OnedCluster> parse_cluster_list(File file);
+
 }  // namespace sliceprobe

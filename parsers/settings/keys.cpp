@@ -3,12 +3,20 @@
 #include <array>
 
 #include "base/id_list.hpp"
+#include "base/typed_size.hpp"
+#include "model/findings/names.hpp"
 
 namespace sliceprobe {
 namespace {
 
 using Text = const std::string&;
 using At = const Place&;
+
+Headroom parse_headroom(Text text, At at) {
+    if (lower_case(text) == "auto") return {.automatic = true};
+    if (const auto share = parse_typed_percent(text, at)) return {.hundredths_of_percent = *share};
+    return {.size = parse_typed_size(text, at)};
+}
 
 constexpr std::array key_table{
     Key{{"slice", "NAME", "the VMs' slice or cgroup path (default machine.slice)"},
@@ -43,6 +51,11 @@ constexpr std::array key_table{
                 parse_choice<bool>(text, {{"within-limit", false}, {"on-top", true}}, at);
         }},
 
+    Key{{"headroom", "SIZE|PERCENT|auto", "memory to keep out of the totals, for QEMU's own use (default 0)"},
+        [](Settings& s, Text text, At at) { s.policy.headroom = parse_headroom(text, at); }},
+    Key{{"vm-overhead", "SIZE", "what one VM takes beyond its guest, in place of the estimate"},
+        [](Settings& s, Text text, At at) { s.policy.vm_overhead = parse_typed_size(text, at); }},
+
     Key{{"section", "system|monitor", "capacity or use (default system)"},
         [](Settings& s, Text text, At at) {
             s.section =
@@ -74,7 +87,7 @@ constexpr std::array key_table{
         .only_for = "check",
         .is_path = true},
     Key{{"ignore", "NAME", "accept this finding; may be given several times", true},
-        [](Settings& s, Text text, At) { s.ignore = typed_words(lower_case(text)); }},
+        [](Settings& s, Text text, At at) { s.ignore = parse_finding_names(text, at); }},
 };
 
 }  // namespace

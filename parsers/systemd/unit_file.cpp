@@ -151,17 +151,19 @@ std::vector<UnitAssignment> parse_unit_assignments(const File& file) {
 
 UnitSettings parse_unit_settings(const std::vector<File>& files, Bytes memory) {
     UnitSettings settings;
+    std::optional<Sourced<Bytes>> memory_limit;
     for (const auto& file : files) {
         for (const auto& [key, value, line] : parse_unit_assignments(file)) {
             const Place place = file.place(line, key);
             if (key == "AllowedCPUs") extend(settings.cpus, value, place);
             if (key == "AllowedMemoryNodes") extend(settings.mems, value, place);
             if (key == "MemoryMax") set_memory(settings.memory_max, value, memory, place);
-            if (key == "MemoryLimit") set_memory(settings.memory_limit, value, memory, place);
+            if (key == "MemoryLimit") set_memory(memory_limit, value, memory, place);
             if (key == "MemoryHigh") set_memory(settings.memory_high, value, memory, place);
             if (key == "CPUQuota") set_quota(settings.quota, value, place);
         }
     }
+    if (!settings.memory_max) settings.memory_max = memory_limit;
     return settings;
 }
 

@@ -4,20 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "model/host/slice.hpp"
+#include "model/host/unit_settings.hpp"
 #include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {
-
-/// What systemd will give a slice when it starts it.
-struct UnitSettings {
-    std::optional<Sourced<CpuSet>> cpus;
-    std::optional<Sourced<NodeSet>> mems;
-    std::optional<Sourced<Bytes>> memory_max;
-    std::optional<Sourced<Bytes>> memory_limit;  ///< The old name, which `MemoryMax` overrides.
-    std::optional<Sourced<Bytes>> memory_high;
-    std::optional<Sourced<CpuPercent>> quota;
-};
 
 struct UnitAssignment {
     std::string key;

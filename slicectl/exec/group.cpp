@@ -111,9 +111,9 @@ bool systemd_manages(const Hierarchy& hierarchy) {
 }  // namespace
 
 WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota) {
-    const bool systemd_runs = source.has_folder("/run/systemd/system");
+    const bool under_systemd = source.has_folder("/run/systemd/system");
     WorkloadGroup group{read_cgroup_tree(source), slice.path,
-                        systemd_runs && (slice.path.unit() || slice.path.is_root()), quota};
+                        under_systemd && (slice.path.unit() || slice.path.is_root()), quota};
     if (group.tree.all().empty()) throw Error("no cgroup is mounted, so there is no slice to join");
     if (!slice.exists && !group.as_scope)
         throw Error(fmt::format("slice '{}' does not exist yet", slice.name));

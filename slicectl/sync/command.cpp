@@ -1,13 +1,10 @@
-#include <fmt/format.h>
-
 #include <array>
 
-#include "base/quoting.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
-#include "slicectl/sync/hand_kept.hpp"
-#include "slicectl/sync/onehost.hpp"
-#include "slicectl/system/waiting.hpp"
+#include "slicectl/fleet/hand_kept.hpp"
+#include "slicectl/sync/confirm.hpp"
+#include "slicectl/system/child.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -18,76 +15,45 @@ constexpr std::array sync_options{
     OptionSpec{"include-errors", nullptr, "with --release: also on hosts whose probe has failed"},
     OptionSpec{"carry", "FILE",
                "only print the sections that this settings file lacks for hand-kept ISOLCPUS"},
-    OptionSpec{"timeout", "SECONDS", "for each call of onehost (default 60)"},
+    OptionSpec{"parallel", "N", "how many hosts to update at a time (default 8)"},
+    remotes_option,
+    timeout_option,
 };
 
-void say(const OnedHost& host, std::string_view text) {
-    print(printable(fmt::format("host {} ({}): {}", host.id, host.name, text)) + '\n');
+UpdateOptions update_options(const CommandLine& line) {
+    const auto text = line.value("parallel").value_or("8");
+    const auto at_once = parse_unsigned(text, {"--parallel"}, Child::most_at_once);
+    if (at_once == 0) throw Error({"--parallel"}, text, "must be at least 1");
+    return {at_once, line.has("dry-run")};
 }
-
-struct Sync {
-    Onehost onehost;
-    bool dry_run;
-
-    void update(const OnedHost& host, std::string_view attributes, std::string_view purpose) const {
-        if (!dry_run) onehost.update(host, attributes);
-        say(host, fmt::format("{} to {}", dry_run ? "would be updated" : "updated", purpose));
-    }
-
-    void apply(const OnedHost& host) const {
-        const Reservations reservations = compare_reservations(host, host.isolcpus);
-        for (const auto& [vm, cpus] : reservations.forbidden_by_vm) {
-            say(host, fmt::format("VM {} holds forbidden CPU {} and must be moved", vm, cpus.ranges()));
-        }
-        if (!reservations.twice.empty()) {
-            say(host,
-                fmt::format("must be re-created: CPU {} is in its cores twice", reservations.twice.ranges()));
-        }
-        if (const CpuSet missing = host.allowed - host.isolcpus - reservations.known; !missing.empty()) {
-            say(host, fmt::format("must be re-created: allowed CPU {} is in no core", missing.ranges()));
-        }
-        if (reservations.update_due()) update(host, "", reservations.change());
-    }
-
-    // Attributes never expire. Without its mark the host is no longer ours, until the probe next reports.
-    void release(const OnedHost& host) const {
-        update(host, "ISOLCPUS = \"\"\nCGROUP_SLICE = \"\"\n", "release its reservations");
-    }
-};
 
 int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const bool release = line.has("release");
     if (line.has("include-errors") && !release) throw Error("--include-errors is for --release");
     if (line.has("carry") && release) throw Error("--carry and --release exclude each other");
-    const Sync sync{{parse_timeout(line.value("timeout").value_or("60"))}, line.has("dry-run")};
-    const HostList pool = sync.onehost.list();
+    const Onehost onehost(line);
+    const UpdateOptions options = update_options(line);
+    const Remotes remotes = remotes_of(line);
     if (const auto settings = line.value("carry")) {
-        print(sections_for_hand_kept(pool, read_named_file(*settings, mebibyte)));
+        print(sections_for_hand_kept(onehost.list(), read_named_file(*settings, mebibyte)));
         return 0;
     }
-    int status = 0;
-    const auto fail = [&](std::string_view message) {
-        complain("slicectl", message);
-        status = exit_trouble;
-    };
+    const Descriptor lock = options.dry_run ? Descriptor() : onehost.lock();
+    const HostList pool = onehost.list();
+    bool all_read = true;
     for (const auto& host : pool.unreadable) {
-        if (host.is_ours) fail(host.reason);
+        if (host.is_ours) complain("slicectl", host.reason);
+        all_read = all_read && !host.is_ours;
     }
+    std::vector<PlannedUpdate> planned;
     for (const auto& host : pool.hosts) {
         if (!host.is_ours()) continue;
-        try {
-            if (host.in_error() && !line.has("include-errors")) {
-                say(host, fmt::format("left alone, since its status is '{}'", host.status));
-            } else if (release) {
-                sync.release(host);
-            } else {
-                sync.apply(host);
-            }
-        } catch (const Error& error) {
-            fail(fmt::format("host {} ({}): {}", host.id, host.name, error.what()));
-        }
+        const bool releases = release && (!host.in_error() || line.has("include-errors"));
+        planned.push_back({&host, releases ? release_of(host) : update_for(host)});
     }
-    return status;
+    const bool all_updated = make_updates(onehost, planned, options);
+    if (!release) confirm(remotes, planned, options);
+    return all_read && all_updated ? 0 : exit_trouble;
 }
 
 }  // namespace

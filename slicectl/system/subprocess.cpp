@@ -1,54 +1,71 @@
 #include "slicectl/system/subprocess.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <array>
-#include <cerrno>
-#include <csignal>
-#include <thread>
+#include <cstdlib>
+#include <list>
 
-#include "slicectl/system/waiting.hpp"
+#include "slicectl/system/child.hpp"
 
 namespace sliceprobe {
 namespace {
 
-/// A running program, which is killed unless it has been waited for.
-class Child {
+class Running {
 public:
-    Child(const std::vector<std::string>& words, const Pipe& out, const Pipe& err) {
-        std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the exit status would be lost.
-        posix_spawn_file_actions_t actions;
-        ::posix_spawn_file_actions_init(&actions);
-        ::posix_spawn_file_actions_adddup2(&actions, out.write.get(), STDOUT_FILENO);
-        ::posix_spawn_file_actions_adddup2(&actions, err.write.get(), STDERR_FILENO);
-        ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-        const int error =
-            ::posix_spawnp(&pid_, words.front().c_str(), &actions, nullptr, as_argv(words).data(), environ);
-        ::posix_spawn_file_actions_destroy(&actions);
-        errno = error;
-        if (error != 0) fail_with_errno(words.front(), "run");
-    }
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    ~Child() {
-        if (pid_ <= 0) return;
-        ::kill(pid_, SIGKILL);
-        ::waitpid(pid_, nullptr, 0);
+    Running(Job job, const JobLimits& limits)
+        : job_(std::move(job)),
+          limits_(limits),
+          deadline_(limits.timeout),
+          child_(job_.words, pipes_[0], pipes_[1]) {
+        for (auto& pipe : pipes_) pipe.write = Descriptor();
     }
 
-    std::optional<int> wait(const Deadline& deadline) {
-        int status = 0;
-        if (!deadline.poll_until([&] { return ::waitpid(pid_, &status, WNOHANG) == pid_; }))
-            return std::nullopt;
-        pid_ = 0;
-        return status;
+    /// Whether there is anything to wait for but its exit.
+    bool add_pipes(std::vector<pollfd>& all) const {
+        for (const auto& pipe : pipes_) all.push_back({pipe.read.get(), POLLIN, 0});
+        return static_cast<bool>(pipes_[0].read);
     }
+
+    /// Reads what `polled` shows to be ready. Returns how the job ended, once it has.
+    std::optional<Ended> advance(std::span<const pollfd> polled) {
+        for (std::size_t i = 0; i < pipes_.size(); ++i) {
+            if (polled[i].revents != 0 && !read_some(polled[i].fd, text_.at(i)))
+                pipes_.at(i).read = Descriptor();
+            if (text_.at(i).size() > limits_.output) {
+                return failed(fmt::format("too large: the size limit is {} MiB", limits_.output / mebibyte));
+            }
+        }
+        // A daemon that it started, such as SSH's master, can keep standard error open.
+        const auto status = pipes_[0].read ? std::nullopt : child_.status();
+        if (!status && !deadline_.has_passed()) return std::nullopt;
+        if (!status) return failed(fmt::format("no answer within {} s", in_seconds(limits_.timeout)), true);
+        if (*status == 0) return Ended{{name(), std::move(text_[0])}};
+        if (!WIFEXITED(*status)) return failed(fmt::format("was killed by signal {}", WTERMSIG(*status)));
+        if (std::array<pollfd, 1> rest{{{pipes_[1].read.get(), POLLIN, 0}}}; ::poll(rest.data(), 1, 0) > 0) {
+            read_some(rest[0].fd, text_[1]);
+        }
+        const auto said = trim(trim(text_[1]).empty() ? text_[0] : text_[1]).substr(0, 300);
+        return failed(fmt::format("failed with exit {}: {}", WEXITSTATUS(*status), said));
+    }
+
+    std::function<void(Ended)> take_done() { return std::move(job_.done); }
 
 private:
-    pid_t pid_ = 0;
+    std::string name() const {
+        return job_.words.size() > 1 ? job_.words[0] + ' ' + job_.words[1] : job_.words[0];
+    }
+    Ended failed(const std::string& reason, bool timed_out = false) const {
+        return {{}, Error({name()}, reason), timed_out};
+    }
+
+    Job job_;
+    JobLimits limits_;
+    Deadline deadline_;
+    std::array<Pipe, 2> pipes_;
+    Child child_;
+    std::array<std::string, 2> text_;
 };
 
 }  // namespace
@@ -61,33 +78,50 @@ std::vector<char*> as_argv(const std::vector<std::string>& words) {
     return argv;
 }
 
-File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
-                 std::size_t limit) {
-    const std::string name = words.size() > 1 ? words[0] + ' ' + words[1] : words[0];
-    const Deadline deadline(timeout);
-    Pipe out;
-    Pipe err;
-    Child child(words, out, err);
-    out.write = Descriptor();
-    err.write = Descriptor();
+void run_jobs(const std::function<std::optional<Job>()>& next, const JobLimits& limits) {
+    std::list<Running> running;
+    for (;;) {
+        while (running.size() < limits.at_once) {
+            auto job = next();
+            if (!job) break;
+            running.emplace_back(std::move(*job), limits);
+        }
+        if (running.empty()) return;
 
-    std::array<pollfd, 2> open{{{out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}}};
-    std::array<std::string, 2> text;
-    while ((open[0].fd >= 0 || open[1].fd >= 0) && deadline.wait_for(open)) {
-        for (std::size_t i = 0; i < open.size(); ++i) {
-            if (open.at(i).revents != 0 && !read_some(open.at(i).fd, text.at(i))) open.at(i).fd = -1;
-            if (text.at(i).size() > limit) refuse_size(name, limit);
+        std::vector<pollfd> polled;
+        bool any_is_ending = false;
+        for (const auto& each : running) any_is_ending = !each.add_pipes(polled) || any_is_ending;
+        ::poll(polled.data(), polled.size(), any_is_ending ? 1 : 50);
+        std::size_t position = 0;
+        for (auto at = running.begin(); at != running.end(); position += 2) {
+            auto ended = at->advance(std::span(polled).subspan(position, 2));
+            if (!ended) {
+                ++at;
+                continue;
+            }
+            const auto done = at->take_done();
+            at = running.erase(at);
+            done(std::move(*ended));
         }
     }
-    const auto status = open[0].fd < 0 ? child.wait(deadline) : std::nullopt;
-    if (!status) throw Error({name}, fmt::format("no answer within {} s", in_seconds(timeout)));
-    if (*status != 0) {
-        const auto said = trim(trim(text[1]).empty() ? text[0] : text[1]).substr(0, 300);
-        throw Error({name}, WIFEXITED(*status)
-                                ? fmt::format("failed with exit {}: {}", WEXITSTATUS(*status), said)
-                                : fmt::format("was killed by signal {}", WTERMSIG(*status)));
+}
+
+File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
+                 std::size_t limit) {
+    Ended result;
+    std::optional<Job> job = Job{words, [&](Ended ended) { result = std::move(ended); }};
+    run_jobs([&] { return std::exchange(job, std::nullopt); }, {timeout, limit});
+    if (result.failure) throw Error(*result.failure);
+    return std::move(result.output);
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+    const char* path = std::getenv("PATH");
+    for (std::string_view rest = path == nullptr ? "/bin:/usr/bin" : path; !rest.empty();) {
+        auto file = fmt::format("{}/{}", take_until(rest, ':'), name);
+        if (::access(file.c_str(), X_OK) == 0 && !is_folder(file)) return file;
     }
-    return {name, std::move(text[0])};
+    return std::nullopt;
 }
 
 }  // namespace sliceprobe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,33 @@ namespace sliceprobe {
 /// The words as `exec` and `posix_spawn` take them. They must outlive the result.
 std::vector<char*> as_argv(const std::vector<std::string>& words);
 
-/// Runs a program from the PATH, with no shell, and returns its standard output. Throws, with what the
-/// program said, if it fails, prints more than `limit` or is still running after `timeout`.
-File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout, std::size_t limit);
+/// How a program's run ended.
+struct Ended {
+    File output;
+    std::optional<Error> failure;  ///< With what the program said.
+    bool timed_out = false;
+};
+
+struct Job {
+    std::vector<std::string> words;
+    std::function<void(Ended)> done;
+};
+
+struct JobLimits {
+    std::chrono::milliseconds timeout;  ///< For each job.
+    std::size_t output = mebibyte;
+    std::size_t at_once = 1;
+};
+
+/// Runs programs from the PATH, with no shell, for as long as `next` has one. Each has a process group of
+/// its own, which is killed at its timeout, and when this process is stopped by a signal.
+void run_jobs(const std::function<std::optional<Job>()>& next, const JobLimits& limits);
+
+/// The standard output of one program. Throws if it fails, prints more than `limit` or outlasts `timeout`.
+File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
+                 std::size_t limit = mebibyte);
+
+/// Where the PATH has this program.
+std::optional<std::string> find_program(const std::string& name);
 
 }  // namespace sliceprobe

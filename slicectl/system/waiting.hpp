@@ -17,6 +17,8 @@ class Deadline {
 public:
     explicit Deadline(std::chrono::milliseconds from_now) : end_(Clock::now() + from_now) {}
 
+    bool has_passed() const { return Clock::now() >= end_; }
+
     // Both return false once the time is up.
     bool wait_for(std::span<pollfd> descriptors) const;
     bool poll_until(const std::function<bool()>& done) const;

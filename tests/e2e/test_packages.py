@@ -64,7 +64,7 @@ class Packages(FrontEndCase):
         write(shipped, f'#!/bin/sh\nexec qemu-aarch64 {shipped.rename(self.work / "arm64")} "$@"\n', 0o755)
         write(self.work / "path/uname", "#!/bin/sh\necho aarch64\n", 0o755)
         (self.remotes / "im/sliceprobe/probe-x86_64").unlink()
-        self.assertEqual(Report(self.section(env=self.live))["TOTALCPU"], "3300")
+        self.assertEqual(Report(self.section())["TOTALCPU"], "3300")
 
     @unittest.skipUnless((PROJECT / ".git").exists(), "not a git checkout")
     def test_a_clone_builds_without_the_cross_compiler_and_says_so(self):

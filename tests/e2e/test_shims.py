@@ -2,8 +2,9 @@
 
 import platform
 import shutil
+import time
 
-from support.frontend import FrontEndCase
+from support.frontend import UNPRIVILEGED, FrontEndCase
 from support.oned import Report, ids
 from support.project import XEON, write
 
@@ -13,10 +14,12 @@ class Shims(FrontEndCase):
         super().setUp()
         self.install()
         self.binary = self.remotes / f"im/sliceprobe/probe-{platform.machine()}"
-        write(self.settings, f"root = {self.unpacked(XEON)}\n[host half-*]\nisolate = 10-19\n")
+        self.root = self.unpacked(XEON)
+        self.system = self.remotes / "im/kvm-probes.d/host/system"
+        write(self.settings, f"root = {self.root}\n[host half-*]\nisolate = 10-19\n")
 
-    def assert_closed(self, cause):
-        report = Report(self.section())
+    def assert_closed(self, cause, host="kvm1"):
+        report = Report(self.section(host=host))
         self.assertEqual([report["TOTALCPU"], report["TOTALMEMORY"], report.totals()], ["0", "0", {0: 0, 1: 0}])
         self.assertRegex(report["CGROUP_STATUS"], f"^error: .*{cause}")
         self.assertNotIn("ISOLCPUS", report.attributes)
@@ -34,10 +37,62 @@ class Shims(FrontEndCase):
         report = Report(self.section(host="half-1"))
         self.assertEqual((report.totals()[1], report.hazards()), (0, []))
 
-    def test_bad_settings_close_the_host(self):
-        write(self.settings, self.settings.read_bytes() + b'cores = a"]]>\xff\\\n')
-        self.assert_closed("sliceprobe.conf:4: cores")
-        self.assertEqual(Report(self.section("monitor"))["FREEMEMORY"], "0")
+    def test_ours_win_in_the_other_order_too(self):
+        write(self.system / "name.sh", "#!/bin/sh\necho 'HOSTNAME = \"kvm1\"'\n", 0o755)
+        report = Report(self.section(env={"ORDER": "-r"}))
+        self.assertEqual((report["TOTALCPU"], report["HOSTNAME"], report.hazards()), ("3300", "kvm1", []))
+        self.assertLess(abs(int(report["SLICEPROBE_TIME"]) - time.time()), 600)
+
+    def test_a_stock_probes_failure_reaches_the_runner(self):
+        write(self.system / "linux_host.rb", "#!/bin/sh\nexit 3\n")
+        self.section(status=1)
+
+    def test_a_host_heals_when_an_upgrade_brings_the_stock_modes_back(self):
+        for order in ("", "-r"):
+            for probe in self.system.glob("*.rb"):
+                probe.chmod(0o755)
+            first = Report(self.section(host="half-1", env={"ORDER": order}))
+            self.assertIn("stock-probe-active", first["CGROUP_STATUS"])
+            self.assertEqual(first.totals()[1], 0)
+            self.assertEqual(Report(self.section(env={"ORDER": order}))["TOTALCPU"], "3300")
+
+    def test_no_setting_spoils_the_report(self):
+        write(self.settings, f"root = {self.root}\ncores = filter\nformat = json\npart = last\nsection = monitor\n")
+        self.assertEqual(len(Report(self.section()).cores), 20)
+
+    def test_containers_have_the_root_for_their_slice(self):
+        self.hand_over()
+        said = self.output(self.remotes / "im/lxc-probes.d/host/system/00-sliceprobe.sh", "lxc", "7", "kvm1", env=self.live, **UNPRIVILEGED)
+        self.assertEqual(Report(said)["CGROUP_SLICE"], "/")
+
+    def test_a_bad_line_closes_the_hosts_of_its_section(self):
+        write(self.settings, self.settings.read_bytes() + b'cores = a"]]>\xff\\\n[host gpu-{1..8}]\n')
+        self.assert_closed("sliceprobe.conf:4: cores", "half-1")
+        self.assertEqual(Report(self.section("monitor", "half-1"))["FREEMEMORY"], "0")
+        self.assert_closed("braces", "gpu-7")
+        self.assertEqual(Report(self.section())["TOTALCPU"], "3300")
+
+    def test_it_works_with_an_empty_path(self):
+        self.hand_over()
+        said = self.output(self.system / "00-sliceprobe.sh", "kvm", "7", "kvm1", env={**self.live, "PATH": ""}, **UNPRIVILEGED)
+        self.assertEqual(Report(said)["TOTALCPU"], "3300")
+
+    def test_the_watcher_is_silent_and_reports_only_a_change(self):
+        sent = self.work / "sent"
+        write(self.work / "path/ruby", f'#!/bin/sh\necho "$5" >> {sent}\n', 0o755)
+
+        def watch():
+            self.output(self.binary, "shim", "status", self.remotes, "kvm", "15", "", "kvm", "7", "kvm1", env=self.live, **UNPRIVILEGED)
+
+        self.section()
+        watch()
+        self.assertFalse(sent.exists())
+        write(self.root / "sys/fs/cgroup/cpuset/machine.slice/cpuset.effective_cpus", "0-9\n")
+        watch()
+        watch()
+        self.assertEqual(sent.read_text(), "kvm1\n")
+        write(self.binary, "#!/bin/sh\necho noise; exit 1\n", 0o755)
+        self.assertEqual(self.section("status"), "")
 
     def test_a_missing_binary_closes_the_host(self):
         self.binary.unlink()
@@ -55,10 +110,7 @@ class Shims(FrontEndCase):
         write(self.binary, "#!/bin/sh\nexec sleep 600\n", 0o755)
         self.assert_closed("timed out")
 
-    def test_the_pair_is_safe_when_one_fails(self):
+    def test_a_passing_failure_is_tried_once_more(self):
         shutil.copy(self.binary, self.work / "probe")
-        for part in ("first", "last"):
-            write(self.binary, f'#!/bin/sh\ncase "$*" in *"--part {part}"*) exit 1 ;; esac\nexec {self.work}/probe "$@"\n', 0o755)
-            report = Report(self.section(host="half-1"))
-            report.attributes.setdefault("ISOLCPUS", "10-19,30-39")  # As oned has it from before.
-            self.assertEqual(report.hazards(), [], part)
+        write(self.binary, f'#!/bin/sh\nmkdir {self.work}/failed 2>/dev/null && exit 2\nexec {self.work}/probe "$@"\n', 0o755)
+        self.assertEqual(Report(self.section())["TOTALCPU"], "3300")

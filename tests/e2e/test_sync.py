@@ -1,14 +1,18 @@
 """slicectl sync, with a stand-in onehost and real documents."""
 
 import re
+import subprocess
+from pathlib import Path
 
-from support.frontend import FrontEndCase, document
-from support.project import SLICECTL, run, write
+from support.frontend import FrontEndCase, document, xeon
+from support.project import SLICECTL, run, wait_until, write
 
 
-def xeon(state, number, status="ok"):
-    text = re.sub(r"<ID>\d+</ID>", f"<ID>{number}</ID>", document(f"xeon-4114.{state}"), count=1)
-    return text.replace("<TEMPLATE>", f"<TEMPLATE><CGROUP_STATUS>{status}</CGROUP_STATUS>")
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
+    except OSError:
+        return True
 
 
 class Sync(FrontEndCase):
@@ -17,7 +21,7 @@ class Sync(FrontEndCase):
 
     def test_only_hosts_that_are_ours_sound_and_due_are_updated(self):
         self.hosts(xeon("stock", 1).replace("<TEMPLATE>", "<TEMPLATE><ISOLCPUS>5</ISOLCPUS>"), xeon("applied", 2),
-                   xeon("pending", 3), xeon("pending", 4, "error: no binary"), xeon("occupied", 5), document("epyc-7251.fresh"))
+                   xeon("pending", 3), xeon("pending", 4, CGROUP_STATUS="error: no binary"), xeon("occupied", 5), document("epyc-7251.fresh"))
         self.assertIn("host 3 (xeon-4114): would be updated to reserve 11-13,30-33", self.sync("--dry-run"))
         self.assertEqual(self.calls(), [])
         said = self.sync()
@@ -45,12 +49,12 @@ class Sync(FrontEndCase):
     def test_release_clears_ours_alone(self):
         write(self.work / "pool.xml", document("pool"))
         self.sync("--release")
-        self.assertEqual(self.calls(), [f'update {host} ISOLCPUS = "" CGROUP_SLICE = ""' for host in (3, 2)])
+        self.assertCountEqual(self.calls(), [f'update {host} ISOLCPUS = "" CGROUP_SLICE = ""' for host in (3, 2)])
 
     def test_a_thousand_hosts_take_one_call_for_each_that_is_due(self):
         self.hosts(*(xeon("applied" if number % 400 else "pending", number) for number in range(1000)))
         self.sync()
-        self.assertEqual(self.calls(), ["update 0", "update 400", "update 800"])
+        self.assertCountEqual(self.calls(), ["update 0", "update 400", "update 800"])
 
     def test_a_onehost_that_is_missing_hangs_or_talks_nonsense(self):
         self.refused([SLICECTL, "sync"], "onehost", "No such file", env={"PATH": str(self.work)})
@@ -58,3 +62,37 @@ class Sync(FrontEndCase):
         self.refused([SLICECTL, "sync"], "truncated", env=self.live)
         write(self.work / "path/onehost", "#!/bin/sh\nexec sleep 600\n", 0o755)
         self.refused([SLICECTL, "sync", "--timeout", "0.2"], "no answer within 0.2 s", env=self.live)
+
+    def on_update(self, script):
+        onehost = self.work / "path/onehost"
+        write(onehost, onehost.read_text().replace("    update)\n", f"    update)\n{script}\n"), 0o755)
+
+    def test_hosts_that_would_abort_oned_go_first(self):
+        self.hosts(xeon("pending", 1), xeon("grown", 2), xeon("probe-gone", 3))
+        self.assertRegex(self.sync("--parallel", "1"), r"host 3 .*our probe is gone")
+        self.assertEqual([call.split()[1] for call in self.calls()], ["2", "3", "1"])
+
+    def test_eight_updates_run_side_by_side(self):
+        self.hosts(*(xeon("pending", number) for number in range(8)))
+        self.on_update('touch "began-$2"; until [ "$(ls began-* | wc -l)" = 8 ]; do sleep 0.05; done')
+        self.sync()
+        self.assertEqual(len(self.calls()), 8)
+
+    def test_it_stops_once_oned_has_gone(self):
+        self.hosts(*(xeon("pending", number) for number in range(100)))
+        self.on_update('echo tried >> calls; echo "Failed to open TCP connection"; exit 255')
+        self.assertIn("left for the next run", run(SLICECTL, "sync", env=self.live).stderr)
+        self.assertLess(len(self.calls()), 20)
+
+    def test_a_second_run_waits_and_a_stopped_one_leaves_no_process(self):
+        self.hosts(xeon("pending", 1))
+        self.on_update("sleep 600 & echo $! >> calls; wait")
+        first = self.start(SLICECTL, "sync", env=self.live, stderr=subprocess.DEVNULL)
+        wait_until(self.calls)
+        self.refused([SLICECTL, "sync", "--timeout", "0.2"], "still running", env=self.live)
+        first.terminate()
+        wait_until(lambda: has_ended(self.calls()[0]))
+
+    def test_a_bad_tmpdir_is_named(self):
+        self.hosts(xeon("pending", 1))
+        self.refused([SLICECTL, "sync"], "TMPDIR: /absent", env={**self.live, "TMPDIR": "/absent"})

@@ -48,10 +48,6 @@ def machine(nodes, cores, mebibytes):
     return words
 
 
-def figure(text):
-    print(f"\n    {text}", flush=True)
-
-
 class Guest:
     def __init__(self):
         self.work = Path(tempfile.mkdtemp())

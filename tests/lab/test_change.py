@@ -5,7 +5,8 @@ import gzip
 import re
 import unittest
 
-from lab.guest import SHORT, SYSTEMS, SmallGuest, figure, for_each_system, machine
+from lab.guest import SHORT, SYSTEMS, SmallGuest, for_each_system, machine
+from support.project import figure
 from support.oned import Report, ids
 
 RUNS = 60 if SHORT else 550

@@ -3,7 +3,8 @@
 import re
 import unittest
 
-from lab.guest import SHORT, SYSTEMS, SmallGuest, figure, machine
+from lab.guest import SHORT, SYSTEMS, SmallGuest, machine
+from support.project import figure
 from support.oned import ids
 
 # Two nodes of four cores. Exclusive cores: 4,5 and 6,7 on node 0, and 8,9 to 12,13 on node 1.

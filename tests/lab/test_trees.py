@@ -3,7 +3,8 @@
 import unittest
 from collections import Counter
 
-from lab.guest import SHORT, SYSTEMS, SmallGuest, figure, for_each_system, machine
+from lab.guest import SHORT, SYSTEMS, SmallGuest, for_each_system, machine
+from support.project import figure
 from lab.trees import CORES, CPUS, NODES, Tree
 from support.oned import Report, ids
 

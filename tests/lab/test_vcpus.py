@@ -1,6 +1,7 @@
 """slicectl vcpus on real QEMU with a booted guest."""
 
-from lab.guest import SHORT, SmallGuest, fetched, figure
+from lab.guest import SHORT, SmallGuest, fetched
+from support.project import figure
 from support.oned import ids
 from support.project import SLICECTL, Case
 

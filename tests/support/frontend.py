@@ -1,6 +1,7 @@
 """A scratch front-end: a remotes tree with stand-ins for the stock probes, and a stand-in onehost."""
 
 import os
+import re
 import shutil
 
 from support.project import BUILD, FIXTURES, PROJECT, Case, write
@@ -17,6 +18,7 @@ case $1 in
         [ ! -e "fails-$2" ] || { echo "[one.host.update] Error getting host [$2]."; exit 255; }
         echo update "$2" $(cat "$3") >> calls ;;
     sync) echo sync with $(find remotes -name '*-sliceprobe.sh' | wc -l) shims >> calls ;;
+    *) exit 9 ;;
 esac
 """
 
@@ -31,12 +33,21 @@ STOCK = {
     "monitor/linux_usage.rb": 'USEDMEMORY = "1"\nFREEMEMORY = "334146071"\nUSEDCPU = "0"\nFREECPU = "4000"\n',
 }
 
-# The runner starts each executable in name order, and joins their output.
-RUNNER = 'for probe in "$1"/im/kvm-probes.d/host/"$2"/*; do echo "<XML/>" | "$probe" kvm 7 "$3" || exit 1; done'
+# The runner starts each executable, and joins their output. Before 7.0 its order can be any.
+RUNNER = ('folder=$1/im/kvm-probes.d/$2; for name in $(ls ${ORDER-} "$folder"); do '
+          '[ ! -x "$folder/$name" ] || echo "<XML/>" | "$folder/$name" kvm 7 "$3" || exit 1; done')
 
 
 def document(name):
     return (FIXTURES / f"opennebula/{name}.xml").read_text()
+
+
+def xeon(state, number, **attributes):
+    """A real document under another id, and with attributes that win over its own."""
+    text = re.sub(r"<ID>\d+</ID>", f"<ID>{number}</ID>", document(f"xeon-4114.{state}"), count=1)
+    if name := attributes.pop("name", None):
+        text = re.sub(r"<NAME>.*?</NAME>", f"<NAME>{name}</NAME>", text, count=1)
+    return text.replace("<TEMPLATE>", "<TEMPLATE>" + "".join(f"<{key}>{value}</{key}>" for key, value in attributes.items()))
 
 
 class FrontEndCase(Case):
@@ -44,7 +55,10 @@ class FrontEndCase(Case):
         super().setUp()
         self.remotes = self.work / "remotes"
         self.settings = self.remotes / "etc/im/kvm-probes.d/sliceprobe.conf"
-        self.live = {"PATH": f"{self.work}/path:{os.environ['PATH']}"}
+        self.live = {"PATH": f"{self.work}/path:{os.environ['PATH']}", "XDG_STATE_HOME": str(self.work / "state")}
+        for name, kind in (("onevm", "VM"), ("onecluster", "CLUSTER")):
+            write(self.work / "path" / name, f'#!/bin/sh\ncat "{write(self.work / f"{name}.xml", f"<{kind}_POOL/>")}"\n', 0o755)
+        write(self.work / "path/systemctl", "#!/bin/sh\nexit 1\n", 0o755)
         write(self.work / "path/onehost", ONEHOST, 0o755)
         write(self.work / "calls", "")
         self.hosts()
@@ -77,6 +91,13 @@ class FrontEndCase(Case):
         self.hand_over()
         return self.output(installer, "--remotes", self.remotes, *options, env=self.live, status=status, **UNPRIVILEGED)
 
-    def section(self, name="system", host="kvm1", **options):
+    def section(self, name="system", host="kvm1", env=None, **options):
         self.hand_over()
-        return self.output("sh", "-c", RUNNER, "runner", self.remotes, name, host, **UNPRIVILEGED, **options)
+        return self.output("sh", "-c", RUNNER, "runner", self.remotes, "vm/status" if name == "status" else f"host/{name}", host,
+                           env={**self.live, **(env or {})}, **UNPRIVILEGED, **options)
+
+    def as_owner(self, *words, **options):
+        """Runs slicectl as the owner of the tree."""
+        program = self.installer().parents[1] / "build/bin/slicectl"
+        self.hand_over()
+        return self.output(program, *words, "--remotes", self.remotes, env=self.live, **UNPRIVILEGED, **options)

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -33,6 +34,19 @@ def slice_of(host):
     return re.search(r'CGROUP_SLICE = "(.*)"', expected_report(host))[1]
 
 
+def figure(text):
+    print(f"\n    {text}", flush=True)
+
+
+def wait_until(condition, seconds=90, what=""):
+    """Returns how long it took."""
+    start = time.monotonic()
+    while not condition():
+        assert time.monotonic() - start < seconds, f"not within {seconds} s: {what() if callable(what) else what}"
+        time.sleep(0.25)
+    return time.monotonic() - start
+
+
 def tool(name):
     found = shutil.which(name, path=f"{CACHE}/servers/usr/bin:{CACHE}/servers/usr/sbin:{os.environ['PATH']}")
     assert found, f"{name} is missing; scripts/test provides it"
@@ -44,6 +58,20 @@ def write(path, text, mode=0o644):
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     path.chmod(mode)
     return path
+
+
+def unpack(host, root):
+    recording = json.loads(host.read_text())
+    for path, text in recording["files"].items():
+        write(root / path[1:], text)
+    for folder in recording["folders"]:
+        (root / folder[1:]).mkdir(parents=True, exist_ok=True)
+    return root
+
+
+def snapshot(folder):
+    """Every path below a folder, with its mode and its bytes."""
+    return {str(path.relative_to(folder)): (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
 
 
 def documented_commands(page, heading):
@@ -89,10 +117,4 @@ class Case(unittest.TestCase):
 
     def unpacked(self, host):
         """A recording as a folder."""
-        root = self.work / host.stem
-        recording = json.loads(host.read_text())
-        for path, text in recording["files"].items():
-            write(root / path[1:], text)
-        for folder in recording["folders"]:
-            (root / folder[1:]).mkdir(parents=True, exist_ok=True)
-        return root
+        return unpack(host, self.work / host.stem)

@@ -31,7 +31,8 @@ Findings findings_of(const MadeUpHost& files, const Policy& policy = {},
 std::string raised(const Findings& findings, std::string_view name) {
     std::string text;
     for (const auto& f : findings) {
-        if (f.name == name) text += fmt::format("{}|{}|{}", name_of(f.severity), f.evidence, f.remedy);
+        if (f.name == name)
+            text += fmt::format("{}|{}|{}", name_of(f.severity), f.evidence, f.remedy.command());
     }
     return text;
 }

@@ -1,4 +1,4 @@
-#include "slicectl/sync/hand_kept.hpp"
+#include "slicectl/fleet/hand_kept.hpp"
 
 #include <fmt/format.h>
 
@@ -34,7 +34,7 @@ std::string sections_for_hand_kept(const HostList& pool, const File& settings) {
     for (const auto& host : pool.hosts) {
         if (host.is_ours()) continue;
         const CpuSet isolated = present.for_host(host.name).policy.isolate;
-        if ((host.isolcpus - isolated).empty()) continue;
+        if ((host.isolcpus - host.placeholders() - isolated).empty()) continue;
         sections += fmt::format("\n# This host's ISOLCPUS was kept by hand.\n[host {}]\nisolate = {}\n",
                                 pattern_for(host), (host.isolcpus | isolated).commas());
     }

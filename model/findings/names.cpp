@@ -1,0 +1,86 @@
+#include "model/findings/names.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// Every finding of either program. A test holds this list to the rules and to docs/findings.md.
+constexpr auto finding_names = std::to_array<std::string_view>({
+    "bad-settings",
+    "cpuless-memory",
+    "cpus-without-memory",
+    "double-reservation",
+    "high-below-max",
+    "host-closed",
+    "host-out-of-memory",
+    "host-warning",
+    "hugepages-in-total",
+    "hugepages-stranded",
+    "interrupts-on-vm-cpus",
+    "invalid-partition",
+    "layout-drift",
+    "limit-above-memory",
+    "limits-overcommitted",
+    "lost-cpus",
+    "memory-without-cpus",
+    "no-headroom",
+    "no-room-for-qemu",
+    "no-such-cpu",
+    "no-usable-node",
+    "node-aborts-oned",
+    "node-held",
+    "not-partitioned",
+    "oom-kills",
+    "oom-kills-elsewhere",
+    "other-host",
+    "over-allocated",
+    "pin-differs",
+    "pinned-thread",
+    "probe-lost",
+    "probe-missing",
+    "quota-below-cpus",
+    "report-stale",
+    "reservation-pending",
+    "setting-not-in-force",
+    "shared-cpus",
+    "shared-pin",
+    "slice-absent",
+    "slice-stopped",
+    "slices-overlap",
+    "slices-split-core",
+    "split-core",
+    "stale-core",
+    "state-unwritable",
+    "stock-probe-active",
+    "timer-failing",
+    "timer-stopped",
+    "totals-differ",
+    "unbalanced-cpus",
+    "unread",
+    "unused-section",
+    "vm-memory-far",
+    "vm-on-forbidden-cpu",
+    "vm-on-forbidden-node",
+    "vms-outside-slice",
+});
+
+}  // namespace
+
+std::vector<std::string> parse_finding_names(std::string_view text, const Place& place) {
+    auto names = typed_words(lower_case(text));
+    for (const auto& name : names) {
+        if (std::ranges::count(finding_names, name) != 0) continue;
+        throw Error(place, name,
+                    fmt::format("no such finding; the names are {}", fmt::join(finding_names, ", ")));
+    }
+    return names;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "model/host/slice.hpp"
+
+namespace sliceprobe {
+
+/// What systemd gives a slice when it starts it.
+struct UnitSettings {
+    std::optional<Sourced<CpuSet>> cpus;
+    std::optional<Sourced<NodeSet>> mems;
+    std::optional<Sourced<Bytes>> memory_max;
+    std::optional<Sourced<Bytes>> memory_high;
+    std::optional<Sourced<CpuPercent>> quota;
+};
+
+/// The slice as it will be once systemd has started it. `inherited` holds what its parent allows: its sets
+/// are narrowed, and its limits tightened.
+Slice with_unit_settings(Slice inherited, const UnitSettings& settings);
+
+}  // namespace sliceprobe

@@ -1,0 +1,86 @@
+#include "probe/shim/call.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/file.hpp"
+#include "base/trouble.hpp"
+#include "base/write.hpp"
+#include "parsers/opennebula/stock_report.hpp"
+#include "probe/shim/sections.hpp"
+#include "probe/shim/watcher.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// The shell takes a report for whole only with this line after it.
+constexpr std::string_view end_mark = "#end\n";
+
+ShimCall shim_call_of(const std::vector<std::string>& words) {
+    using Role = ShimCall::Role;
+    if (words.size() != 9) throw Error("'probe shim' is for the shims alone");
+    const Place place{"the runner's arguments"};
+    return {
+        .role = parse_choice<Role>(
+            words[1], {{"system", Role::system}, {"monitor", Role::monitor}, {"status", Role::watch}}, place),
+        .remotes = {words[2]},
+        .driver = words[3],
+        .patience = static_cast<unsigned>(parse_unsigned(words[4], place, 3600)),
+        .stock_active = !words[5].empty(),
+        .hypervisor = words[6],
+        .host_id = parse_unsigned(words[7], place),
+        .host_name = words[8]};
+}
+
+[[noreturn]] void work_and_exit(const ShimCall& call, int answer) {
+    ::dup2(answer, STDOUT_FILENO);
+    ::dup2(answer, STDERR_FILENO);
+    try {
+        const std::string stock = without_replaced_lines(read_named_file("-", 16 * mebibyte).text);
+        const bool system = call.role == ShimCall::Role::system;
+        print((system ? report_system(call) : report_monitor(call)).append(stock).append(end_mark));
+        ::_exit(0);
+    } catch (const std::exception& error) {
+        ::_exit(report_trouble("probe", error, false));
+    }
+}
+
+// A read that hangs in the kernel cannot be killed, and the runner has no timeout. So a child does the
+// reading, and only this process holds the runner's pipe.
+int supervise(const ShimCall& call) {
+    constexpr int timed_out = 124;
+    std::array<int, 2> ends{};
+    if (::pipe(ends.data()) != 0) fail_with_errno("pipe", "create");
+    const pid_t worker = ::fork();
+    if (worker < 0) fail_with_errno("worker process", "start");
+    if (worker == 0) work_and_exit(call, ends[1]);
+    ::close(ends[1]);
+
+    pollfd answer{ends[0], POLLIN, 0};
+    if (::poll(&answer, 1, static_cast<int>(call.patience) * 900) <= 0) {
+        ::kill(worker, SIGKILL);
+        return timed_out;
+    }
+    File said{"worker process", {}};
+    read_to_end(ends[0], said, 64 * mebibyte);
+    int status = 0;
+    ::waitpid(worker, &status, 0);
+    print(said.text);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace
+
+int run_shim(const std::vector<std::string>& arguments) {
+    std::signal(SIGCHLD, SIG_DFL);
+    const ShimCall call = shim_call_of(arguments);
+    if (call.role != ShimCall::Role::watch) return supervise(call);
+    watch(call);
+    return 0;
+}
+
+}  // namespace sliceprobe

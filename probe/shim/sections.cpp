@@ -1,0 +1,113 @@
+#include "probe/shim/sections.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/clock.hpp"
+#include "base/digest.hpp"
+#include "base/version.hpp"
+#include "output/template.hpp"
+#include "parsers/host.hpp"
+#include "parsers/settings/settings_file.hpp"
+#include "probe/commands.hpp"
+#include "probe/shim/trust_file.hpp"
+#include "probe/shim/watcher.hpp"
+#include "probe/survey.hpp"
+
+namespace sliceprobe {
+namespace {
+
+struct FleetSettings {
+    Settings settings;
+    bool uses_clock = false;  ///< The administrator has set `state` or `hold`.
+};
+
+// Only a fault that concerns this host is an error, and no setting can spoil the report for oned.
+FleetSettings fleet_settings(const ShimCall& call) {
+    const SettingsFile file(read_if_present(call.remotes.settings(), settings_size_limit).value_or(File{}));
+    const auto lines = file.lines_for(call.host_name);
+    Settings settings = file.for_host(call.host_name);
+    // Containers live at the cgroup root.
+    if (call.driver == "lxc" && !lines.contains("slice")) settings.slice = "/";
+    settings.policy.filter_cores = false;
+    settings.format = Format::one;
+    const bool uses_clock = !settings.state.empty() || lines.contains("hold");
+    return {std::move(settings), uses_clock};
+}
+
+struct SystemView {
+    Settings settings;
+    TrustFile file;
+    Survey survey;
+};
+
+SystemView system_view(const ShimCall& call) {
+    auto [settings, uses_clock] = fleet_settings(call);
+    Host host = read_host(*open_root(settings.root), settings);
+    TrustFile file(call, open_nodes(host, settings.policy));
+    if (file.trust().managed || !uses_clock) {
+        settings.policy.held = file.trust().open - file.trust().trusted;
+    } else if (settings.state.empty()) {
+        settings.state = file.path() + ".holds";
+    }
+    Survey survey = survey_of(std::move(host), settings, true);
+    return {std::move(settings), std::move(file), std::move(survey)};
+}
+
+// Free memory moves all the time, and can wait for the next period.
+std::string digest_of_view(const SystemView& view) {
+    Capacity lasting = view.survey.capacity;
+    for (auto& node : lasting.nodes) {
+        node.free = {};
+        node.cores.clear();
+        for (auto& pool : node.pools) pool.free = 0;
+    }
+    std::string names;
+    for (const auto& finding : view.survey.findings) names += finding.counts() ? finding.name : "";
+    return digest_of(as_template(lasting, names) + view.file.confirmed().text());
+}
+
+}  // namespace
+
+std::string report_system(const ShimCall& call) {
+    SystemView view = [&] {
+        try {
+            return system_view(call);
+        } catch (const Error& error) {
+            note_reported(call, digest_of(error.what()));
+            throw;
+        }
+    }();
+    // A stock probe that ran first has won this round, so the watcher is to send another at once.
+    note_reported(call, call.stock_active ? "" : digest_of_view(view));
+    Findings& findings = view.survey.findings;
+    view.file.save(findings);
+    save_holds(view.settings, view.survey);
+    if (call.stock_active) {
+        findings.push_back({"stock-probe-active", Severity::warning,
+                            "a stock probe was executable again, as after an upgrade of OpenNebula",
+                            "This report may hold the stock totals. The next one will not."});
+    }
+    mark_ignored(findings, view.settings.ignore);
+    return as_template(view.survey.capacity, status_of(findings)) +
+           text_attribute("SLICEPROBE_TIME", std::to_string(seconds_now().time_since_epoch().count())) +
+           text_attribute("SLICEPROBE_VERSION", version()) +
+           text_attribute("SLICEPROBE_TOKEN", view.file.trust().token) +
+           text_attribute("SLICEPROBE_CONFIRMED", view.file.confirmed().text());
+}
+
+std::string report_monitor(const ShimCall& call) {
+    Settings settings = fleet_settings(call).settings;
+    settings.section = Section::monitor;
+    return report(settings, *open_root(settings.root)).text;
+}
+
+std::string system_digest(const ShimCall& call) {
+    try {
+        return digest_of_view(system_view(call));
+    } catch (const Error& error) {
+        return digest_of(error.what());
+    }
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/capacity/hold.hpp"
+#include "model/findings/finding.hpp"
+#include "model/oned/confirmation.hpp"
+#include "probe/shim/call.hpp"
+
+namespace sliceprobe {
+
+/// A host's `Trust`, kept in its user's private folder, or else in its copy of the tree.
+class TrustFile {
+public:
+    /// Reads it and the front-end's confirmation, and works out what holds now.
+    TrustFile(const ShimCall& call, const OpenNodes& nodes);
+
+    const Trust& trust() const { return trust_; }
+    const Confirmation& confirmed() const { return confirmed_; }
+    const std::string& path() const { return path_; }
+
+    /// Writes a change. A failure that matters becomes a finding.
+    void save(Findings& findings) const;
+
+private:
+    std::string path_;
+    Confirmation confirmed_;
+    std::optional<Trust> before_;
+    Trust trust_;
+    bool matters_ = false;
+};
+
+}  // namespace sliceprobe

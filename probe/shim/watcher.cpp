@@ -1,0 +1,65 @@
+#include "probe/shim/watcher.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <ctime>
+#include <tuple>
+
+#include "base/descriptor.hpp"
+#include "base/file.hpp"
+#include "probe/shim/sections.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// A report is one datagram, which can be lost or overtaken by an older one. So each is sent twice.
+constexpr std::time_t seconds_to_repeat = 30;
+constexpr unsigned seconds_to_live = 120;
+
+// These files are hints: without them the watcher only reports more often.
+Descriptor open_hint(const std::string& path, int flags) {
+    return Descriptor(::open(path.c_str(), flags | O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600));
+}
+
+std::string last_reported(const ShimCall& call) {
+    std::string digest(32, '\0');
+    const auto count =
+        ::read(open_hint(call.run_file("reported"), O_CLOEXEC).get(), digest.data(), digest.size());
+    digest.resize(std::max<ssize_t>(count, 0));
+    return digest;
+}
+
+}  // namespace
+
+void note_reported(const ShimCall& call, const std::string& digest) {
+    if (last_reported(call) == digest) return;
+    std::ignore = ::write(open_hint(call.run_file("reported"), O_TRUNC | O_CLOEXEC).get(), digest.data(),
+                          digest.size());
+}
+
+void watch(const ShimCall& call) {
+    // The lock and the alarm both outlast the exec below, so one watcher runs at a time, and not for ever.
+    const Descriptor lock = open_hint(call.run_file("lock"), 0);
+    if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+    ::alarm(seconds_to_live);
+
+    const std::string again = call.run_file("again");
+    const std::string digest = system_digest(call);
+    struct stat status {};
+    if (digest != last_reported(call)) {
+        note_reported(call, digest);
+        ::futimens(open_hint(again, O_CLOEXEC).get(), nullptr);
+    } else if (::lstat(again.c_str(), &status) != 0 ||
+               std::abs(std::time(nullptr) - status.st_mtime) < seconds_to_repeat ||
+               ::unlink(again.c_str()) != 0) {
+        return;
+    }
+    const std::string sender = call.remotes.ours() + "/report-early.rb";
+    ::execlp("ruby", "ruby", sender.c_str(), call.driver.c_str(), call.hypervisor.c_str(),
+             std::to_string(call.host_id).c_str(), call.host_name.c_str(), nullptr);
+    fail_with_errno("ruby", "run");
+}
+
+}  // namespace sliceprobe

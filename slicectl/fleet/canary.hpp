@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/oned/remotes.hpp"
+
+namespace sliceprobe {
+
+/// The hosts on which the probe is turned on.
+struct Canary {
+    std::optional<std::vector<std::string>> patterns;  ///< In lower case. None means every host.
+
+    static Canary read(const Remotes& remotes);
+    bool includes(const std::string& host) const;
+};
+
+}  // namespace sliceprobe

@@ -1,0 +1,64 @@
+#include "slicectl/fleet/onehost.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/digest.hpp"
+#include "base/private_folder.hpp"
+#include "slicectl/system/subprocess.hpp"
+#include "slicectl/system/waiting.hpp"
+
+namespace sliceprobe {
+namespace {
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+Remotes remotes_of(const CommandLine& line) {
+    const auto location = variable("ONE_LOCATION");
+    const auto path =
+        line.value("remotes").value_or(location.empty() ? "/var/lib/one/remotes" : location + "/var/remotes");
+    if (line.has("remotes") && !is_folder(path + "/im"))
+        throw Error({path}, "not a remotes tree: it has no im/ folder");
+    return {std::filesystem::absolute(path)};
+}
+
+Onehost::Onehost(const CommandLine& line) : timeout(parse_timeout(line.value("timeout").value_or("60"))) {}
+
+HostList Onehost::list() const {
+    return parse_host_list(run_program({"onehost", "list", "-x"}, timeout, host_list_limit));
+}
+
+std::vector<OnedVm> Onehost::vms() const {
+    return parse_vm_list(run_program({"onevm", "list", "-x"}, timeout, 4 * host_list_limit));
+}
+
+std::vector<OnedCluster> Onehost::clusters() const {
+    return parse_cluster_list(run_program({"onecluster", "list", "-x"}, timeout, host_list_limit));
+}
+
+// Two runs at once do no harm, only the same work twice. So a user without a private folder needs no lock.
+Descriptor Onehost::lock() const {
+    const auto folder = private_folder();
+    if (!folder) return Descriptor();
+    std::error_code absent;
+    const std::string program = std::filesystem::canonical(find_program("onehost").value_or(""), absent);
+    const auto path =
+        fmt::format("{}/sync-{}.lock", *folder, digest_of(program + '\n' + variable("ONE_XMLRPC")));
+    Descriptor fd(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    if (fd && !Deadline(timeout).poll_until([&] { return ::flock(fd.get(), LOCK_EX | LOCK_NB) == 0; })) {
+        throw Error({path},
+                    fmt::format("another sync or install is still running after {} s", in_seconds(timeout)));
+    }
+    return fd;
+}
+
+}  // namespace sliceprobe

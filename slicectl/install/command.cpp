@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/write.hpp"
+#include "parsers/settings/dialect.hpp"
+#include "parsers/settings/host_pattern.hpp"
+#include "slicectl/commands.hpp"
+#include "slicectl/install/installer.hpp"
+#include "slicectl/install/owner.hpp"
+#include "slicectl/install/timer.hpp"
+#include "slicectl/system/subprocess.hpp"
+#include "slicectl/system/systemd.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::array install_options{
+    OptionSpec{"dry-run", nullptr, "list every change, and make none"},
+    OptionSpec{"only", "PATTERN", "turn the probe on for these hosts alone, and off for the others", true},
+    OptionSpec{"all", nullptr, "turn it on for every host, as a first install does"},
+    OptionSpec{"uninstall", nullptr, "release the reservations, then remove what was added"},
+    OptionSpec{"offline", nullptr, "only change files: leave oned and systemd alone"},
+    OptionSpec{"from", "DIR", "the packaging folder (default: found beside this program)"},
+    remotes_option,
+    timeout_option,
+};
+
+std::optional<Canary> canary_of(const CommandLine& line) {
+    if (line.has("only") + line.has("all") + line.has("uninstall") > 1)
+        throw Error("--only, --all and --uninstall exclude each other");
+    if (!line.has("only")) return line.has("all") ? std::optional(Canary{}) : std::nullopt;
+    const auto patterns =
+        typed_words(lower_case(plain_typography(fmt::to_string(fmt::join(line.values("only"), ",")))));
+    if (patterns.empty()) throw Error({"--only"}, "", "names no host");
+    for (const auto& pattern : patterns) check_host_pattern(pattern, {"--only"});
+    return Canary{patterns};
+}
+
+int run_install(const CommandLine& line, const std::vector<std::string>& /*command*/) {
+    ::umask(022);
+    const auto canary = canary_of(line);
+    const Remotes remotes = remotes_of(line);
+    if (!is_folder(remotes.path + "/im"))
+        throw Error({remotes.path}, "not a remotes tree: it has no im/ folder");
+    const Payload payload = Payload::read(line.value("from").value_or(""));
+    const bool dry_run = line.has("dry-run");
+    const auto oned =
+        !line.has("offline") && find_program("onehost") ? std::optional(Onehost(line)) : std::nullopt;
+
+    const int status = as_owner_of(remotes, [&](const Remotes& reachable) {
+        Installer installer(payload, reachable, oned, dry_run);
+        line.has("uninstall") ? installer.uninstall() : installer.install(canary);
+    });
+    if (status != 0) return status;
+    // The timer goes last, since it guards oned for as long as any host has reservations.
+    if (oned && ::geteuid() == 0 && systemd_runs()) {
+        line.has("uninstall") ? remove_timer(dry_run) : start_timer(payload, remotes.path, dry_run);
+    } else if (!line.has("uninstall")) {
+        print("The timer is left alone: have oneadmin run 'slicectl sync' every 10 seconds.\n");
+    }
+    return 0;
+}
+
+}  // namespace
+
+const Subcommand install_command{
+    "install",
+    "put the probe into a front-end's remotes tree, or take it out",
+    "slicectl install [OPTIONS]",
+    "  slicectl install --dry-run\n  slicectl install --only kvm1\n  slicectl install --all\n"
+    "\nThe front-end counts as live where onehost is on the PATH.\n",
+    install_options,
+    run_install};
+
+}  // namespace sliceprobe

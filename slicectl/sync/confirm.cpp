@@ -1,0 +1,85 @@
+#include "slicectl/sync/confirm.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <random>
+
+#include "base/clock.hpp"
+#include "base/quoting.hpp"
+#include "base/replace_file.hpp"
+#include "base/write.hpp"
+#include "slicectl/system/subprocess.hpp"
+#include "slicectl/system/waiting.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// The next reservation must not wait for hosts that are down.
+constexpr std::chrono::seconds time_for_a_host(5);
+constexpr std::chrono::seconds time_for_all_hosts(3);
+// A host that has been silent for longer gets its file with the tree, when its agent starts.
+constexpr std::chrono::seconds longest_silence(1500);
+
+// oned writes its settings beside the tree at each start.
+Remotes remotes_on_hosts(const Remotes& remotes) {
+    const File config = read_if_present(remotes.path + "/../config", 16 * mebibyte).value_or(File{});
+    for (std::string_view rest = config.text; !rest.empty();) {
+        auto value = take_line(rest);
+        if (take_until(value, '=') == "SCRIPTS_REMOTE_DIR") return {std::string(trim(value))};
+    }
+    return {"/var/tmp/one"};
+}
+
+std::string delivery(const Remotes& copy, const OnedHost& host, const std::string& text) {
+    return fmt::format("test ! -d {0} || {{ mkdir -p {1} && echo {2} > {3}.new && mv {3}.new {3}; }}",
+                       shell_word(copy.ours()), shell_word(copy.confirmations()), shell_word(text),
+                       shell_word(copy.confirmation(host.id)));
+}
+
+void deliver(const Remotes& remotes, std::vector<const PlannedUpdate*> waiting, std::size_t at_once) {
+    // So that the same dead hosts do not use up every run's time.
+    std::ranges::shuffle(waiting, std::minstd_rand(static_cast<unsigned>(::getpid())));
+    const Remotes copy = remotes_on_hosts(remotes);
+    const Deadline deadline(time_for_all_hosts);
+    const auto next = [&]() -> std::optional<Job> {
+        if (waiting.empty() || deadline.has_passed()) return std::nullopt;
+        const OnedHost* host = waiting.back()->host;
+        const std::string text = waiting.back()->update.confirmation.text();
+        waiting.pop_back();
+        return Job{{"ssh", "-o", "BatchMode=yes", "--", host->name, delivery(copy, *host, text)},
+                   [host](const Ended& ended) {
+                       if (!ended.failure) return;
+                       complain("slicectl", about_host(*host, fmt::format("its nodes cannot be confirmed: {}",
+                                                                          ended.failure->what())));
+                   }};
+    };
+    run_jobs(next, {.timeout = time_for_a_host, .at_once = at_once});
+}
+
+}  // namespace
+
+void confirm(const Remotes& remotes, const std::vector<PlannedUpdate>& planned,
+             const UpdateOptions& options) {
+    // Root must not write through the links of the tree's owner.
+    struct stat status {};
+    if (options.dry_run || ::lstat(remotes.ours().c_str(), &status) != 0 || status.st_uid != ::geteuid())
+        return;
+    if (::mkdir(remotes.confirmations().c_str(), 0755) != 0 && errno != EEXIST)
+        fail_with_errno(remotes.confirmations(), "create");
+
+    std::vector<const PlannedUpdate*> waiting;
+    for (const auto& each : planned) {
+        const OnedHost& host = *each.host;
+        const std::string text = each.update.confirmation.text();
+        if (!each.in_force || text.empty()) continue;
+        const std::string path = remotes.confirmation(host.id);
+        if (read_if_present(path, mebibyte).value_or(File{}).text != text + '\n')
+            replace_file(path, text + '\n', 0644);
+        const bool alive = !host.offline && host.reported && seconds_now() - *host.reported < longest_silence;
+        if (alive && host.confirmed != trim(text)) waiting.push_back(&each);
+    }
+    if (!waiting.empty()) deliver(remotes, std::move(waiting), options.at_once);
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "slicectl/system/waiting.hpp"
+
+namespace sliceprobe {
+
+/// A running program in a process group of its own, which does not outlive this object or this process.
+class Child {
+public:
+    static constexpr std::size_t most_at_once = 64;
+
+    Child(const std::vector<std::string>& words, const Pipe& out, const Pipe& err);
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    ~Child();
+
+    /// Its wait status, once it has ended.
+    std::optional<int> status();
+
+private:
+    pid_t pid_ = 0;
+    std::optional<int> status_;
+};
+
+}  // namespace sliceprobe
