@@ -12,7 +12,7 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array subcommands{&install_command, &settings_command, &sync_command, 
+constexpr std::array subcommands{&install_command, &settings_command, &sync_command, &status_command,
                                  &exec_command,    &pools_command,    &vcpus_command};
 
 int overview(const std::vector<std::string>& arguments) {

@@ -1,0 +1,163 @@
+#include "output/fleet.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "base/quoting.hpp"
+#include "output/findings.hpp"
+#include "output/json_text.hpp"
+#include "output/metrics.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::size_t most_named_hosts = 8;
+constexpr std::size_t most_shown_cases = 4;
+
+/// The findings of one name and severity: each distinct evidence, with its hosts.
+struct Problem {
+    const Finding* first = nullptr;
+    std::set<const OnedHost*> hosts;
+    std::map<std::string_view, std::vector<std::string_view>> cases;
+    std::vector<std::string> remedies;
+    std::size_t more_remedies = 0;
+
+    void add(const Finding& finding, const OnedHost* host) {
+        if (first == nullptr) first = &finding;
+        hosts.insert(host);
+        cases[finding.evidence].push_back(host == nullptr ? std::string_view("front-end") : host->name);
+        const auto remedy = finding.remedy.command();
+        if (remedy.empty() || std::ranges::count(remedies, remedy) != 0) return;
+        if (remedies.size() < most_shown_cases) {
+            remedies.push_back(remedy);
+        } else {
+            ++more_remedies;
+        }
+    }
+};
+
+std::string some_of(const std::vector<std::string_view>& names) {
+    const auto shown = std::min(names.size(), most_named_hosts);
+    return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),
+                       shown == names.size() ? "" : fmt::format(" and {} more", names.size() - shown));
+}
+
+std::string problem_text(const Problem& problem, const Palette& palette) {
+    std::string text = heading_of(*problem.first, palette);
+    if (!problem.hosts.contains(nullptr))
+        text += fmt::format(" on {} host{}", problem.hosts.size(), problem.hosts.size() == 1 ? "" : "s");
+    text += '\n';
+    std::vector<std::string_view> others;
+    std::size_t shown = 0;
+    for (const auto& [evidence, hosts] : problem.cases) {
+        if (++shown <= most_shown_cases) {
+            text += folded("  evidence:    ", fmt::format("{}: {}", some_of(hosts), evidence));
+        } else {
+            others.insert(others.end(), hosts.begin(), hosts.end());
+        }
+    }
+    std::ranges::sort(others);
+    others.erase(std::unique(others.begin(), others.end()), others.end());
+    if (!others.empty()) text += folded("  also on:     ", some_of(others));
+    text += folded("  consequence: ", problem.first->consequence);
+    for (const auto& remedy : problem.remedies) text += fmt::format("  remedy:      {}\n", remedy);
+    if (problem.more_remedies != 0)
+        text += fmt::format("  and {} more remedies; --format json has all\n", problem.more_remedies);
+    return text + '\n';
+}
+
+std::string age_text(const std::optional<std::chrono::seconds>& age) {
+    if (!age) return "-";
+    if (age->count() < 120) return fmt::format("{} s", age->count());
+    return age->count() < 7200 ? fmt::format("{} min", age->count() / 60)
+                               : fmt::format("{} h", age->count() / 3600);
+}
+
+template <class Visit>
+void for_each_finding(const FleetStatus& status, Visit visit) {
+    for (const auto& finding : status.front_end) visit(finding, static_cast<const OnedHost*>(nullptr));
+    for (const auto& each : status.hosts) {
+        for (const auto& finding : each.findings) visit(finding, each.host);
+    }
+}
+
+}  // namespace
+
+std::string as_text(const FleetStatus& status, const Palette& palette) {
+    std::map<std::tuple<bool, int, std::string_view, bool>, Problem> problems;
+    for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
+        problems[{finding.ignored, -static_cast<int>(finding.severity), finding.name, host != nullptr}].add(
+            finding, host);
+    });
+    std::string text = problems.empty() ? "ok: no findings\n\n" : "";
+    for (const auto& entry : problems) text += problem_text(entry.second, palette);
+
+    constexpr std::string_view columns = "{:<20} {:<16} {:>6} {:>10} {:>7}  {}\n";
+    text += fmt::format(columns, "HOST", "SLICE", "CPUS", "MEMORY", "AGE", "VERSION");
+    for (const auto& [host, age, findings] : status.hosts) {
+        const bool versioned = host->is_ours() && !host->version.empty();
+        text += fmt::format(columns, printable(host->name), host->is_ours() ? printable(host->slice) : "-",
+                            static_cast<double>(host->total_cpu) / 100, human(host->total_memory),
+                            age_text(age), versioned ? printable(host->version) : "-");
+    }
+    return text;
+}
+
+// An entry at a time, since a tree of them all would take several times the memory.
+std::string as_json(const FleetStatus& status) {
+    std::string text = "{\"findings\": [";
+    const auto add = [&](const Json& entry) {
+        text.append(text.ends_with('[') ? "\n" : ",\n").append(json_text(entry, -1)).pop_back();
+    };
+    for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
+        Json entry = finding_json(finding);
+        entry["host"] = host == nullptr ? Json() : Json(host->name);
+        add(entry);
+    });
+    text += "],\n\"hosts\": [";
+    for (const auto& [host, age, findings] : status.hosts) {
+        const auto if_ours = [ours = host->is_ours()](const std::string& value) {
+            return ours && !value.empty() ? Json(value) : Json();
+        };
+        add({{"id", host->id},
+             {"name", host->name},
+             {"slice", if_ours(host->slice)},
+             {"status", if_ours(host->status)},
+             {"total_cpu_percent", host->total_cpu},
+             {"total_memory_kib", host->total_memory.kib()},
+             {"report_age_seconds", age ? Json(age->count()) : Json()},
+             {"version", if_ours(host->version)}});
+    }
+    return text + "]}\n";
+}
+
+std::string as_prometheus(const FleetStatus& status) {
+    std::map<std::tuple<std::string_view, std::string_view, std::string_view>, std::size_t> counts;
+    for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
+        if (!finding.ignored)
+            ++counts[{finding.name, name_of(finding.severity),
+                      host == nullptr ? std::string_view() : host->name}];
+    });
+    Metrics metrics;
+    metrics.family("fleet_finding", "1 for each finding on a host. The front-end's have no host.");
+    for (const auto& entry : counts) {
+        const auto& [name, severity, host] = entry.first;
+        metrics.sample(
+            1,
+            {{"name", std::string(name)}, {"severity", std::string(severity)}, {"host", std::string(host)}});
+    }
+    metrics.family("fleet_hosts", "Hosts that have our report.")
+        .sample(
+            std::ranges::count_if(status.hosts, [](const HostStatus& each) { return each.host->is_ours(); }));
+    metrics.family("fleet_report_age_seconds", "The age of a host's last report.");
+    for (const auto& each : status.hosts) {
+        if (each.age) metrics.sample(each.age->count(), {{"host", each.host->name}});
+    }
+    metrics.family("fleet_timestamp_seconds", "When this was made.")
+        .sample(status.now.time_since_epoch().count());
+    return metrics.text();
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "base/clock.hpp"
+#include "base/write.hpp"
+#include "model/findings/names.hpp"
+#include "output/fleet.hpp"
+#include "output/nagios.hpp"
+#include "parsers/settings/settings_file.hpp"
+#include "slicectl/commands.hpp"
+#include "slicectl/fleet/canary.hpp"
+#include "slicectl/fleet/onehost.hpp"
+#include "slicectl/status/front_end.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::array status_options{
+    OptionSpec{"format", "text|json|prometheus|nagios", "text is the default"},
+    OptionSpec{"ignore", "NAME", "accept this finding; may be given several times", true},
+    OptionSpec{"stale", "SECONDS", "the age at which a report is stale (default 1500)"},
+    remotes_option,
+    timeout_option,
+};
+
+void keep_named(std::vector<HostStatus>& statuses, std::span<const std::string> names) {
+    const auto is_named = [](const HostStatus& status, const std::string& name) {
+        return lower_case(status.host->name) == lower_case(name) || std::to_string(status.host->id) == name;
+    };
+    for (const auto& name : names) {
+        if (std::ranges::none_of(statuses,
+                                 [&](const HostStatus& status) { return is_named(status, name); })) {
+            throw Error({"host"}, name, "oned has no host of this name or id");
+        }
+    }
+    std::erase_if(statuses, [&](const HostStatus& status) {
+        return !names.empty() &&
+               std::ranges::none_of(names, [&](const std::string& name) { return is_named(status, name); });
+    });
+}
+
+// The fleet's `ignore` settings apply here as they do on the hosts. A fault in them is a finding already.
+void apply_ignored(FleetStatus& status, const Remotes& remotes, const std::vector<std::string>& typed) {
+    std::optional<SettingsFile> file;
+    try {
+        file.emplace(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
+        file->refuse_faults();
+    } catch (const Error&) {
+        file.emplace(File{});
+    }
+    const auto mark = [&](Findings& findings, const std::string& host) {
+        if (findings.empty()) return;
+        auto names = typed;
+        const auto lines = file->lines_for(host);
+        if (lines.contains("ignore"))
+            std::ranges::move(parse_finding_names(lines.at("ignore").value, {}), std::back_inserter(names));
+        mark_ignored(findings, names);
+    };
+    mark(status.front_end, "");
+    for (auto& each : status.hosts) mark(each.findings, each.host->name);
+}
+
+int run_status(const CommandLine& line, const std::vector<std::string>& /*command*/) {
+    const auto format = parse_choice<Format>(line.value("format").value_or("text"),
+                                             {{"text", Format::one},
+                                              {"json", Format::json},
+                                              {"prometheus", Format::prometheus},
+                                              {"nagios", Format::nagios}},
+                                             {"--format"});
+    const auto ignored =
+        parse_finding_names(fmt::to_string(fmt::join(line.values("ignore"), ",")), {"--ignore"});
+    const std::chrono::seconds stale(
+        parse_unsigned(line.value("stale").value_or("1500"), {"--stale"}, UINT32_MAX));
+    const Remotes remotes = remotes_of(line);
+    const Onehost onehost(line);
+
+    HostList pool = onehost.list();
+    for (const auto& host : pool.unreadable) {
+        if (host.is_ours) throw Error(host.reason);
+    }
+    const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
+    const Fleet fleet{std::move(pool.hosts),
+                      onehost.vms(),
+                      onehost.clusters(),
+                      seconds_now(),
+                      stale,
+                      [&](const OnedHost& host) { return !canary.includes(host.name); }};
+    FleetStatus status{fleet.now, front_end_findings(remotes, fleet.hosts), host_statuses(fleet)};
+    keep_named(status.hosts, std::span(line.words()).subspan(1));
+    apply_ignored(status, remotes, ignored);
+
+    if (format == Format::nagios) {
+        const auto result = as_nagios(fmt::format("{} hosts", status.hosts.size()), status.outline(),
+                                      {{"hosts", status.hosts.size()}});
+        print(result.line);
+        return result.exit_status;
+    }
+    if (format == Format::json) print(as_json(status));
+    if (format == Format::prometheus) print(as_prometheus(status));
+    if (format == Format::one) print(as_text(status, Palette::for_standard_output()));
+    const bool on_a_host =
+        std::ranges::any_of(status.hosts, [](const HostStatus& each) { return any_warning(each.findings); });
+    return on_a_host || any_warning(status.front_end) ? 1 : 0;
+}
+
+}  // namespace
+
+const Subcommand status_command{"status",
+                                "show what is wrong in the fleet, and each host",
+                                "slicectl status [OPTIONS] [HOST...]",
+                                "  slicectl status\n  slicectl status kvm1 kvm2 --format json\n"
+                                "\nExit status: 0 fine, 1 findings, 2 trouble.\n",
+                                status_options,
+                                run_status,
+                                true};
+
+}  // namespace sliceprobe
