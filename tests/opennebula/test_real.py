@@ -1,0 +1,231 @@
+"""The installed system on a real OpenNebula. The figures to expect follow from the fixtures' slices."""
+
+import json
+import os
+import shutil
+import time
+import unittest
+import xml.etree.ElementTree as xml
+
+from opennebula.cloud import INSTALLATION, Cloud
+from support.oned import ids
+from support.project import EPYC, XEON, figure, snapshot, wait_until, write
+
+FORBIDDEN = ids("11-13,30-33")
+XEON_TOTALS = {0: 166373912, 1: 167772160}
+NODE_0, NODE_1 = "0-9,20-29", "10-19,30-39"
+RELEASE_1_0 = os.environ.get("SLICEPROBE_1_0")
+
+
+@unittest.skipUnless(INSTALLATION, "SLICEPROBE_ONE names no OpenNebula; see docs/testing.md")
+class Real(unittest.TestCase):
+    maxDiff = None
+
+    @classmethod
+    def setUpClass(cls):
+        assert os.geteuid() != 0, "OpenNebula's commands refuse root"
+        cls.cloud = Cloud()
+        cls.addClassCleanup(cls.cloud.close)
+        cls.cloud.start()
+        cls.stock = cls.cloud.work / "stock"
+        shutil.copytree(cls.cloud.remotes, cls.stock, symlinks=True)
+        figure(f"OpenNebula {cls.cloud.version}")
+
+    def setUp(self):
+        self.restore_stock_tree()
+        self.cloud.install()
+        write(self.cloud.settings, "")
+        self.cloud.start_timer()
+        self.addCleanup(self.cloud.remove_hosts)
+        self.addCleanup(self.cloud.stop_timer)
+
+    def tearDown(self):
+        self.assertTrue(self.cloud.alive(), self.cloud.log())
+
+    def restore_stock_tree(self):
+        shutil.rmtree(self.cloud.remotes)
+        shutil.copytree(self.stock, self.cloud.remotes, symlinks=True)
+
+    def wait(self, host, condition, seconds=90):
+        return wait_until(condition, seconds, lambda: f"{xml.tostring(host.document().find('TEMPLATE'))}\n{host.nodes()}\n{self.cloud.log()}")
+
+    def settle(self, host):
+        self.wait(host, lambda: host.text("TEMPLATE/CGROUP_SLICE") and "node-held" not in host.text("TEMPLATE/CGROUP_STATUS")
+                  and any(host.totals().values()) and host.reserved() == ids(host.text("TEMPLATE/ISOLCPUS")))
+        return host
+
+    def host(self, name, recording=XEON, cpus=None, mems=None):
+        def prepare(host):
+            for kind, value in (("cpus", cpus), ("mems", mems)):
+                if value:
+                    host.set_cpuset(kind, value)
+        return self.settle(self.cloud.add_hosts([name], recording, prepare)[0])
+
+    def copy_tree(self):
+        self.cloud.run("onehost", "sync", "--force")
+
+    def findings(self):
+        said = json.loads(self.cloud.slicectl("status", "--format", "json", status=None))
+        return {(each["name"], each["host"]) for each in said["findings"]}
+
+    def tempt_abort(self, host, node):
+        """Offers oned and the scheduler the VM on which they abort."""
+        template = f"MEMORY = 128\nTOPOLOGY = [ NODE_AFFINITY = {node} ]"
+        self.cloud.attempt("vm.deploy", host.new_vm(template), host.id, True, 0, "")
+        host.new_vm(template, hold=False)
+        time.sleep(5)
+        self.assertTrue(self.cloud.alive() and self.cloud.answers(), self.cloud.log())
+
+    def test_the_five_trials(self):
+        # 33 allowed threads; 17 cores whose lowest thread is allowed; 288 GiB and 25.6 GiB of limit; node 0 alone has 20 threads.
+        for name, recording, mems, policy, mebibytes, count, forbidden in [
+                ("thread", XEON, None, "THREAD", 128, 33, FORBIDDEN), ("core", XEON, None, "CORE", 128, 17, FORBIDDEN),
+                ("large", XEON, None, "THREAD", 20 << 10, 14, FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, 12, None),
+                ("node0", XEON, "0", "THREAD", 128, 20, FORBIDDEN)]:
+            with self.subTest(name):
+                host = self.host(name, recording, mems=mems)
+                placed = host.fill(policy, mebibytes)
+                self.assertEqual(len(placed), count)
+                self.assertFalse({cpu for cpu, _ in placed} & (forbidden or ids(host.text("TEMPLATE/CGROUP_IGNORED"))))
+                self.assertTrue(not mems or {node for _, node in placed} == {0})
+
+    def test_the_scheduler_pins_only_to_allowed_cpus(self):
+        host = self.host("few", cpus="1-2,21-22")
+        host.update('PIN_POLICY = "PINNED"')
+        for _ in range(6):
+            host.new_vm("MEMORY = 128\nTOPOLOGY = [ PIN_POLICY = THREAD, SOCKETS = 1, CORES = 1, THREADS = 1 ]", hold=False)
+        self.wait(host, lambda: host.text("HOST_SHARE/RUNNING_VMS") == "4")
+        time.sleep(6)
+        self.assertEqual({cpu for cpu, owner in host.nodes()[0][1].items() if owner >= 0}, {1, 2, 21, 22})
+        self.assertEqual(host.text("HOST_SHARE/RUNNING_VMS"), "4")
+
+    def test_ten_folder_orders(self):
+        for host in self.cloud.add_hosts([f"order{number}" for number in range(10)], XEON):
+            self.settle(host)
+            self.assertEqual((host.text("HOST_SHARE/TOTAL_CPU"), host.text("HOST_SHARE/TOTAL_MEM"), host.totals(), host.reserved()),
+                             ("3300", "302034944", XEON_TOTALS, FORBIDDEN))
+            self.assertIn(host.text("TEMPLATE/CGROUPS_VERSION"), ("1", "2"))
+            capacity = host.document().find("MONITORING/CAPACITY")
+            self.assertEqual(int(capacity.findtext("USED_MEMORY")), 260807132)
+
+    def test_the_time_for_a_change(self):
+        host, times = self.host("change"), []
+        for pause, last in ((0, 8), (3, 7), (6, 6), (9, 5)):
+            time.sleep(pause)
+            host.set_cpuset("cpus", f"0-{last},20-{20 + last}")
+            times.append(self.wait(host, lambda: host.reserved() == ids(f"{last + 1}-19,{last + 21}-39")))
+        host.set_cpuset("cpus", "0-39")
+        growth = self.wait(host, lambda: self.assertFalse(host.aborts_oned()) or host.totals() == XEON_TOTALS)
+        figure(f"shrinking took {', '.join(f'{each:.0f}' for each in times)} s, and growth {growth:.0f} s")
+
+    def test_no_abort_after_growth_while_sync_is_down(self):
+        write(self.cloud.settings, "hold = 1\n")
+        host = self.host("down", cpus=NODE_0)
+        self.cloud.stop_timer()
+        for loses_state, cpus in ((False, "0-39"), (True, "0-38")):
+            if loses_state:
+                shutil.rmtree(self.cloud.work / "state")
+            host.set_cpuset("cpus", cpus)
+            self.wait(host, lambda: host.text("TEMPLATE/CGROUP_ALLOWED") == cpus)
+            self.tempt_abort(host, 1)
+            self.assertEqual(host.totals()[1], 0)
+            self.assertIn("node-held", host.text("TEMPLATE/CGROUP_STATUS"))
+        self.cloud.start_timer()
+        self.wait(host, lambda: host.totals() == XEON_TOTALS)
+
+    def test_no_abort_after_a_front_end_without_our_files_has_synced(self):
+        # The stock probe reports this machine, which is sure to have a node 0.
+        host = self.host("gone", cpus=NODE_1)
+        self.cloud.stop_timer()
+        self.restore_stock_tree()
+        self.cloud.call("host.status", host.id, 2)
+        self.cloud.call("host.status", host.id, 0)
+        self.wait(host, host.aborts_oned)
+        self.assertLessEqual({("node-aborts-oned", "gone"), ("probe-lost", "gone")}, self.findings())
+        self.assertIn("our probe is gone", self.cloud.slicectl("sync"))
+        self.assertFalse(host.aborts_oned())
+        self.tempt_abort(host, 0)
+
+    def test_no_abort_after_an_old_template_is_written_back(self):
+        host = self.host("old", cpus=NODE_0)
+        saved = host.text("TEMPLATE/ISOLCPUS")
+        host.set_cpuset("cpus", "0-39")
+        self.wait(host, lambda: host.totals() == XEON_TOTALS)
+        time.sleep(35)  # Past the watcher's repeat, which would mend it too.
+        host.update(f'ISOLCPUS = "{saved}"')
+        figure(f"an old template left oned open to the abort for {self.wait(host, lambda: not host.aborts_oned(), 30):.0f} s")
+        self.tempt_abort(host, 1)
+        self.wait(host, lambda: host.text("TEMPLATE/ISOLCPUS") == "" and not host.reserved())
+
+    def test_a_failing_probe_and_a_typo_close_one_host_and_leave_it_monitored(self):
+        host, other = self.host("failing"), self.host("other")
+        (host.root / "proc/meminfo").rename(host.root / "aside")
+        self.wait(host, lambda: host.text("HOST_SHARE/TOTAL_CPU") == "0")
+        self.assertEqual((host.text("STATE"), host.totals()[0], host.reserved()), ("2", 0, FORBIDDEN))
+        self.assertIn(("host-closed", "failing"), self.findings())
+        (host.root / "aside").rename(host.root / "proc/meminfo")
+        self.wait(host, lambda: host.totals() == XEON_TOTALS)
+
+        write(self.cloud.settings, self.cloud.settings.read_text() + "[host fail*]\nisolat = 3\n")
+        self.copy_tree()
+        self.wait(host, lambda: "isolat" in host.text("TEMPLATE/CGROUP_STATUS"))
+        self.assertEqual((host.text("STATE"), other.text("HOST_SHARE/TOTAL_CPU")), ("2", "3300"))
+        self.assertIn(("bad-settings", None), self.findings())
+
+    def test_status_names_vms_that_no_core_shows_and_a_clusters_reservation(self):
+        host = self.host("affine", cpus="0-39")
+        self.assertEqual(self.findings(), set())
+        self.cloud.call("vm.deploy", host.new_vm("MEMORY = 128\nTOPOLOGY = [ NODE_AFFINITY = 1 ]"), host.id, True, 0, "")
+        self.cloud.call("cluster.update", 0, "RESERVED_MEM = 1048576", 1)
+        self.addCleanup(self.cloud.call, "cluster.update", 0, 'RESERVED_MEM = ""', 1)
+        host.set_cpuset("cpus", NODE_0)
+        host.set_cpuset("mems", "0")
+        self.wait(host, lambda: host.reserved() == ids(NODE_1) and host.text("TEMPLATE/CGROUP_MEMS") == "0")
+        self.assertLessEqual({(name, "affine") for name in ("vm-on-forbidden-cpu", "vm-on-forbidden-node", "double-reservation")}, self.findings())
+
+    def test_hosts_heal_after_an_upgrade_of_opennebula(self):
+        host = self.host("healing")
+        for probe in self.cloud.remotes.glob("im/kvm-probes.d/host/*/*.rb"):
+            probe.chmod(0o755)
+        self.assertIn(("stock-probe-active", None), self.findings())
+        self.cloud.call("host.status", host.id, 2)
+        self.cloud.call("host.status", host.id, 0)
+        self.wait(host, lambda: host.text("STATE") == "2")
+        self.wait(host, lambda: "stock-probe" not in host.text("TEMPLATE/CGROUP_STATUS") and host.text("HOST_SHARE/TOTAL_CPU") == "3300")
+        self.assertEqual(host.totals(), XEON_TOTALS)
+
+    def test_a_canary_is_widened_and_turned_off_again(self):
+        self.cloud.install("--offline", "--only", "first")
+        first, second = self.cloud.add_hosts(["first", "second"], XEON)
+        self.settle(first)
+        self.assertEqual((second.text("TEMPLATE/CGROUP_SLICE"), second.text("HOST_SHARE/TOTAL_CPU")), ("", str(100 * os.cpu_count())))
+        self.cloud.install("--only", "second")
+        self.assertEqual((first.reserved(), first.text("TEMPLATE/CGROUP_SLICE")), (set(), ""))
+        self.wait(second, lambda: second.text("HOST_SHARE/TOTAL_CPU") == "3300")
+        self.cloud.install("--all")
+        self.copy_tree()
+        self.assertEqual(self.settle(first).reserved(), FORBIDDEN)
+
+    def test_an_uninstall_restores_the_tree_and_keeps_the_placeholders(self):
+        (host,) = self.cloud.add_hosts(["leaving"], XEON, lambda host: write(host.root / "sys/devices/system/cpu/online", "0-19,21-39\n"))
+        self.assertIn(9000, self.settle(host).reserved())
+        self.cloud.settings.unlink()
+        self.cloud.install("--uninstall")
+        self.assertTrue(snapshot(self.cloud.remotes) == snapshot(self.stock))
+        self.assertEqual(host.reserved(), {9000})
+
+    @unittest.skipUnless(RELEASE_1_0, "SLICEPROBE_1_0 names no built checkout of release 1.0")
+    def test_an_upgrade_from_release_1_0_with_edited_settings(self):
+        self.cloud.stop_timer()
+        self.restore_stock_tree()
+        self.cloud.run(f"{RELEASE_1_0}/packaging/install", "--remotes", self.cloud.remotes)
+        write(self.cloud.settings, self.cloud.settings.read_text() + "isolate = 2,22\n")
+        (host,) = self.cloud.add_hosts(["upgraded"], XEON)
+        edited = self.cloud.settings.read_text()
+        self.cloud.install()
+        self.cloud.start_timer()
+        self.copy_tree()
+        self.assertEqual([line for line in edited.splitlines() if line not in self.cloud.settings.read_text() and line[0] != "#"],
+                         ["state = /var/tmp/sliceprobe.state"])
+        self.wait(host, lambda: host.text("TEMPLATE/SLICEPROBE_VERSION") and host.totals() == XEON_TOTALS)
+        self.assertEqual((self.settle(host).reserved(), host.text("HOST_SHARE/TOTAL_MEM")), (FORBIDDEN | {2, 22}, "302034944"))
