@@ -34,6 +34,12 @@ public:
     using Error::Error;
 };
 
+/// A file that this user may not read.
+class Denied : public Error {
+public:
+    using Error::Error;
+};
+
 /// Throws "PATH: cannot ACTION: " and the text of `errno`.
 [[noreturn]] void fail_with_errno(std::string_view path, std::string_view action);
 

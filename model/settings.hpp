@@ -20,7 +20,8 @@ struct Settings {
     std::string slice{default_vm_slice};
     std::string root = "/";
     std::string host;
-    std::string file;  ///< The settings file that was read, if any.
+    bool host_is_guessed = false;  ///< It is the machine's own name, which OpenNebula may not use.
+    std::string file;              ///< The settings file that was read, if any.
     Policy policy;
     Section section = Section::system;
     Format format = Format::one;  ///< `one` is each command's own plain text.
@@ -30,6 +31,9 @@ struct Settings {
     // Longer than the 600 s between two reports, so that one lost report cannot cut the wait short.
     std::chrono::seconds hold{900};
     std::string against;
+    bool overcommit = false;
+    std::string starts;
+    bool names = false;
     std::vector<std::string> ignore;  ///< Names of findings.
 };
 

@@ -65,10 +65,12 @@ std::string as_json(const Recording& recording) {
     auto& entries = static_cast<Json::object_t::Container&>(files.get_ref<Json::object_t&>());
     entries.reserve(recording.files.size());
     for (const auto& [path, text] : recording.files) entries.emplace_back(path, text);
-    return json_text(Json{{"files", std::move(files)},
-                          {"folders", recording.folders},
-                          {"format", Recording::format},
-                          {"version", Recording::version}});
+    Json document{{"files", std::move(files)},
+                  {"folders", recording.folders},
+                  {"format", Recording::format},
+                  {"version", Recording::version}};
+    if (!recording.links.empty()) document["links"] = recording.links;
+    return json_text(document);
 }
 
 }  // namespace sliceprobe

@@ -2,8 +2,11 @@
 
 #include "base/id_list.hpp"
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/cgroup/hugepage_holders.hpp"
 #include "parsers/cgroup/slice.hpp"
 #include "parsers/kernel/topology.hpp"
+#include "parsers/libvirt/vms.hpp"
+#include "parsers/partition/applied.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -15,8 +18,11 @@ Group read_group(const FileSource& source, const CgroupTree& tree, const CgroupP
     const auto effective = cpuset.effective_cpus();
     return {.path = path,
             .cpus = effective ? effective->value & online : online,
-            .sets_cpuset = cpuset.sets_cpuset(),
-            .invalid_partition = cpuset.invalid_partition(),
+            .sets_cpuset = !cpuset.own_cpus().empty(),
+            .invalid_partition =
+                cpuset.partition() && cpuset.partition()->value.find("invalid") != std::string::npos
+                    ? cpuset.partition()
+                    : std::nullopt,
             .own_memory_limit = memory.own_memory_max(),
             .cpus_knob = cpuset.cpus_knob(),
             .memory_knob = memory.memory_knob()};
@@ -24,7 +30,7 @@ Group read_group(const FileSource& source, const CgroupTree& tree, const CgroupP
 
 }  // namespace
 
-Host read_host(const FileSource& source, const std::string& slice) {
+Host read_host(const FileSource& source, const std::string& slice, bool with_vms) {
     Host host;
     source.settle([&] {
         const CgroupTree tree = read_cgroup_tree(source);
@@ -33,6 +39,9 @@ Host read_host(const FileSource& source, const std::string& slice) {
         const Controller memory(source, tree.memory, host.slice.path);
         host.charges = {memory.charged_against(host.slice.memory_max),
                         memory.charged_against(host.slice.memory_high)};
+        host.applied = read_applied(source);
+        host.held_outside = read_pages_held_outside(source, tree, host);
+        if (with_vms) host.vms = read_vms(source, tree, host.slice.path, VmDetail::sums);
         // The kernel offers no snapshot. Two readings that agree stand in for one.
         if (read_slice(source, tree, host.topology, slice) != host.slice) {
             throw Changed("slice '" + slice + "' keeps changing while it is read");
@@ -45,7 +54,7 @@ Host read_host(const FileSource& source, const std::string& slice) {
 }
 
 Host read_host(const FileSource& source, const Settings& settings) {
-    return read_host(source, settings.slice);
+    return read_host(source, settings.slice, settings.policy.headroom.automatic);
 }
 
 Surroundings read_surroundings(const FileSource& source, const Host& host) {
@@ -70,7 +79,8 @@ Surroundings read_surroundings(const FileSource& source, const Host& host) {
         if (const auto file = source.read("/sys/devices/system/cpu/isolated")) {
             around.isolated = kernel_list<CpuSet>(*file);
         }
-        around.oom_kills = Controller(source, tree.memory, path).oom_kills();
+        if (const auto counters = Controller(source, tree.memory, path).oom_counters())
+            around.oom_kills = counters->kills;
     });
     return around;
 }

@@ -9,7 +9,7 @@ namespace sliceprobe {
 
 // Each of these reads again while the host changes under it, and gives up with an error.
 
-Host read_host(const FileSource& source, const std::string& slice);
+Host read_host(const FileSource& source, const std::string& slice, bool with_vms = false);
 /// With all else that the report needs under these settings.
 Host read_host(const FileSource& source, const Settings& settings);
 Surroundings read_surroundings(const FileSource& source, const Host& host);

@@ -1,4 +1,5 @@
 #include "output/json.hpp"
+#include "parsers/libvirt/names.hpp"
 #include "parsers/source/recorder.hpp"
 #include "probe/commands.hpp"
 
@@ -26,7 +27,8 @@ Outcome record(const Settings& settings, const FileSource& source) {
     for (const auto& command : probe_commands()) {
         if (command.recorded) readings.push_back(reading_of(command, settings, Section::system));
     }
-    return {as_json(record_host(source, CgroupPath::from_name(settings.slice, {"--slice"}), readings))};
+    Recording recording = record_host(source, CgroupPath::from_name(settings.slice, {"--slice"}), readings);
+    return {as_json(settings.names ? recording : without_vm_names(std::move(recording)))};
 }
 
 }  // namespace sliceprobe

@@ -20,7 +20,7 @@ std::string system_section(const Survey& survey, const Settings& settings) {
 std::string monitor_section(const Survey& survey, const Settings& settings, const FileSource& source) {
     std::optional<CpuSample> sample;
     if (source.is_live()) sample = sample_cpu(source, survey.host.slice, settings.interval);
-    const Usage usage = usage_of(survey.capacity, read_memory_in_use(source, survey.host.slice), sample);
+    const Usage usage = usage_of(survey.capacity, read_memory_use(source, survey.host), sample);
     if (settings.format == Format::json) return as_json(usage);
     if (settings.format == Format::xml) return as_xml(usage);
     if (settings.format == Format::prometheus) return as_prometheus(usage);

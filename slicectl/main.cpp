@@ -28,13 +28,28 @@ int overview(const std::vector<std::string>& arguments) {
     return 0;
 }
 
-int run(const Subcommand& subcommand, std::vector<std::string> arguments) {
-    std::vector<std::string> command;
-    if (const auto dashes = std::ranges::find(arguments, "--");
-        &subcommand == &exec_command && dashes != arguments.end()) {
-        command.assign(dashes + 1, arguments.end());
-        arguments.erase(dashes, arguments.end());
+// Takes what follows "--" off the arguments. Without that, the command's options would be taken for ours.
+std::vector<std::string> take_command(std::vector<std::string>& arguments, const Subcommand& subcommand) {
+    const auto dashes = std::ranges::find(arguments, "--");
+    for (auto at = arguments.begin() + 1; at < dashes; ++at) {
+        if (!at->starts_with('-'))
+            throw Error(fmt::format("unexpected word '{}'; put -- before the command", *at));
+        const auto takes_value = [&](const OptionSpec& spec) {
+            return spec.value != nullptr && at->substr(1) == std::string("-") + spec.name;
+        };
+        const bool is_flag = at->find('=') != std::string::npos || *at == "--dry-run" || *at == "--help";
+        if (!is_flag && std::ranges::none_of(subcommand.options, takes_value)) break;  // The parser names it.
+        if (!is_flag && ++at == dashes) break;
     }
+    if (dashes == arguments.end()) return {};
+    std::vector<std::string> command(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+    return command;
+}
+
+int run(const Subcommand& subcommand, std::vector<std::string> arguments) {
+    const auto command =
+        &subcommand == &exec_command ? take_command(arguments, subcommand) : std::vector<std::string>{};
     const CommandLine line(arguments, subcommand.options);
     if (line.has("help")) {
         print(fmt::format("slicectl {}: {}\n\nUsage: {}\n\n{}\nExamples:\n{}", subcommand.name,

@@ -47,6 +47,17 @@ ReportedNode outline(const Node& node, const Topology& topology, const Capacity&
             .pools = node.pools};
 }
 
+// oned counts only its own VMs' pages, so it must not be offered those that others hold or were given.
+void withhold_others_pages(ReportedNode& node, const Host& host) {
+    for (auto& pool : node.pools) {
+        const auto held = pages_in(host.held_outside, node.id, pool.page_size);
+        const auto given =
+            host.applied ? host.applied->pages_of_others(host.slice.path, node.id, pool.page_size) : 0;
+        pool.pages -= std::min(pool.pages, std::max(held, given));
+        pool.free -= std::min(pool.free, given - std::min(given, held));
+    }
+}
+
 // Under a hugetlb limit below the usable pools together, each node gets its proportional share.
 void share_hugepages(std::vector<ReportedNode>& nodes, const Slice& slice) {
     std::map<Bytes, Bytes> usable;
@@ -88,23 +99,28 @@ void offer_memory(Capacity& capacity, const Host& host, const Policy& policy) {
     capacity.limit = high ? slice.memory_high : slice.memory_max;
     capacity.pools_on_top = policy.hugepages_on_top && !slice.hugepages_charged;
 
-    std::optional<Bytes> headroom;
+    std::optional<Bytes> under_limit;
     if (const auto limit = limit_with(capacity.offered_pools(), capacity); limit && capacity.limit) {
         capacity.memory_bounds.push_back({"limit", *limit, capacity.limit->file});
-        headroom = capacity.limit->value - (high ? host.charges.against_high : host.charges.against_max);
+        under_limit = capacity.limit->value - (high ? host.charges.against_high : host.charges.against_max);
     }
     capacity.memory_bounds.push_back(
         {"allowed nodes", capacity.mems_memory, slice.mems ? slice.mems->file : "/sys/devices/system/node"});
     capacity.memory_bounds.push_back({"MemTotal", host.topology.memory, "/proc/meminfo"});
-    capacity.memory = whole_kib(least(capacity.memory_bounds));
+    const Bytes whole = whole_kib(least(capacity.memory_bounds));
+    capacity.kept = kept_memory(policy.headroom, policy.overhead, host, whole, policy.kept_before);
+    capacity.memory = whole_kib(whole - capacity.kept.total);
 
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
         const Node& node = host.topology.nodes[i];
         ReportedNode& offer = capacity.nodes[i];
         // oned aborts on a node that has memory but no unreserved CPU.
         if (!offer.usable) continue;
-        offer.total = whole_kib(capped(node.memory, limit_with(size_of(offer.pools), capacity)));
-        offer.free = whole_kib(capped(std::min(node.free, offer.total), headroom));
+        const auto limit = limit_with(size_of(offer.pools), capacity);
+        offer.total = whole_kib(capped(node.memory, limit));
+        if (capacity.kept.total > Bytes{})
+            offer.total = std::min(offer.total, whole_kib(capped(whole, limit) - capacity.kept.total));
+        offer.free = whole_kib(capped(std::min(node.free, offer.total), under_limit));
     }
 }
 
@@ -138,6 +154,7 @@ Capacity reconcile(const Host& host, const Policy& policy) {
     } else {
         capacity.reserved = capacity.reserved | pad_first_core(capacity.nodes, topology.present);
     }
+    for (auto& node : capacity.nodes) withhold_others_pages(node, host);
     share_hugepages(capacity.nodes, host.slice);
     offer_cpu(capacity, host.slice);
     offer_memory(capacity, host, policy);

@@ -5,18 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "model/capacity/headroom.hpp"
 #include "model/host/host.hpp"
 
 namespace sliceprobe {
-
-/// Memory that is kept out of the totals, for QEMU's own use.
-struct Headroom {
-    Bytes size;
-    std::uint64_t hundredths_of_percent = 0;
-    bool automatic = false;
-
-    bool is_set() const { return automatic || size > Bytes{} || hundredths_of_percent != 0; }
-};
 
 /// The administrator's choices.
 struct Policy {
@@ -25,8 +17,9 @@ struct Policy {
     bool honour_high = false;
     bool hugepages_on_top = false;
     Headroom headroom;
-    std::optional<Bytes> vm_overhead;  ///< In place of the estimate for one VM.
-    NodeSet held;                      ///< Nodes that offer no memory yet; see `hold.hpp`.
+    OverheadEstimate overhead;
+    Bytes kept_before;  ///< The headroom of the last report, where that is known.
+    NodeSet held;       ///< Nodes that offer no memory yet; see `hold.hpp`.
 };
 
 struct ReportedCore {
@@ -70,6 +63,7 @@ struct Capacity {
 
     std::optional<Limit<Bytes>> limit;  ///< The memory limit that the policy selects.
     Bytes mems_memory;
+    KeptMemory kept;
     bool pools_on_top = false;
     std::vector<Bound<CpuPercent>> cpu_bounds;
     std::vector<Bound<Bytes>> memory_bounds;

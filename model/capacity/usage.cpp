@@ -4,9 +4,15 @@
 
 namespace sliceprobe {
 
-Usage usage_of(const Capacity& capacity, Bytes memory_in_use, const std::optional<CpuSample>& sample) {
-    const Bytes used = std::min(Bytes::from_kib(memory_in_use.kib()), capacity.memory);
-    Usage usage{capacity.slice, used, capacity.memory - used, std::nullopt};
+Usage usage_of(const Capacity& capacity, const MemoryUse& memory, const std::optional<CpuSample>& sample) {
+    const Bytes used = std::min(Bytes::from_kib(memory.used.kib()), capacity.memory);
+    std::optional<Bytes> available = memory.host_available;
+    for (const auto& node : capacity.nodes) {
+        for (const auto& pool : node.pools) {
+            if (available) *available += pool.page_size * pool.free;
+        }
+    }
+    Usage usage{capacity.slice, used, capped(capacity.memory - used, available), std::nullopt};
     if (sample) {
         const auto halves = scaled(sample->spent.count(), 200, sample->elapsed.count());
         const CpuPercent busy = std::min(halves / 2 + halves % 2, capacity.cpu);

@@ -8,7 +8,7 @@
 
 namespace sliceprobe {
 
-/// The monitor section. Used and free add up to the totals of the system section.
+/// The monitor section. Used and free add up to the totals, unless the host has less available than that.
 struct Usage {
     struct Cpu {
         CpuPercent used = 0;
@@ -26,6 +26,11 @@ struct CpuSample {
     std::chrono::nanoseconds elapsed{};
 };
 
-Usage usage_of(const Capacity& capacity, Bytes memory_in_use, const std::optional<CpuSample>& sample);
+struct MemoryUse {
+    Bytes used;  ///< By the slice, with its hugepages.
+    std::optional<Bytes> host_available;
+};
+
+Usage usage_of(const Capacity& capacity, const MemoryUse& memory, const std::optional<CpuSample>& sample);
 
 }  // namespace sliceprobe

@@ -14,6 +14,7 @@ struct Recording {
 
     std::map<std::string, std::string> files;
     std::set<std::string> folders;  ///< Those that no file's path implies. A bare cgroup is a fact.
+    std::map<std::string, std::string> links;  ///< With their targets, as `readlink` gives them.
 };
 
 }  // namespace sliceprobe

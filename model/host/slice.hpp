@@ -50,6 +50,8 @@ struct Slice {
     std::optional<Limit<CpuPercent>> quota;
     std::map<Bytes, Sourced<Bytes>> hugetlb_limits;  ///< By page size.
     bool hugepages_charged = false;                  ///< To the memory limit, by the kernel.
+    bool lists_mems = false;  ///< It names its nodes itself. Read only where a node has memory and no CPUs.
+    bool has_skipped_settings = false;  ///< Where it does not exist: its unit has some that will not apply.
 
     Knob cpus_knob;
     Knob mems_knob;
@@ -62,6 +64,11 @@ struct Slice {
 struct Charges {
     Bytes against_max;
     Bytes against_high;
+};
+
+struct OomCounters {
+    Sourced<std::uint64_t> kills;
+    std::optional<std::uint64_t> times_at_limit;
 };
 
 }  // namespace sliceprobe

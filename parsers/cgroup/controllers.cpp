@@ -145,9 +145,45 @@ std::optional<std::uint64_t> Controller::cpu_nanoseconds() const {
     return std::nullopt;
 }
 
-bool Controller::sets_cpuset() const {
-    const auto file = own_file(cpuset_file("cpus"));
-    return file && !file->value().empty();
+CpuSet Controller::own_cpus() const {
+    return kernel_list<CpuSet>(own_file(cpuset_file("cpus")).value_or(File{}));
+}
+
+NodeSet Controller::own_mems() const {
+    return kernel_list<NodeSet>(own_file(cpuset_file("mems")).value_or(File{}));
+}
+
+std::optional<Bytes> Controller::own_memory_high() const {
+    const auto file = own_file("memory.high");
+    return file ? parse_size_limit(*file) : std::nullopt;
+}
+
+std::optional<CpuPercent> Controller::own_quota() const {
+    const auto file = own_file(v2_ ? "cpu.max" : "cpu.cfs_quota_us");
+    if (!file) return std::nullopt;
+    return v2_ ? parse_cpu_max(*file) : parse_cfs_quota(*file, own_file("cpu.cfs_period_us"));
+}
+
+std::optional<Bytes> Controller::unreclaimable() const {
+    const auto usage = own_file(memory_usage_file());
+    if (!usage) return std::nullopt;
+    return Bytes{parse_unsigned(usage->value(), usage->place())} -
+           parse_reclaimable(own_file("memory.stat").value_or(File{}), v2_);
+}
+
+std::optional<Bytes> Controller::hugetlb_in_use(Bytes page_size) const {
+    const auto file = own_file(hugetlb_name(page_size) + (v2_ ? ".current" : ".usage_in_bytes"));
+    return file ? std::optional(Bytes{parse_unsigned(file->value(), file->place())}) : std::nullopt;
+}
+
+std::map<unsigned, std::uint64_t> Controller::hugetlb_bytes_by_node(Bytes page_size) const {
+    return find_node_counters(own_file(hugetlb_name(page_size) + ".numa_stat").value_or(File{}),
+                              v2_ ? "total" : "hierarchical_total");
+}
+
+std::optional<bool> Controller::balances_load() const {
+    const auto file = v2_ ? std::nullopt : own_file(cpuset_file("sched_load_balance"));
+    return file ? std::optional(file->value() != "0") : std::nullopt;
 }
 
 std::optional<Bytes> Controller::own_memory_max() const {
@@ -155,16 +191,20 @@ std::optional<Bytes> Controller::own_memory_max() const {
     return file ? parse_size_limit(*file) : std::nullopt;
 }
 
-std::optional<Sourced<std::string>> Controller::invalid_partition() const {
+std::optional<Sourced<std::string>> Controller::partition() const {
     const auto file = own_file("cpuset.cpus.partition");
-    if (!file || file->text.find("invalid") == std::string::npos) return std::nullopt;
+    if (!file || file->value() == "member") return std::nullopt;
     return Sourced<std::string>{std::string(file->value()), file->path};
 }
 
-std::optional<Sourced<std::uint64_t>> Controller::oom_kills() const {
+std::optional<OomCounters> Controller::oom_counters() const {
     const auto file = own_file(v2_ ? "memory.events" : "memory.oom_control");
     if (!file) return std::nullopt;
-    return Sourced<std::uint64_t>{find_counter(*file, "oom_kill").value_or(0), file->path};
+    OomCounters counters{{find_counter(*file, "oom_kill").value_or(0), file->path},
+                         find_counter(*file, "max")};
+    if (const auto failures = v2_ ? std::nullopt : own_file("memory.failcnt"))
+        counters.times_at_limit = parse_unsigned(failures->value(), failures->place());
+    return counters;
 }
 
 // systemd sets no cpusets on v1.

@@ -37,10 +37,19 @@ public:
     std::optional<std::uint64_t> cpu_nanoseconds() const;
 
     // Of the cgroup itself.
-    bool sets_cpuset() const;
+    CpuSet own_cpus() const;
+    NodeSet own_mems() const;
     std::optional<Bytes> own_memory_max() const;
-    std::optional<Sourced<std::string>> invalid_partition() const;
-    std::optional<Sourced<std::uint64_t>> oom_kills() const;
+    std::optional<Bytes> own_memory_high() const;
+    std::optional<CpuPercent> own_quota() const;
+    /// Its charge, less what the kernel can free.
+    std::optional<Bytes> unreclaimable() const;
+    std::optional<Sourced<std::string>> partition() const;
+    std::optional<OomCounters> oom_counters() const;
+    std::optional<Bytes> hugetlb_in_use(Bytes page_size) const;
+    std::map<unsigned, std::uint64_t> hugetlb_bytes_by_node(Bytes page_size) const;
+    /// v1's `sched_load_balance`.
+    std::optional<bool> balances_load() const;
     Knob cpus_knob() const { return cpuset_knob("AllowedCPUs", "cpus"); }
     Knob mems_knob() const { return cpuset_knob("AllowedMemoryNodes", "mems"); }
     Knob memory_knob() const;

@@ -22,6 +22,8 @@ Hierarchy hierarchy_of(const CgroupMount& mount) {
     return {mount, whole ? CgroupPath{} : CgroupPath::from_name(mount.root, {mount.point})};
 }
 
+}  // namespace
+
 bool is_one_workload(std::string_view name) {
     constexpr std::array suffixes{".scope", ".service",      ".mount",      ".socket",
                                   ".swap",  ".libvirt-qemu", ".libvirt-lxc"};
@@ -29,7 +31,12 @@ bool is_one_workload(std::string_view name) {
            std::ranges::any_of(suffixes, [&](const char* suffix) { return name.ends_with(suffix); });
 }
 
-}  // namespace
+std::string Hierarchy::folder_of(const CgroupPath& path) const {
+    std::string folder = mount.point;
+    for (std::size_t depth = top.depth(); depth < path.depth(); ++depth)
+        folder.append("/").append(path.parts()[depth]);
+    return folder;
+}
 
 std::vector<Level> Hierarchy::levels(const FileSource& source, const CgroupPath& path) const {
     if (!top.holds(path) && !path.is_root()) {

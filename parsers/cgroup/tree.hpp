@@ -21,6 +21,8 @@ struct Hierarchy {
     CgroupPath top;  ///< The root, unless only a subtree is mounted.
 
     bool is_v2() const { return mount.type == "cgroup2"; }
+    /// Where a cgroup at or below the top would be.
+    std::string folder_of(const CgroupPath& path) const;
     /// The folders that exist on the way to `path`, the top first.
     std::vector<Level> levels(const FileSource& source, const CgroupPath& path) const;
     std::optional<std::string> find(const FileSource& source, const CgroupPath& path) const;
@@ -44,6 +46,9 @@ struct CgroupTree {
     /// The slices below the root and beside each level of `path`, and every systemd slice below those.
     std::vector<CgroupPath> known_slices(const FileSource& source, const CgroupPath& path) const;
 };
+
+/// Whether a cgroup of this name is that of a single VM, container or service.
+bool is_one_workload(std::string_view name);
 
 CgroupTree read_cgroup_tree(const FileSource& source);
 

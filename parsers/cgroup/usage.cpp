@@ -3,17 +3,11 @@
 #include <thread>
 
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/cgroup/hugepage_holders.hpp"
 #include "parsers/kernel/meminfo.hpp"
 
 namespace sliceprobe {
 namespace {
-
-Bytes host_memory_in_use(const FileSource& source) {
-    const File meminfo = source.require("/proc/meminfo");
-    const auto available = find_meminfo(meminfo, "MemAvailable");
-    return require_meminfo(meminfo, "MemTotal") -
-           (available ? *available : require_meminfo(meminfo, "MemFree"));
-}
 
 // The first line of /proc/stat is "cpu user nice system idle iowait irq softirq ...", in hundredths of a
 // second.
@@ -40,15 +34,23 @@ std::uint64_t cpu_nanoseconds(const FileSource& source, const CgroupTree& tree, 
 
 }  // namespace
 
-Bytes read_memory_in_use(const FileSource& source, const Slice& slice) {
-    Bytes used;
+MemoryUse read_memory_use(const FileSource& source, const Host& host) {
+    MemoryUse use;
     source.settle([&] {
+        const File meminfo = source.require("/proc/meminfo");
+        use = {.host_available = find_meminfo(meminfo, "MemAvailable")};
         const CgroupTree tree = read_cgroup_tree(source);
-        const auto counted = Controller(source, tree.memory, slice.path).working_set();
-        if (slice.exists && tree.has(source, slice.path))
-            used = counted ? *counted : host_memory_in_use(source);
+        const auto counted = Controller(source, tree.memory, host.slice.path).working_set();
+        if (!host.slice.exists || !tree.has(source, host.slice.path)) return;
+        if (counted) {
+            use.used = *counted +
+                       (host.slice.hugepages_charged ? Bytes{} : read_pages_held_inside(source, tree, host));
+        } else {
+            use.used = require_meminfo(meminfo, "MemTotal") -
+                       (use.host_available ? *use.host_available : require_meminfo(meminfo, "MemFree"));
+        }
     });
-    return used;
+    return use;
 }
 
 CpuSample sample_cpu(const FileSource& source, const Slice& slice, std::chrono::milliseconds interval) {

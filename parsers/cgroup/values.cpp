@@ -1,4 +1,5 @@
 #include "parsers/cgroup/values.hpp"
+#include "base/id_set.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -38,12 +39,37 @@ std::optional<CpuPercent> parse_cfs_quota(const File& quota, const std::optional
 }
 
 std::optional<std::uint64_t> find_counter(const File& file, std::string_view key) {
-    std::string_view rest = file.text;
-    for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view text = file.text;
+    for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+        auto rest = text.substr(at);
         auto line = take_until(rest, '\n');
-        if (take_word(line) == key) return parse_unsigned(trim(line), file.place(number, key));
+        if ((at != 0 && text[at - 1] != '\n') || take_word(line) != key) continue;
+        return parse_unsigned(trim(line), file.place(0, key));
     }
     return std::nullopt;
+}
+
+std::map<unsigned, std::uint64_t> find_node_counters(const File& file, std::string_view key) {
+    std::map<unsigned, std::uint64_t> counters;
+    for (std::string_view rest = file.text; !rest.empty() && counters.empty();) {
+        auto line = take_until(rest, '\n');
+        if (auto first = take_word(line); take_until(first, '=') != key) continue;
+        for (auto word = take_word(line); word.starts_with('N'); word = take_word(line)) {
+            const auto node =
+                parse_unsigned(take_until(word, '=').substr(1), file.place(0, key), NodeSet::max_id);
+            counters[static_cast<unsigned>(node)] = parse_unsigned(word, file.place(0, key));
+        }
+    }
+    return counters;
+}
+
+Bytes parse_reclaimable(const File& stat, bool v2) {
+    Bytes size;
+    for (const char* key : {v2 ? "active_file" : "total_active_file",
+                            v2 ? "inactive_file" : "total_inactive_file", "slab_reclaimable"}) {
+        size += Bytes{find_counter(stat, key).value_or(0)};
+    }
+    return size;
 }
 
 }  // namespace sliceprobe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "base/file.hpp"
@@ -17,5 +18,11 @@ std::optional<CpuPercent> parse_cfs_quota(const File& quota, const std::optional
 
 /// A line `KEY NUMBER`, as in `memory.stat`.
 std::optional<std::uint64_t> find_counter(const File& file, std::string_view key);
+
+/// The `N0=…` of a `numa_stat` line that starts with `key`, by node.
+std::map<unsigned, std::uint64_t> find_node_counters(const File& file, std::string_view key);
+
+/// What `memory.stat` shows the kernel to free, with no swap, before it kills.
+Bytes parse_reclaimable(const File& stat, bool v2);
 
 }  // namespace sliceprobe

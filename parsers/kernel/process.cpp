@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csignal>
 
-#include "parsers/source/folder_source.hpp"
+#include "base/id_list.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -17,6 +16,23 @@ constexpr std::string_view tag_prefix = "slicectl-";
 bool is_number(std::string_view text, std::size_t most_digits) {
     return !text.empty() && text.size() <= most_digits &&
            text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::vector<pid_t> numbered_folders(const FileSource& source, const std::string& folder) {
+    std::vector<pid_t> pids;
+    for (const auto& name : source.list(folder, Entries::folders)) {
+        if (is_number(name, 9)) pids.push_back(static_cast<pid_t>(parse_unsigned(name, {})));
+    }
+    return pids;
+}
+
+// With the line's end.
+std::string_view status_line(std::string_view text, std::string_view start) {
+    for (auto at = text.find(start); at != std::string_view::npos; at = text.find(start, at + 1)) {
+        if (at == 0 || text[at - 1] == '\n')
+            return text.substr(at, std::min(text.find('\n', at), text.size() - 1) - at + 1);
+    }
+    return {};
 }
 
 }  // namespace
@@ -47,38 +63,91 @@ ProcessStatus parse_process_status(const File& stat) {
             .kernel_thread = (number(9) & kernel_thread_flag) != 0};
 }
 
-std::optional<File> read_process_file(pid_t pid, std::string_view name) {
+Task::Task(const FileSource& source, pid_t pid) : source_(&source), folder_("/proc/" + std::to_string(pid)) {}
+
+Task Task::thread(pid_t id) const {
+    Task task = *this;
+    task.folder_.append("/task/").append(std::to_string(id));
+    return task;
+}
+
+std::optional<File> Task::read(std::string_view name,
+                               const std::function<std::string(const File&)>& redact) const {
     try {
-        return read_named_file(fmt::format("/proc/{}/{}", pid, name), 16 * mebibyte);
-    } catch (const Error&) {
+        return source_->read_redacted((folder_ + '/').append(name), 16 * mebibyte,
+                                      [&](const File& file) { return redact ? redact(file) : ""; });
+    } catch (const Changed&) {
+        return std::nullopt;
+    } catch (const Denied&) {
         return std::nullopt;
     }
 }
 
-std::optional<ProcessStatus> read_process_status(pid_t pid) {
-    const auto stat = read_process_file(pid, "stat");
-    if (!stat) return std::nullopt;
+std::optional<ProcessStatus> Task::status() const {
+    const auto stat = read("stat", [](const File& file) { return file.text; });
+    if (!stat || stat->text.empty()) return std::nullopt;
     return parse_process_status(*stat);
 }
 
-std::vector<pid_t> list_processes() {
+std::optional<TaskFacts> Task::facts() const {
+    const auto file = read("status", [](const File& whole) {
+        std::string kept;
+        for (const char* start : {"Name:", "Cpus_allowed_list:", "HugetlbPages:"})
+            kept += status_line(whole.text, start);
+        return kept;
+    });
+    if (!file) return std::nullopt;
+    const auto value = [&](std::string_view start) {
+        auto line = status_line(file->text, start);
+        take_until(line, ':');
+        return trim(line);
+    };
+    TaskFacts facts{std::string(value("Name:"))};
+    if (const auto list = value("Cpus_allowed_list:"); !list.empty()) {
+        facts.cpus = CpuSet(parse_ids(list, ListStyle::kernel, CpuSet::max_id, file->place()));
+    }
+    if (auto size = value("HugetlbPages:"); !size.empty())
+        facts.hugepages = Bytes::from_kib(parse_unsigned(take_word(size), file->place()));
+    return facts;
+}
+
+std::vector<Membership> Task::cgroups() const {
+    const File file = read("cgroup", [](const File& whole) { return whole.text; }).value_or(File{});
+    std::vector<Membership> all;
+    for (std::string_view rest = file.text; !rest.empty();) {
+        auto path = take_until(rest, '\n');
+        take_until(path, ':');
+        const std::string controllers(take_until(path, ':'));
+        // Outside this reader's cgroup namespace the path starts with "/..".
+        if (!path.starts_with('/') || path.starts_with("/..") || std::ranges::count(path, '/') > 64 ||
+            path.size() > 4096)
+            continue;
+        all.push_back({controllers, CgroupPath::from_name(path, file.place())});
+    }
+    return all;
+}
+
+std::vector<pid_t> Task::threads() const {
+    try {
+        return numbered_folders(*source_, folder_ + "/task");
+    } catch (const Changed&) {
+        return {};
+    } catch (const Denied&) {
+        return {};
+    }
+}
+
+std::vector<pid_t> list_processes(const FileSource& source) {
+    return numbered_folders(source, "/proc");
+}
+
+std::vector<pid_t> parse_pids(const File& file) {
     std::vector<pid_t> pids;
-    for (const auto& name : FolderSource("/").list("/proc", Entries::folders)) {
-        if (is_number(name, 9)) pids.push_back(static_cast<pid_t>(parse_unsigned(name, {})));
+    std::string_view rest = file.text;
+    for (auto word = take_word(rest); !word.empty(); word = take_word(rest)) {
+        pids.push_back(static_cast<pid_t>(parse_unsigned(word, file.place(), INT32_MAX)));
     }
     return pids;
-}
-
-ProcessId this_process() {
-    return parse_process_status(read_named_file("/proc/self/stat", mebibyte)).id;
-}
-
-bool is_running(const ProcessId& process) {
-    if (const auto status = read_process_status(process.pid)) {
-        return status->id.started == process.started && !status->ended;
-    }
-    // Under hidepid= another user's process has no files, but a signal still finds it.
-    return ::kill(process.pid, 0) == 0 || errno == EPERM;
 }
 
 }  // namespace sliceprobe

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <sys/types.h>
-
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/bytes.hpp"
+#include "base/id_set.hpp"
+#include "model/host/cgroup_path.hpp"
 #include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {
@@ -30,12 +31,45 @@ struct ProcessStatus {
 
 ProcessStatus parse_process_status(const File& stat);
 
-/// One of `/proc/PID`'s files. Empty where the process has gone or is hidden from this user.
-std::optional<File> read_process_file(pid_t pid, std::string_view name);
-std::optional<ProcessStatus> read_process_status(pid_t pid);
-std::vector<pid_t> list_processes();
+/// What `status` says of a process or a thread.
+struct TaskFacts {
+    std::string name;
+    std::optional<CpuSet> cpus;
+    Bytes hugepages;
+};
 
-ProcessId this_process();
-bool is_running(const ProcessId& process);
+/// One line of `/proc/PID/cgroup`.
+struct Membership {
+    std::string controllers;  ///< Empty on v2.
+    CgroupPath path;
+};
+
+/// The files of a process, or of one of its threads. Every answer is empty where it has gone, or is hidden
+/// from this user. A recording keeps only what the answers are made of.
+class Task {
+public:
+    Task(const FileSource& source, pid_t pid);
+    Task thread(pid_t id) const;
+
+    /// `redact` gives what a recording may keep. Without it, that is nothing.
+    std::optional<File> read(std::string_view name,
+                             const std::function<std::string(const File&)>& redact = {}) const;
+
+    std::optional<ProcessStatus> status() const;
+    std::optional<TaskFacts> facts() const;
+    std::vector<Membership> cgroups() const;
+    std::vector<pid_t> threads() const;
+
+    void forget() const { source_->forget(folder_); }
+
+private:
+    const FileSource* source_;
+    std::string folder_;
+};
+
+std::vector<pid_t> list_processes(const FileSource& source);
+
+/// The ids in a file such as `cgroup.procs`.
+std::vector<pid_t> parse_pids(const File& file);
 
 }  // namespace sliceprobe

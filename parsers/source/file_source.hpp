@@ -24,12 +24,14 @@ public:
     /// Sorted names; none for an absent folder.
     virtual std::vector<std::string> list(const std::string& folder, Entries kind) const = 0;
     virtual bool has_folder(const std::string& path) const = 0;
+    /// None for anything but a link.
+    virtual std::optional<std::string> read_link(const std::string& path) const = 0;
     /// What a message puts before a path. Empty for the live host.
     virtual std::string prefix() const = 0;
     virtual bool can_change() const { return true; }
 
     // A recording keeps each file that is read and each folder that is looked up, but no listing. A reader
-    // for which that is too much or too little uses one of these two.
+    // for which that is too much or too little uses one of these.
 
     /// For a file that can hold names or secrets. A recording keeps only what `redact` makes of it.
     virtual std::optional<File> read_redacted(
@@ -37,10 +39,8 @@ public:
         const std::function<std::string(const File&)>& /*redact*/) const {
         return read_up_to(std::move(path), limit);
     }
-    /// For a folder whose entries' names are themselves the fact. A recording keeps them all.
-    virtual std::vector<std::string> list_kept(const std::string& folder, Entries kind) const {
-        return list(folder, kind);
-    }
+    /// Takes `path`, and all below it, out of a recording again: reading it has shown that it is of no use.
+    virtual void forget(const std::string& /*path*/) const {}
 
     bool is_live() const { return prefix().empty(); }
     std::optional<File> read(std::string path) const { return read_up_to(std::move(path), usual_limit); }

@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
+#include <cstring>
+#include <memory>
 
 namespace sliceprobe {
 namespace {
@@ -20,8 +23,10 @@ const char* relative(const std::string& path) {
 }
 
 [[noreturn]] void fail(const std::string& path, std::string_view action) {
-    // The kernel's answer for a file whose CPU or cgroup has just been removed.
-    if (errno == ENODEV) throw Changed({path}, "vanished while it was read");
+    // The kernel's answers for a file whose CPU, cgroup or process has just gone.
+    if (errno == ENODEV || errno == ESRCH) throw Changed({path}, "vanished while it was read");
+    if (errno == EACCES || errno == EPERM)
+        throw Denied({path}, std::string("cannot ").append(action).append(": ").append(std::strerror(errno)));
     fail_with_errno(path, action);
 }
 
@@ -70,24 +75,22 @@ std::optional<File> FolderSource::read_up_to(std::string path, std::size_t limit
 }
 
 std::vector<std::string> FolderSource::list(const std::string& folder, Entries kind) const {
-    const Descriptor fd = open(folder, O_DIRECTORY);
+    Descriptor fd = open(folder, O_DIRECTORY);
     if (!fd) return {};
+    const auto close = [](DIR* stream) { ::closedir(stream); };
+    const std::unique_ptr<DIR, decltype(close)> stream(::fdopendir(fd.get()), close);
+    if (!stream) fail(folder, "list");
+    fd.release();
     std::vector<std::string> names;
-    alignas(dirent64) std::array<char, 4096> buffer;
-    while (const auto count = ::getdents64(fd.get(), buffer.data(), buffer.size())) {
-        if (count < 0 && errno == ENOENT) throw Changed({folder}, "vanished while it was read");
-        if (count < 0) fail(folder, "list");
-        for (ssize_t at = 0; at < count;) {
-            const auto* entry = reinterpret_cast<const dirent64*>(&buffer.at(at));
-            at += entry->d_reclen;
-            std::string name = entry->d_name;
-            if (name == "." || name == "..") continue;
-            const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
-            const bool is_folder = unsure ? has_folder((folder + '/').append(name)) : entry->d_type == DT_DIR;
-            if (is_folder == (kind == Entries::folders)) names.push_back(std::move(name));
-        }
+    for (errno = 0; const dirent* entry = ::readdir(stream.get()); errno = 0) {
+        const std::string_view name = entry->d_name;
+        if (name == "." || name == "..") continue;
+        const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
+        const bool is_folder = unsure ? has_folder((folder + '/').append(name)) : entry->d_type == DT_DIR;
+        if (is_folder == (kind == Entries::folders)) names.emplace_back(name);
         if (names.size() > most_entries) throw Error({folder}, "more than the limit of 1000000 entries");
     }
+    if (errno != 0) fail(folder, "list");
     std::ranges::sort(names);
     return names;
 }
@@ -97,6 +100,14 @@ bool FolderSource::has_folder(const std::string& path) const {
     if (::fstatat(root_.get(), relative(path), &status, 0) == 0) return S_ISDIR(status.st_mode);
     if (errno != ENOENT) fail(path, "look up");
     return false;
+}
+
+std::optional<std::string> FolderSource::read_link(const std::string& path) const {
+    std::array<char, PATH_MAX> target;
+    const auto size = ::readlinkat(root_.get(), relative(path), target.data(), target.size());
+    if (size >= 0) return std::string(target.data(), size);
+    if (errno != ENOENT && errno != EINVAL && errno != ENOTDIR) fail(path, "look up");
+    return std::nullopt;
 }
 
 }  // namespace sliceprobe

@@ -13,6 +13,7 @@ public:
     std::optional<File> read_up_to(std::string path, std::size_t limit) const override;
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
     bool has_folder(const std::string& path) const override;
+    std::optional<std::string> read_link(const std::string& path) const override;
     std::string prefix() const override { return prefix_; }
 
 private:

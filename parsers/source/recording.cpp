@@ -9,26 +9,112 @@ namespace {
 
 using nlohmann::json;
 
-const std::string& checked_path(const std::string& path, const File& file) {
-    const std::string closed = path + '/';
-    const auto holds = [&](const char* part) { return closed.find(part) != std::string::npos; };
-    if (!path.starts_with('/') || holds("//") || holds("/./") || holds("/../") || path.size() > 8192) {
-        throw Error(file.place(), path, "not a plain absolute path of at most 8192 bytes");
-    }
-    return path;
-}
+constexpr std::size_t most_recorded_paths = 500'000;
 
-void check_version(const json& version, const File& file) {
-    if (!version.is_number_unsigned() || version == 0) {
-        throw Error(file.place(0, "version"), version.dump(), "not a version number");
+/// Takes each path as it comes. A tree of the whole document would need twenty times its size.
+class RecordingBuilder : public json::json_sax_t {
+public:
+    explicit RecordingBuilder(const File& file) : file_(file) {}
+
+    bool null() override { return depth_ == 1 || other("null"); }
+    bool boolean(bool value) override { return other(value ? "true" : "false"); }
+    bool number_integer(number_integer_t value) override { return other(std::to_string(value)); }
+    bool number_float(number_float_t /*value*/, const string_t& text) override { return other(text); }
+    bool binary(binary_t& /*value*/) override { return other(""); }
+    bool number_unsigned(number_unsigned_t value) override {
+        if (depth_ != 1 || field_ != "version" || value == 0) return other(std::to_string(value));
+        version_ = value;
+        return true;
     }
-    if (version.get<std::uint64_t>() > Recording::version) {
-        throw Error(file.place(),
-                    fmt::format("a recording of version {} needs a newer probe; this one reads up "
-                                "to version {}",
-                                version.dump(), Recording::version));
+    bool string(string_t& text) override {
+        if (depth_ == 1 && field_ == "format") {
+            is_recording_ = text == Recording::format;
+        } else if (depth_ != 2 || (field_ != "files" && field_ != "links" && field_ != "folders")) {
+            other(text);
+        } else if (field_ == "folders") {
+            recording_.folders.insert(checked(text));
+        } else {
+            (field_ == "files" ? recording_.files : recording_.links).emplace(checked(path_), text);
+        }
+        return true;
     }
-}
+    bool key(string_t& name) override {
+        if (depth_ <= 2) (depth_ == 1 ? field_ : path_) = name;
+        return true;
+    }
+    bool start_object(std::size_t /*size*/) override {
+        has_files_ = has_files_ || (depth_ == 1 && field_ == "files");
+        return enter(depth_ == 1 && (field_ == "files" || field_ == "links"));
+    }
+    bool start_array(std::size_t /*size*/) override { return enter(depth_ == 1 && field_ == "folders"); }
+    bool end_object() override { return --depth_ >= 0; }
+    bool end_array() override { return --depth_ >= 0; }
+    bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
+                     const json::exception& error) override {
+        refuse_json(file_, error);
+    }
+
+    Recording result() && {
+        if (!is_recording_) throw Error(file_.place(), "not a recording made by 'probe record'");
+        if (version_ > Recording::version) {
+            throw Error(
+                file_.place(),
+                fmt::format("a recording of version {} needs a newer probe; this one reads up to version {}",
+                            version_, Recording::version));
+        }
+        if (!fault_.empty()) throw Error(fault_);
+        if (version_ == 0) throw Error(file_.place(0, "version"), "null", "not a version number");
+        if (!has_files_) throw Error(file_.place(0, "files"), "must map each path to its content");
+        return std::move(recording_);
+    }
+
+private:
+    bool enter(bool expected) {
+        if (!expected) other("a list or an object");
+        check_json_depth(file_, depth_++);
+        return true;
+    }
+
+    // The format and the version may come last, and explain a fault better. So faults wait.
+    void note(const Error& error) {
+        if (fault_.empty()) fault_ = error.what();
+    }
+
+    bool other(const std::string& value) {
+        if (!fault_.empty()) return true;
+        if (field_ == "version") note(Error(file_.place(0, field_), value, "not a version number"));
+        if (field_ == "folders")
+            note(
+                Error(file_.place(0, field_), value, depth_ == 1 ? "must be a list of paths" : "not a path"));
+        if (field_ == "files" || field_ == "links") {
+            note(depth_ == 1 ? Error(file_.place(0, field_), "must map each path to its content")
+                             : Error(file_.place(), path_, "its content must be a string"));
+        }
+        return true;
+    }
+
+    const std::string& checked(const std::string& path) {
+        if (++paths_ > most_recorded_paths)
+            throw Error(file_.place(), "too large: more than the limit of 500000 paths");
+        const std::string closed = path + '/';
+        const auto holds = [&](const char* part) { return closed.find(part) != std::string::npos; };
+        if (!path.starts_with('/') || holds("//") || holds("/./") || holds("/../") || path.size() > 8192) {
+            note(Error(file_.place(), path, "not a plain absolute path of at most 8192 bytes"));
+        }
+        return path;
+    }
+
+    const File& file_;
+    Recording recording_;
+    int depth_ = 0;
+    std::size_t paths_ = 0;
+    std::string field_;
+    std::string path_;
+    std::string fault_;
+    std::uint64_t version_ = 0;
+    bool is_recording_ = false;
+    bool has_files_ = false;
+};
 
 std::string with_slash(const std::string& folder) {
     return folder.ends_with('/') ? folder : folder + '/';
@@ -37,32 +123,21 @@ std::string with_slash(const std::string& folder) {
 }  // namespace
 
 Recording parse_recording(const File& file) {
-    json document = parse_json(file);
-    if (!document.is_object() || document["format"] != Recording::format) {
-        throw Error(file.place(), "not a recording made by 'probe record'");
-    }
-    check_version(document["version"], file);
-    json& files = document["files"];
-    const json& folders = document["folders"];
-    if (!files.is_object()) throw Error(file.place(0, "files"), "must map each path to its content");
-    if (!folders.is_null() && !folders.is_array())
-        throw Error(file.place(0, "folders"), "must be a list of paths");
-
-    Recording recording;
-    for (auto& [path, content] : files.get_ref<json::object_t&>()) {
-        if (!content.is_string()) throw Error(file.place(), path, "its content must be a string");
-        recording.files.emplace(checked_path(path, file), std::move(content.get_ref<std::string&>()));
-    }
-    for (const auto& folder : folders) {
-        if (!folder.is_string()) throw Error(file.place(0, "folders"), folder.dump(), "not a path");
-        recording.folders.insert(checked_path(folder.get_ref<const std::string&>(), file));
-    }
-    return recording;
+    RecordingBuilder builder(file);
+    json::sax_parse(file.typed_text(), &builder);
+    return std::move(builder).result();
 }
 
 RecordingSource::RecordingSource(Recording recording, std::string name)
-    : entries_(std::move(recording.files)), name_(std::move(name)) {
-    for (const auto& folder : recording.folders) entries_.emplace(with_slash(folder), "");
+    : entries_(std::move(recording.files)), links_(std::move(recording.links)), name_(std::move(name)) {
+    while (!recording.folders.empty())
+        entries_.emplace(with_slash(recording.folders.extract(recording.folders.begin()).value()), "");
+    for (const auto& link : links_) entries_.emplace(with_slash(link.first), "");
+}
+
+std::optional<std::string> RecordingSource::read_link(const std::string& path) const {
+    const auto link = links_.find(path);
+    return link == links_.end() ? std::nullopt : std::optional(link->second);
 }
 
 std::optional<File> RecordingSource::read_up_to(std::string path, std::size_t limit) const {
@@ -78,11 +153,13 @@ std::optional<File> RecordingSource::read_up_to(std::string path, std::size_t li
 std::vector<std::string> RecordingSource::list(const std::string& folder, Entries kind) const {
     const std::string start = with_slash(folder);
     std::set<std::string> names;
-    for (auto at = entries_.upper_bound(start); at != entries_.end() && at->first.starts_with(start); ++at) {
+    for (auto at = entries_.upper_bound(start); at != entries_.end() && at->first.starts_with(start);) {
         const auto slash = at->first.find('/', start.size());
-        if ((slash != std::string::npos) == (kind == Entries::folders)) {
+        const bool is_folder = slash != std::string::npos;
+        if (is_folder == (kind == Entries::folders))
             names.insert(at->first.substr(start.size(), slash - start.size()));
-        }
+        at = is_folder ? entries_.lower_bound(at->first.substr(0, slash) + static_cast<char>('/' + 1))
+                       : std::next(at);
     }
     return {names.begin(), names.end()};
 }

@@ -16,11 +16,13 @@ public:
     std::optional<File> read_up_to(std::string path, std::size_t limit) const override;
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
     bool has_folder(const std::string& path) const override;
+    std::optional<std::string> read_link(const std::string& path) const override;
     std::string prefix() const override { return name_ + ": "; }
     bool can_change() const override { return false; }
 
 private:
     std::map<std::string, std::string> entries_;  ///< A folder's key ends in a slash.
+    std::map<std::string, std::string> links_;
     std::string name_;
 };
 

@@ -19,17 +19,21 @@ std::vector<std::string> TracingSource::list(const std::string& folder, Entries 
     return source_.list(folder, kind);
 }
 
-std::vector<std::string> TracingSource::list_kept(const std::string& folder, Entries kind) const {
-    auto names = list(folder, kind);
-    for (const auto& name : names) {
-        auto path = (folder + '/').append(name);
-        if (kind == Entries::folders) {
-            recording_.folders.insert(std::move(path));
-        } else {
-            recording_.files.try_emplace(std::move(path));
-        }
-    }
-    return names;
+std::optional<std::string> TracingSource::read_link(const std::string& path) const {
+    auto target = source_.read_link(path);
+    if (target) recording_.links[path] = *target;
+    return target;
+}
+
+void TracingSource::forget(const std::string& path) const {
+    const auto erase_from = [&](auto& entries) {
+        entries.erase(path);
+        entries.erase(entries.lower_bound(path + '/'),
+                      entries.lower_bound(path + static_cast<char>('/' + 1)));
+    };
+    erase_from(recording_.files);
+    erase_from(recording_.folders);
+    erase_from(recording_.links);
 }
 
 bool TracingSource::has_folder(const std::string& path) const {

@@ -16,7 +16,8 @@ public:
     std::optional<File> read_redacted(std::string path, std::size_t limit,
                                       const std::function<std::string(const File&)>& redact) const override;
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
-    std::vector<std::string> list_kept(const std::string& folder, Entries kind) const override;
+    std::optional<std::string> read_link(const std::string& path) const override;
+    void forget(const std::string& path) const override;
     bool has_folder(const std::string& path) const override;
     /// Never the live host's, so that readers take the way that they will take through the recording.
     std::string prefix() const override { return "recording: "; }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+#include <fcntl.h>
 #include <array>
 #include <csignal>
 
@@ -74,6 +75,23 @@ int supervise(const ShimCall& call) {
 }
 
 }  // namespace
+
+Descriptor open_hint(const std::string& path, int flags) {
+    return Descriptor(::open(path.c_str(), flags | O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600));
+}
+
+std::string read_hint(const ShimCall& call, const char* name) {
+    std::string text(32, '\0');
+    const auto count = ::read(open_hint(call.run_file(name), O_CLOEXEC).get(), text.data(), text.size());
+    text.resize(std::max<ssize_t>(count, 0));
+    return text;
+}
+
+void write_hint(const ShimCall& call, const char* name, const std::string& text) {
+    if (read_hint(call, name) == text) return;
+    std::ignore =
+        ::write(open_hint(call.run_file(name), O_TRUNC | O_CLOEXEC).get(), text.data(), text.size());
+}
 
 int run_shim(const std::vector<std::string>& arguments) {
     std::signal(SIGCHLD, SIG_DFL);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "model/oned/remotes.hpp"
 
 namespace sliceprobe {
@@ -25,6 +26,11 @@ struct ShimCall {
         return remotes.ours() + "/run-" + std::to_string(host_id) + '.' + suffix;
     }
 };
+
+// These files are hints: without them a host only reports more often.
+std::string read_hint(const ShimCall& call, const char* name);
+void write_hint(const ShimCall& call, const char* name, const std::string& text);
+Descriptor open_hint(const std::string& path, int flags);
 
 /// Does the work of a shim, and returns the exit status. `arguments` start with `shim`.
 int run_shim(const std::vector<std::string>& arguments);

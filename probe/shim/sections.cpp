@@ -31,6 +31,8 @@ FleetSettings fleet_settings(const ShimCall& call) {
     if (call.driver == "lxc" && !lines.contains("slice")) settings.slice = "/";
     settings.policy.filter_cores = false;
     settings.format = Format::one;
+    if (settings.policy.headroom.automatic)
+        settings.policy.kept_before = {std::strtoull(read_hint(call, "headroom").c_str(), nullptr, 10)};
     const bool uses_clock = !settings.state.empty() || lines.contains("hold");
     return {std::move(settings), uses_clock};
 }
@@ -74,12 +76,14 @@ std::string report_system(const ShimCall& call) {
         try {
             return system_view(call);
         } catch (const Error& error) {
-            note_reported(call, digest_of(error.what()));
+            write_hint(call, "reported", digest_of(error.what()));
             throw;
         }
     }();
     // A stock probe that ran first has won this round, so the watcher is to send another at once.
-    note_reported(call, call.stock_active ? "" : digest_of_view(view));
+    write_hint(call, "reported", call.stock_active ? "" : digest_of_view(view));
+    if (view.settings.policy.headroom.automatic)
+        write_hint(call, "headroom", std::to_string(view.survey.capacity.kept.total.count));
     Findings& findings = view.survey.findings;
     view.file.save(findings);
     save_holds(view.settings, view.survey);

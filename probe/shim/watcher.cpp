@@ -18,26 +18,7 @@ namespace {
 constexpr std::time_t seconds_to_repeat = 30;
 constexpr unsigned seconds_to_live = 120;
 
-// These files are hints: without them the watcher only reports more often.
-Descriptor open_hint(const std::string& path, int flags) {
-    return Descriptor(::open(path.c_str(), flags | O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600));
-}
-
-std::string last_reported(const ShimCall& call) {
-    std::string digest(32, '\0');
-    const auto count =
-        ::read(open_hint(call.run_file("reported"), O_CLOEXEC).get(), digest.data(), digest.size());
-    digest.resize(std::max<ssize_t>(count, 0));
-    return digest;
-}
-
 }  // namespace
-
-void note_reported(const ShimCall& call, const std::string& digest) {
-    if (last_reported(call) == digest) return;
-    std::ignore = ::write(open_hint(call.run_file("reported"), O_TRUNC | O_CLOEXEC).get(), digest.data(),
-                          digest.size());
-}
 
 void watch(const ShimCall& call) {
     // The lock and the alarm both outlast the exec below, so one watcher runs at a time, and not for ever.
@@ -48,8 +29,8 @@ void watch(const ShimCall& call) {
     const std::string again = call.run_file("again");
     const std::string digest = system_digest(call);
     struct stat status {};
-    if (digest != last_reported(call)) {
-        note_reported(call, digest);
+    if (digest != read_hint(call, "reported")) {
+        write_hint(call, "reported", digest);
         ::futimens(open_hint(again, O_CLOEXEC).get(), nullptr);
     } else if (::lstat(again.c_str(), &status) != 0 ||
                std::abs(std::time(nullptr) - status.st_mtime) < seconds_to_repeat ||

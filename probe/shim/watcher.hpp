@@ -8,6 +8,4 @@ namespace sliceprobe {
 /// seconds, in the background, with the runner's XML on standard input.
 void watch(const ShimCall& call);
 
-void note_reported(const ShimCall& call, const std::string& digest);
-
 }  // namespace sliceprobe

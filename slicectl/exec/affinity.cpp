@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <cstring>
+#include <memory>
 
 #include "base/error.hpp"
 
@@ -13,31 +15,42 @@ namespace sliceprobe {
 namespace {
 
 // cpu_set_t stops at 1024 CPUs.
-struct Mask {
-    static constexpr unsigned word_bits = 8 * sizeof(unsigned long);
-    std::array<unsigned long, (CpuSet::max_id + 1) / word_bits> words{};
+class Mask {
+public:
+    static constexpr unsigned width = CpuSet::max_id + 1;
+    static constexpr std::size_t size = CPU_ALLOC_SIZE(width);
 
-    cpu_set_t* raw() { return reinterpret_cast<cpu_set_t*>(words.data()); }
-    bool apply_to(pid_t pid) { return ::sched_setaffinity(pid, sizeof words, raw()) == 0; }
+    Mask() : set_(CPU_ALLOC(width)) {
+        if (set_ == nullptr) throw std::bad_alloc();
+        CPU_ZERO_S(size, set_);
+    }
+    Mask(const Mask&) = delete;
+    Mask& operator=(const Mask&) = delete;
+    ~Mask() { CPU_FREE(set_); }
+
+    cpu_set_t* get() const { return set_; }
+    bool apply_to(pid_t pid) const { return ::sched_setaffinity(pid, size, set_) == 0; }
+
+private:
+    cpu_set_t* set_;
 };
 
 }  // namespace
 
 std::optional<CpuSet> affinity_of(pid_t pid) {
-    Mask mask;
-    if (::sched_getaffinity(pid, sizeof mask.words, mask.raw()) != 0) return std::nullopt;
+    const Mask mask;
+    if (::sched_getaffinity(pid, Mask::size, mask.get()) != 0) return std::nullopt;
     CpuSet cpus;
-    for (unsigned index = 0; index < mask.words.size(); ++index) {
-        for (auto word = mask.words.at(index); word != 0; word &= word - 1) {
-            cpus.insert(index * Mask::word_bits + std::countr_zero(word));
-        }
+    const auto count = static_cast<std::size_t>(CPU_COUNT_S(Mask::size, mask.get()));
+    for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
+        if (CPU_ISSET_S(cpu, Mask::size, mask.get())) cpus.insert(cpu);
     }
     return cpus;
 }
 
 void set_affinity(pid_t pid, const CpuSet& cpus, std::string_view what) {
     Mask mask;
-    for (const unsigned cpu : cpus) mask.words.at(cpu / Mask::word_bits) |= 1UL << (cpu % Mask::word_bits);
+    for (const unsigned cpu : cpus) CPU_SET_S(cpu, Mask::size, mask.get());
     const bool applied = mask.apply_to(pid);
     if (!applied && errno != EINVAL) fail_with_errno(what, "set the affinity");
     const CpuSet refused = applied ? cpus - affinity_of(pid).value_or(CpuSet{}) : cpus;
@@ -49,7 +62,7 @@ void set_affinity(pid_t pid, const CpuSet& cpus, std::string_view what) {
 
 void reset_affinity(pid_t pid) {
     Mask mask;
-    mask.words.fill(~0UL);
+    std::memset(mask.get(), 0xff, Mask::size);
     if (!mask.apply_to(pid)) fail_with_errno("affinity", "reset");
 }
 

@@ -3,119 +3,128 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
-
-#include <algorithm>
-#include <cerrno>
 #include <filesystem>
+#include <random>
+#include <set>
+#include <thread>
 
-#include "base/id_list.hpp"
-#include "base/quoting.hpp"
+#include "base/descriptor.hpp"
+#include "base/replace_file.hpp"
 #include "base/write.hpp"
-#include "slicectl/exec/affinity.hpp"
+#include "slicectl/system/self.hpp"
+#include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// Whether the holder left this process behind, as a daemon that forks does.
-bool inherits(const ProcessStatus& process, const Claim& claim) {
-    if (process.ended || process.kernel_thread || process.id.started < claim.holder.started) return false;
-    const pid_t pid = process.id.pid;
-    const auto cgroups = read_process_file(pid, "cgroup");
-    if (cgroups && cgroups->text.find('/' + claim.holder.tag()) != std::string::npos) return true;
-
-    const auto affinity = affinity_of(pid);
-    if (!affinity || !(*affinity - claim.grant.cores).empty()) return false;
-    const auto environment = read_process_file(pid, "environ");
-    const auto variable = fmt::format("{0}EXCLUSIVE_CPUS={1}{0}", '\0', claim.grant.cpus.commas());
-    // In the middle of an exec a process shows no environment.
-    return !environment || environment->text.empty() ||
-           ('\0' + environment->text).find(variable) != std::string::npos;
-}
-
-std::vector<ProcessStatus> other_processes() {
-    std::vector<ProcessStatus> processes;
-    for (const pid_t pid : list_processes()) {
-        const auto status = read_process_status(pid);
-        if (status && pid != ::getpid()) processes.push_back(*status);
-    }
-    return processes;
-}
-
 // Every user may claim cores, and none may delete another's claim.
-void make_shared_folder(const std::string& folder) {
+Descriptor open_shared_folder(const std::string& folder) {
     const mode_t mask = ::umask(0);
     const bool made = ::mkdir(folder.c_str(), S_ISVTX | ACCESSPERMS) == 0 || errno == EEXIST;
     ::umask(mask);
     if (!made) fail_with_errno(folder, "create the folder of claims");
+    Descriptor fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!fd) fail_with_errno(folder, "open");
+    return fd;
+}
+
+// A line of /proc/locks is "1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF".
+std::string holder_of_lock(int fd) {
+    struct stat status {};
+    ::fstat(fd, &status);
+    const File locks = live_host().read_up_to("/proc/locks", 64 * mebibyte).value_or(File{});
+    for (std::string_view rest = locks.text; !rest.empty();) {
+        const auto words = typed_words(take_line(rest));
+        if (words.size() < 6 || words[1] != "FLOCK" || !words[5].ends_with(fmt::format(":{}", status.st_ino)))
+            continue;
+        const auto facts =
+            Task(live_host(), static_cast<pid_t>(parse_signed(words[4], locks.place()))).facts();
+        return fmt::format("process {} ({})", words[4], facts ? facts->name : "ended");
+    }
+    return "another process";
+}
+
+// The lock only spares callers from colliding, so whoever holds it cannot keep the others out.
+void queue_briefly(int fd, const std::string& folder) {
+    if (Deadline(std::chrono::seconds(2)).poll_until([&] { return ::flock(fd, LOCK_EX | LOCK_NB) == 0; }))
+        return;
+    complain("slicectl", fmt::format("{}: {} has held its lock for 2 s; going on without it", folder,
+                                     holder_of_lock(fd)));
+}
+
+std::optional<Claim> read_claim(const ProcessId& holder, const std::string& path) {
+    try {
+        const Descriptor fd(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+        if (!fd && errno == ENOENT) return std::nullopt;
+        if (!fd) fail_with_errno(path, "open");
+        File file{path, {}};
+        read_to_end(fd.get(), file, mebibyte);
+        return parse_claim(holder, file);
+    } catch (const Error& error) {
+        if (!is_running(live_host(), holder)) return std::nullopt;
+        throw Error(
+            fmt::format("{}; process {} still runs, so its cores are unknown", error.what(), holder.pid));
+    }
+}
+
+std::vector<Claim> scan_claims(const std::string& folder, bool tidy) {
+    std::vector<Claim> claims;
+    std::set<std::string> lapsed;
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+        const auto holder = ProcessId::from_tag(entry.path().filename().string());
+        if (!holder) continue;
+        if (!is_running(live_host(), *holder)) lapsed.insert(holder->tag());
+        if (auto claim = read_claim(*holder, entry.path())) claims.push_back(std::move(*claim));
+    }
+    claims = standing_claims(live_host(), std::move(claims));
+    for (const auto& claim : claims) lapsed.erase(claim.holder.tag());
+    for (const auto& name : tidy ? lapsed : std::set<std::string>{})
+        ::unlink(fmt::format("{}/{}", folder, name).c_str());
+    return claims;
+}
+
+void mark_this_process(const ProcessId& self) {
+    ::setenv(claim_variable, self.tag().c_str(), 1);
+    if (rlimit limit{}; ::getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max >= mark_of(self)) {
+        limit.rlim_cur = mark_of(self);
+        ::setrlimit(RLIMIT_LOCKS, &limit);
+    }
 }
 
 }  // namespace
 
-Claims::Claims(std::string folder, Access access) : folder_(std::move(folder)) {
-    const bool writing = access == Access::write;
-    if (writing) make_shared_folder(folder_);
-    fd_ = Descriptor(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!fd_ && errno == ENOENT && !writing) return;
-    if (!fd_ || ::flock(fd_.get(), writing ? LOCK_EX : LOCK_SH) != 0) fail_with_errno(folder_, "lock");
+std::vector<Claim> read_claims(const std::string& folder) {
+    return is_folder(folder) ? scan_claims(folder, false) : std::vector<Claim>{};
+}
 
-    std::vector<Claim> orphaned;
-    for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-        if (auto claim = read(entry.path().filename())) {
-            (is_running(claim->holder) ? standing_ : orphaned).push_back(std::move(*claim));
+// Each caller writes its claim and then looks again. Of two that overlap, the later sees the earlier and
+// withdraws, so no core is given twice.
+Claim make_claim(const std::string& folder, const std::function<Claim(const CpuSet& taken)>& choose) {
+    const Descriptor fd = open_shared_folder(folder);
+    queue_briefly(fd.get(), folder);
+    const ProcessId self = this_process();
+    const std::string path = fmt::format("{}/{}", folder, self.tag());
+    const auto is_own = [&](const Claim& claim) { return claim.holder.tag() == self.tag(); };
+    std::minstd_rand dice(static_cast<unsigned>(self.pid));
+    for (unsigned attempt = 1; attempt <= 40; ++attempt) {
+        auto others = scan_claims(folder, true);
+        if (std::ranges::any_of(others, is_own))
+            throw Error({path}, "this process already holds exclusive cores");
+        Claim claim = choose(taken_cores(others));
+        claim.holder = self;
+        replace_file(path, claim_text(claim), 0644);
+        others = scan_claims(folder, false);
+        std::erase_if(others, is_own);
+        if ((claim.grant.cores & taken_cores(others)).empty()) {
+            mark_this_process(self);
+            return claim;
         }
+        ::unlink(path.c_str());
+        std::this_thread::sleep_for(std::chrono::milliseconds(dice() % (20 * attempt)));
     }
-    const auto processes = orphaned.empty() ? std::vector<ProcessStatus>{} : other_processes();
-    // The latest first: an earlier claim on the same cores had lapsed, and was only not ours to delete.
-    std::ranges::sort(orphaned, std::greater{}, [](const Claim& claim) { return claim.holder.started; });
-    for (auto& claim : orphaned) {
-        const bool superseded = (claim.grant.cores - taken()).empty();
-        if (!superseded &&
-            std::ranges::any_of(processes, [&](const auto& p) { return inherits(p, claim); })) {
-            standing_.push_back(std::move(claim));
-        } else if (writing) {
-            ::unlinkat(fd_.get(), claim.holder.tag().c_str(), 0);
-        }
-    }
-    std::ranges::sort(standing_, {}, [](const Claim& claim) { return claim.grant.cores.lowest(); });
-}
-
-// Four lines: CPUs, cores, pool, program. With fewer, the writer was killed before its workload began.
-std::optional<Claim> Claims::read(const std::string& name) const {
-    const auto holder = ProcessId::from_tag(name);
-    if (!holder) return std::nullopt;
-    File file{fmt::format("{}/{}", folder_, name), {}};
-    const Descriptor fd(::openat(fd_.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    if (!fd && !is_running(*holder)) return std::nullopt;
-    if (!fd) fail_with_errno(file.path, "open");
-    read_to_end(fd.get(), file, mebibyte);
-    if (std::ranges::count(file.text, '\n') < 4) return std::nullopt;
-    std::string_view rest = file.text;
-    Claim claim{*holder};
-    claim.grant.cpus = typed_list<CpuSet>(take_line(rest), file.place(1));
-    claim.grant.cores = typed_list<CpuSet>(take_line(rest), file.place(2));
-    claim.pool = take_line(rest);
-    claim.program = take_line(rest);
-    if (claim.grant.cores.empty()) return std::nullopt;
-    return claim;
-}
-
-CpuSet Claims::taken() const {
-    std::vector<unsigned> cpus;
-    for (const auto& claim : standing_) std::ranges::copy(claim.grant.cores, std::back_inserter(cpus));
-    return CpuSet(std::move(cpus));
-}
-
-void Claims::add(const Claim& claim) const {
-    const std::string name = claim.holder.tag();
-    const std::string path = fmt::format("{}/{}", folder_, name);
-    const Descriptor fd(::openat(fd_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-    if (!fd && errno == EEXIST) throw Error({path}, "this process already holds exclusive cores");
-    if (!fd || ::fchmod(fd.get(), 0644) != 0) fail_with_errno(path, "create");
-    write_all(fd.get(),
-              fmt::format("{}\n{}\n{}\n{}\n", claim.grant.cpus.ranges(), claim.grant.cores.ranges(),
-                          printable(claim.pool), printable(claim.program)),
-              path);
+    throw Error({folder}, "other callers keep claiming the same cores");
 }
 
 }  // namespace sliceprobe

@@ -1,43 +1,20 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "base/descriptor.hpp"
-#include "parsers/kernel/process.hpp"
-#include "slicectl/exec/cpu_pool.hpp"
+#include "slicectl/exec/claim.hpp"
 
 namespace sliceprobe {
 
 constexpr const char* default_claims_folder = "/run/lock/sliceprobe";
 
-/// Exclusive cores and the workload that has them.
-struct Claim {
-    ProcessId holder;
-    std::string pool;
-    std::string program;
-    Grant grant;
-};
+// The folder has a file for each claim. A claim stands while its workload runs, so it needs no daemon.
 
-/// The folder of claims, one file each, locked for as long as this lives. A claim stands while its
-/// workload runs, so it needs neither a daemon nor a descriptor that the workload could close.
-class Claims {
-public:
-    enum class Access { read, write };
+/// Those that stand. An absent folder has none.
+std::vector<Claim> read_claims(const std::string& folder);
 
-    /// For writing it creates the folder, and deletes claims that have lapsed.
-    Claims(std::string folder, Access access);
-
-    const std::vector<Claim>& standing() const { return standing_; }
-    CpuSet taken() const;
-    void add(const Claim& claim) const;
-
-private:
-    std::optional<Claim> read(const std::string& name) const;
-
-    std::string folder_;
-    Descriptor fd_;
-    std::vector<Claim> standing_;
-};
+/// Claims for this process what `choose` makes of the cores that are taken, and marks the process. It
+/// creates the folder, and deletes claims that have lapsed.
+Claim make_claim(const std::string& folder, const std::function<Claim(const CpuSet& taken)>& choose);
 
 }  // namespace sliceprobe

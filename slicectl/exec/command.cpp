@@ -8,8 +8,10 @@
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/exec/affinity.hpp"
+#include "slicectl/exec/claims.hpp"
 #include "slicectl/exec/launch.hpp"
 #include "slicectl/exec/placement.hpp"
+#include "slicectl/system/self.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -37,9 +39,9 @@ Variables variables_of(const Placement& placement) {
     if (!placement.pool) return {};
     Variables variables{{"CPU_POOLS", std::string(name_of(*placement.pool))}};
     if (placement.pool == PoolType::exclusive)
-        variables.emplace_back("EXCLUSIVE_CPUS", placement.pool_cpus.commas());
+        variables.emplace_back("EXCLUSIVE_CPUS", placement.grant.cpus.commas());
     if (placement.pool == PoolType::shared)
-        variables.emplace_back("SHARED_CPUS", placement.pool_cpus.commas());
+        variables.emplace_back("SHARED_CPUS", placement.grant.cpus.commas());
     return variables;
 }
 
@@ -60,7 +62,8 @@ std::string rehearsal(const Placement& placement, const std::vector<std::string>
     if (placement.initial) lines.emplace_back("INITIAL", placement.initial->ranges());
     if (const auto& group = placement.group) {
         lines.emplace_back("SLICE", group->slice.text());
-        lines.emplace_back("GROUP", group->as_scope ? "scope" : "cgroup");
+        const char* made = group->as_scope ? "scope" : "cgroup";
+        lines.emplace_back("GROUP", group->stays ? "service" : made);
         if (group->quota)
             lines.emplace_back("QUOTA", fmt::to_string(static_cast<double>(*group->quota) / 1e6));
     }
@@ -76,9 +79,33 @@ std::string rehearsal(const Placement& placement, const std::vector<std::string>
     return text;
 }
 
+// With neither a slice nor a pool it reads no file.
+Placement place_and_claim(const CommandLine& line, const std::string& program) {
+    const ExecRequest request = parse_exec_request(line);
+    if (!request.slice && !request.pools && !line.has("root")) return place(request, {}, {});
+    const auto source = open_root(line.value("root").value_or("/"));
+    const ExecFacts facts = read_exec_facts(request, *source, source->is_live() ? ::getpid() : 0);
+    const bool exclusive = request.pools && request.pools->named(request.pool).type == PoolType::exclusive;
+    if (!exclusive || !(source->is_live() || line.has("claims"))) return place(request, facts, {});
+    const std::string folder = line.value("claims").value_or(default_claims_folder);
+    if (line.has("dry-run")) return place(request, facts, taken_cores(read_claims(folder)));
+    Placement placement;
+    make_claim(folder, [&](const CpuSet& taken) {
+        placement = place(request, facts, taken);
+        return Claim{.pool = request.pool, .program = program, .grant = placement.grant};
+    });
+    return placement;
+}
+
 int run_exec(const CommandLine& line, const std::vector<std::string>& command) {
     if (command.empty()) throw Error("a command is required, after --");
-    const Placement placement = plan_placement(line, command.front());
+    const Placement placement = place_and_claim(line, command.front());
+    if (const auto& group = placement.group; group && !group->service.empty() && !group->stays) {
+        complain("slicectl",
+                 fmt::format(
+                     "warning: the command leaves {}, so systemd cannot stop it; put Slice={} in that unit",
+                     group->service, group->slice.name()));
+    }
     if (line.has("dry-run")) {
         print(rehearsal(placement, command, line.value("root").value_or("/") == "/"));
         return 0;

@@ -8,8 +8,9 @@
 
 #include "base/write.hpp"
 #include "parsers/cgroup/controllers.hpp"
-#include "parsers/source/folder_source.hpp"
+#include "slicectl/system/self.hpp"
 #include "slicectl/system/subprocess.hpp"
+#include "slicectl/system/systemd.hpp"
 #include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
@@ -28,7 +29,7 @@ void write_setting(const std::string& path, const std::string& value) {
 void remove_ended_groups(const FileSource& host, const std::string& folder) {
     for (const auto& name : host.list(folder, Entries::folders)) {
         const auto maker = ProcessId::from_tag(name);
-        if (maker && !is_running(*maker)) ::rmdir(fmt::format("{}/{}", folder, name).c_str());
+        if (maker && !is_running(host, *maker)) ::rmdir(fmt::format("{}/{}", folder, name).c_str());
     }
 }
 
@@ -55,7 +56,7 @@ void set_quota(const Hierarchy& hierarchy, const std::vector<Level>& above, cons
 
 // Where a hierarchy lacks the slice, its nearest ancestor's limits are the slice's, so the group goes there.
 void join_child(const WorkloadGroup& group, const Hierarchy& hierarchy, const ProcessId& process) {
-    const FolderSource host("/");
+    const FileSource& host = live_host();
     const auto above = hierarchy.levels(host, group.slice);
     remove_ended_groups(host, above.back().folder);
     const auto folder = above.back().folder + '/' + process.tag();
@@ -97,7 +98,7 @@ void join_scope(const WorkloadGroup& group, const ProcessId& process) {
 
     // The call returns once the job is queued.
     const bool joined = Deadline(systemd_timeout).poll_until([&] {
-        const auto cgroups = read_process_file(process.pid, "cgroup");
+        const auto cgroups = Task(live_host(), process.pid).read("cgroup");
         return cgroups && cgroups->text.find('/' + scope) != std::string::npos;
     });
     if (!joined) throw Error(fmt::format("systemd did not start {}; see its journal", scope));
@@ -110,10 +111,22 @@ bool systemd_manages(const Hierarchy& hierarchy) {
 
 }  // namespace
 
-WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota) {
+WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota,
+                         pid_t caller) {
     const bool under_systemd = source.has_folder("/run/systemd/system");
-    WorkloadGroup group{read_cgroup_tree(source), slice.path,
-                        under_systemd && (slice.path.unit() || slice.path.is_root()), quota};
+    WorkloadGroup group{.tree = read_cgroup_tree(source),
+                        .slice = slice.path,
+                        .as_scope = under_systemd && (slice.path.unit() || slice.path.is_root()),
+                        .quota = quota};
+    // systemd stops a service by its cgroup, and loses a process that leaves it.
+    for (const auto& [controllers, path] :
+         under_systemd ? Task(source, caller).cgroups() : std::vector<Membership>{}) {
+        if (controllers != (group.tree.systemd ? "name=systemd" : "")) continue;
+        for (const auto& folder : path.parts()) {
+            if (is_one_workload(folder)) group.service = folder.ends_with(".service") ? folder : "";
+        }
+        group.stays = !group.service.empty() && slice.path.holds(path);
+    }
     if (group.tree.all().empty()) throw Error("no cgroup is mounted, so there is no slice to join");
     if (!slice.exists && !group.as_scope)
         throw Error(fmt::format("slice '{}' does not exist yet", slice.name));
@@ -123,9 +136,14 @@ WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::opti
 }
 
 void join_group(const WorkloadGroup& group, const ProcessId& process) {
-    if (group.as_scope) join_scope(group, process);
+    if (group.as_scope && !group.stays) join_scope(group, process);
+    if (group.stays && group.quota) {
+        systemctl({"set-property", "--runtime", "--", group.service,
+                   fmt::format("CPUQuota={}.{:02}%", *group.quota / 10'000, *group.quota / 100 % 100)});
+    }
     for (const auto& hierarchy : group.tree.all()) {
-        if (!group.as_scope || !systemd_manages(hierarchy)) join_child(group, hierarchy, process);
+        if (!(group.as_scope || group.stays) || !systemd_manages(hierarchy))
+            join_child(group, hierarchy, process);
     }
 }
 

@@ -12,12 +12,15 @@ namespace sliceprobe {
 struct WorkloadGroup {
     CgroupTree tree;
     CgroupPath slice;
-    bool as_scope = false;               ///< systemd makes it.
+    bool as_scope = false;  ///< systemd makes it.
+    std::string service;    ///< That of the caller, where it runs in one.
+    bool stays = false;     ///< The service lies in the slice, and its cgroup serves as the group.
     std::optional<std::uint64_t> quota;  ///< Microseconds of CPU time for each second.
 };
 
 /// Throws where the slice has no place for such a group.
-WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota);
+WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota,
+                         pid_t caller);
 
 /// Makes the group on the live host, and moves `process` into it.
 void join_group(const WorkloadGroup& group, const ProcessId& process);

@@ -10,6 +10,7 @@
 
 #include "base/write.hpp"
 #include "parsers/kernel/process.hpp"
+#include "slicectl/system/self.hpp"
 #include "slicectl/system/subprocess.hpp"
 #include "slicectl/system/waiting.hpp"
 
@@ -22,7 +23,7 @@ constexpr std::string_view done = "done";
     std::string answer(done);
     try {
         const bool asleep = Deadline(std::chrono::seconds(60)).poll_until([&] {
-            const auto status = read_process_status(sleeper);
+            const auto status = Task(live_host(), sleeper).status();
             if (!status || ::getppid() != sleeper) throw Error("the caller has ended");
             return status->asleep;
         });

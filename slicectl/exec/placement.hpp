@@ -5,6 +5,7 @@
 #include "base/command_line.hpp"
 #include "slicectl/exec/cpu_pool.hpp"
 #include "slicectl/exec/group.hpp"
+#include "slicectl/exec/request.hpp"
 
 namespace sliceprobe {
 
@@ -15,11 +16,23 @@ struct Placement {
     std::optional<CpuSet> final;
     std::optional<CpuSet> within;  ///< The slice's CPUs, or a recording's online ones. Unknown otherwise.
     std::optional<PoolType> pool;
-    CpuSet pool_cpus;
+    Grant grant;
 };
 
-/// Checks the options against the host and, unless it is a dry run, claims any exclusive cores.
-/// With neither a slice nor a pool it reads no file.
-Placement plan_placement(const CommandLine& line, const std::string& program);
+/// What a request needs to know of the host.
+struct ExecFacts {
+    std::optional<CpuSet> online;
+    std::optional<WorkloadGroup> group;
+    std::optional<CpuSet> within;
+    // For a pool:
+    Topology topology;
+    std::string vm_slice;
+    CpuSet vm_cpus;
+};
+
+ExecFacts read_exec_facts(const ExecRequest& request, const FileSource& source, pid_t caller);
+
+/// Throws where the request does not fit the host. `taken` holds the cores of other exclusive workloads.
+Placement place(const ExecRequest& request, const ExecFacts& facts, const CpuSet& taken);
 
 }  // namespace sliceprobe

@@ -44,15 +44,14 @@ std::string claim_table(const std::vector<Claim>& claims) {
 
 int run_pools(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const auto source = open_root(line.value("root").value_or("/"));
-    std::optional<Claims> claims;
-    if (source->is_live() || line.has("claims")) {
-        claims.emplace(line.value("claims").value_or(default_claims_folder), Claims::Access::read);
-    }
-    const CpuSet taken = claims ? claims->taken() : CpuSet{};
-    std::string text = claim_table(claims ? claims->standing() : std::vector<Claim>{});
-    claims.reset();  // A slow reader must not keep the lock.
+    const auto folder = line.value("claims");
+    if (folder && !is_folder(*folder)) throw Error({*folder}, "the folder of claims is absent");
+    const auto claims = source->is_live() || folder ? read_claims(folder.value_or(default_claims_folder))
+                                                    : std::vector<Claim>{};
+    const CpuSet taken = taken_cores(claims);
+    std::string text = claim_table(claims);
     if (const auto path = line.value("pools")) {
-        const CpuPools pools = parse_pools(read_named_file(*path, pools_size_limit));
+        const CpuPools pools = read_pools_file(*path);
         const Topology topology = read_host(*source, "/").topology;
         validate(pools, topology);
         text = pool_table(pools, topology, taken) + '\n' + text;

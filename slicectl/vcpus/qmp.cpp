@@ -48,7 +48,14 @@ nlohmann::json Qmp::receive(const Deadline& deadline, const std::string& awaited
             const File message{path_, received_.substr(0, end)};
             received_.erase(0, end + 1);
             searched = 0;
-            if (!message.value().empty()) return parse_json(message);
+            if (!message.value().empty()) {
+                if (awaited.empty() &&
+                    !(message.value().starts_with('{') && message.value().ends_with('}'))) {
+                    throw Error({path_}, message.value(),
+                                "not plain QMP; start QEMU with -qmp, not with -monitor or -qmp-pretty");
+                }
+                return parse_json(message);
+            }
             continue;
         }
         searched = received_.size();

@@ -30,7 +30,7 @@ class Shims(FrontEndCase):
         self.assertEqual([report[name] for name in ("TOTALCPU", "TOTALMEMORY", "CGROUPS_VERSION")], ["3300", "302034944", "1"])
         self.assertEqual(report.offered(), ids("0-10,14-29,34-39"))
         monitor = self.section("monitor")
-        self.assertEqual(int(Report(monitor)["USEDMEMORY"]) + int(Report(monitor)["FREEMEMORY"]), 302034944)
+        self.assertEqual([Report(monitor)[name] for name in ("USEDMEMORY", "FREEMEMORY")], ["260807132", "33764592"])  # MemAvailable
         self.assertNotIn("NODE_ID", monitor)
 
     def test_the_third_argument_selects_the_section(self):

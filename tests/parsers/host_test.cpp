@@ -19,6 +19,7 @@ public:
     std::vector<std::string> list(const std::string& folder, Entries kind) const override {
         return now().list(folder, kind);
     }
+    std::optional<std::string> read_link(const std::string& /*path*/) const override { return std::nullopt; }
     bool has_folder(const std::string& path) const override { return now().has_folder(path); }
     std::string prefix() const override { return ""; }
     bool has_changed() const { return calls_ < 0; }

@@ -116,11 +116,11 @@ TEST_CASE("filtering leaves out what is not pinnable, and placeholders") {
 TEST_CASE("used and free add up to the totals") {
     using namespace std::chrono_literals;
     const auto capacity = MadeUpHost().capacity();
-    const auto usage = usage_of(capacity, gib, CpuSample{1255ms, 500ms});
+    const auto usage = usage_of(capacity, MemoryUse{gib}, CpuSample{1255ms, 500ms});
     CHECK(usage.free_memory == gib * 7);
     CHECK(usage.cpu.value_or(Usage::Cpu{}).used == 251);
     CHECK(usage.cpu.value_or(Usage::Cpu{}).free == 549);
-    const auto beyond = usage_of(capacity, gib * 9, CpuSample{9s, 1s});
+    const auto beyond = usage_of(capacity, MemoryUse{gib * 9}, CpuSample{9s, 1s});
     CHECK(beyond.used_memory == gib * 8);
     CHECK(beyond.cpu.value_or(Usage::Cpu{}).used == 800);
 }

@@ -98,7 +98,7 @@ TEST_CASE("without cgroups only the root has a report") {
 
 TEST_CASE("memory in use is the charge less the inactive file cache") {
     const auto in_use = [](const MadeUpHost& host, const char* slice = "machine.slice") {
-        return read_memory_in_use(host.source(), host.read(slice).slice).count;
+        return read_memory_use(host.source(), host.read(slice)).used.count;
     };
     CHECK(in_use(MadeUpHost()
                      .slice("memory.current", "900")

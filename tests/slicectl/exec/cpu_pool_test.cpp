@@ -47,7 +47,7 @@ TEST_CASE("pools that could give one core out twice are refused") {
 
 TEST_CASE("malformed pool files name the cause") {
     CHECK_REFUSED(valid("exclusive: {cpus: 2, hyperThreadingPolicy: both}"), "p.yaml:1: exclusive: 'both'");
-    CHECK_REFUSED(valid("a: {cpu: 2}"), "needs 'cpus'");
+    CHECK_REFUSED(valid("a: {cpu: 2}"), "unknown key");
     CHECK_REFUSED(valid("a: {cpus: 1}, a: {cpus: 2}"), "a second pool");
     CHECK_REFUSED(valid("a: {cpus: 1, cpus: 2}"), "set twice");
     CHECK_REFUSED(valid("a: {cpus: [1"), "malformed YAML");

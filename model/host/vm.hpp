@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/id_set.hpp"
+#include "model/host/cgroup_path.hpp"
+
+namespace sliceprobe {
+
+struct Vcpu {
+    unsigned index = 0;
+    CpuSet cpus;   ///< Where it may run.
+    CpuSet asked;  ///< What its cgroup was set to, which the kernel may have overruled.
+    std::optional<std::chrono::microseconds> waited;  ///< For a CPU, while it could have run.
+    std::optional<std::chrono::microseconds> throttled;
+};
+
+/// A running VM, as the kernel sees it. What the host does not show is empty.
+struct Vm {
+    std::string name;
+    CgroupPath cgroup;
+    std::optional<Bytes> guest_memory;
+    std::optional<Bytes> charged;
+    Bytes reclaimable;    ///< The part of the charge that the kernel frees instead of killing.
+    Bytes kernel_memory;  ///< The part of it that is page tables and the like.
+    Bytes hugepages;
+    unsigned vcpu_count = 1;
+
+    // The report does not read these.
+    std::map<unsigned, Bytes> memory_by_node;
+    NodeSet bound_nodes;
+    std::vector<Vcpu> vcpus;
+
+    /// What the guest's own memory adds to the charge, once the guest has touched all of it.
+    Bytes chargeable_guest(bool hugepages_charged) const {
+        return guest_memory.value_or(charged.value_or(Bytes{})) -
+               (hugepages_charged || !guest_memory ? Bytes{} : hugepages);
+    }
+
+    /// What QEMU is seen to take beyond the guest. It is too low while the guest has untouched memory.
+    Bytes measured_overhead(bool hugepages_charged) const {
+        return std::max(kernel_memory,
+                        charged.value_or(Bytes{}) - reclaimable - chargeable_guest(hugepages_charged));
+    }
+
+    /// The CPUs of those vCPUs that may not run on all of `allowed`.
+    CpuSet pinned_cpus(const CpuSet& allowed) const {
+        CpuSet pinned;
+        for (const auto& vcpu : vcpus) {
+            if (vcpu.asked.size() == 1 || !(allowed - vcpu.cpus).empty()) pinned = pinned | vcpu.cpus;
+        }
+        return pinned;
+    }
+};
+
+}  // namespace sliceprobe

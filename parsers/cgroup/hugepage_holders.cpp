@@ -1,0 +1,107 @@
+#include "parsers/cgroup/hugepage_holders.hpp"
+
+#include "parsers/cgroup/controllers.hpp"
+#include "parsers/kernel/process.hpp"
+#include "parsers/libvirt/vms.hpp"
+
+namespace sliceprobe {
+namespace {
+
+std::vector<NodePages> pages_in_use(const Topology& topology) {
+    std::vector<NodePages> used;
+    for (const auto& node : topology.nodes) {
+        for (const auto& pool : node.pools) {
+            if (pool.free < pool.pages) used.push_back({node.id, pool.page_size, pool.pages - pool.free});
+        }
+    }
+    return used;
+}
+
+Bytes pages_of_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& slice) {
+    Bytes size;
+    for (const auto& vm : read_vms(source, tree, slice, VmDetail::sums)) size += vm.hugepages;
+    return size;
+}
+
+Bytes mapped_outside(const FileSource& source, const CgroupPath& slice) {
+    Bytes size;
+    for (const pid_t pid : list_processes(source)) {
+        const Task process(source, pid);
+        const Bytes mapped = process.facts().value_or(TaskFacts{}).hugepages;
+        const auto groups = mapped == Bytes{} ? std::vector<Membership>{} : process.cgroups();
+        if (!groups.empty() &&
+            std::ranges::none_of(groups, [&](const Membership& m) { return slice.holds(m.path); })) {
+            size += mapped;
+        } else if (mapped == Bytes{}) {
+            source.forget("/proc/" + std::to_string(pid) + "/status");
+        } else {
+            source.forget("/proc/" + std::to_string(pid) + "/cgroup");
+        }
+    }
+    return size;
+}
+
+// The cgroups beside each level of the slice.
+std::vector<Controller> groups_outside(const FileSource& source, const CgroupTree& tree,
+                                       const CgroupPath& slice) {
+    std::vector<Controller> groups;
+    for (const auto& level : tree.hugetlb ? tree.hugetlb->levels(source, slice) : std::vector<Level>{}) {
+        if (level.path == slice) break;
+        for (auto& name : source.list(level.folder, Entries::folders)) {
+            const CgroupPath path = level.path.child(std::move(name));
+            if (!path.holds(slice)) groups.emplace_back(source, tree.hugetlb, path);
+        }
+    }
+    return groups;
+}
+
+}  // namespace
+
+std::vector<NodePages> read_pages_held_outside(const FileSource& source, const CgroupTree& tree,
+                                               const Host& host) {
+    std::vector<NodePages> pools = pages_in_use(host.topology);
+    if (pools.empty() || host.slice.path.is_root()) return {};
+    const Bytes in_use = size_of(pools);
+    std::map<Bytes, std::map<unsigned, Bytes>> by_node;
+    std::map<Bytes, Bytes> anywhere;
+    for (const auto& pool : pools) anywhere[pool.page_size] = {};
+    bool counted = false;
+    for (const auto& group : groups_outside(source, tree, host.slice.path)) {
+        for (auto& [size, sum] : anywhere) {
+            const auto held = group.hugetlb_in_use(size);
+            counted = counted || held;
+            const auto nodes =
+                held == Bytes{} ? std::map<unsigned, std::uint64_t>{} : group.hugetlb_bytes_by_node(size);
+            if (nodes.empty()) sum += held.value_or(Bytes{});
+            for (const auto& [node, bytes] : nodes) by_node[size][node] += Bytes{bytes};
+        }
+    }
+    if (!counted) {
+        // A switch maps the pages of the VMs that it serves, too.
+        const Bytes unexplained = in_use - pages_of_vms(source, tree, host.slice.path);
+        const Bytes held =
+            unexplained == Bytes{} ? Bytes{} : std::min(unexplained, mapped_outside(source, host.slice.path));
+        for (auto& entry : anywhere) entry.second = held;
+    }
+    for (auto& pool : pools) {
+        pool.pages =
+            std::min(pool.pages, (by_node[pool.page_size][pool.node] + anywhere[pool.page_size]).count /
+                                     pool.page_size.count);
+    }
+    return pools;
+}
+
+Bytes read_pages_held_inside(const FileSource& source, const CgroupTree& tree, const Host& host) {
+    std::map<Bytes, std::optional<Bytes>> counted;
+    const Controller hugetlb(source, tree.hugetlb, host.slice.path);
+    for (const auto& pool : pages_in_use(host.topology))
+        counted[pool.page_size] = hugetlb.hugetlb_in_use(pool.page_size);
+    Bytes size;
+    for (const auto& entry : counted) {
+        if (!entry.second) return pages_of_vms(source, tree, host.slice.path);
+        size += *entry.second;
+    }
+    return size;
+}
+
+}  // namespace sliceprobe

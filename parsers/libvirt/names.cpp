@@ -1,0 +1,104 @@
+#include "parsers/libvirt/names.hpp"
+
+#include <fmt/format.h>
+#include <charconv>
+
+#include "base/text.hpp"
+#include "parsers/libvirt/qemu_command.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::string_view scope_start = "machine-qemu\\x2d";
+constexpr std::string_view scope_end = ".scope";
+constexpr std::string_view plain_end = ".libvirt-qemu";
+
+std::string without_unit_escapes(std::string_view text) {
+    std::string plain;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto digits = text.substr(std::min(i + 2, text.size()), 2);
+        unsigned char code = 0;
+        const bool escape = text.substr(i).starts_with("\\x") && digits.size() == 2 &&
+                            std::from_chars(digits.begin(), digits.end(), code, 16).ptr == digits.end();
+        plain += escape ? static_cast<char>(code) : text[i];
+        if (escape) i += 3;
+    }
+    return plain;
+}
+
+class Renamer {
+public:
+    std::string path(std::string_view rest) {
+        std::string renamed;
+        for (take_until(rest, '/'); !rest.empty();) {
+            const std::string folder(take_until(rest, '/'));
+            renamed += '/';
+            if (!vm_of_folder(folder)) {
+                renamed += folder;
+                continue;
+            }
+            // A recording of a recording keeps its names, since they sort as they were given out.
+            const auto number = numbers_.try_emplace(folder, numbers_.size() + 1).first->second;
+            renamed += folder.ends_with(scope_end)
+                           ? fmt::format("{}vm{:04}{}", scope_start, number, scope_end)
+                           : fmt::format("qemu-vm{:04}{}", number, plain_end);
+        }
+        return renamed;
+    }
+
+    std::string memberships(std::string_view rest) {
+        std::string renamed;
+        while (!rest.empty()) {
+            const auto line = take_until(rest, '\n');
+            const auto start = line.substr(0, line.find('/'));
+            const auto group = path(line.substr(start.size()));
+            renamed.append(start).append(group.empty() ? "/" : group).append("\n");
+        }
+        return renamed;
+    }
+
+private:
+    std::map<std::string, std::size_t> numbers_;
+};
+
+}  // namespace
+
+std::optional<std::string> vm_of_folder(std::string_view folder) {
+    std::string name;
+    if (folder.starts_with(scope_start) && folder.ends_with(scope_end)) {
+        name = without_unit_escapes(
+            folder.substr(scope_start.size(), folder.size() - scope_start.size() - scope_end.size()));
+    } else if (folder.ends_with(plain_end)) {
+        name = folder.substr(0, folder.size() - plain_end.size());
+        if (name.starts_with("qemu-")) name.erase(0, 5);
+    } else {
+        return std::nullopt;
+    }
+    // The domain's id comes first.
+    const auto digits = name.find_first_not_of("0123456789");
+    if (digits != 0 && digits != std::string::npos && name[digits] == '-') name.erase(0, digits + 1);
+    return name;
+}
+
+bool is_in_a_vm(const CgroupPath& path) {
+    return std::ranges::any_of(path.parts(),
+                               [](const std::string& folder) { return vm_of_folder(folder).has_value(); });
+}
+
+Recording without_vm_names(Recording recording) {
+    Renamer renamer;
+    Recording renamed{.links = std::move(recording.links)};
+    for (auto& [path, text] : recording.files) {
+        if (path.starts_with("/proc/") && path.ends_with("/cmdline")) {
+            QemuCommand command = parse_qemu_command(text);
+            command.name.clear();
+            text = command.text();
+        }
+        if (path.starts_with("/proc/") && path.ends_with("/cgroup")) text = renamer.memberships(text);
+        renamed.files[renamer.path(path)] = std::move(text);
+    }
+    for (const auto& folder : recording.folders) renamed.folders.insert(renamer.path(folder));
+    return renamed;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "parsers/kernel/process.hpp"
+
+namespace sliceprobe {
+
+/// The files of the machine that this program runs on.
+const FileSource& live_host();
+
+ProcessId this_process();
+
+bool is_running(const FileSource& host, const ProcessId& process);
+
+}  // namespace sliceprobe
