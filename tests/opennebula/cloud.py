@@ -27,6 +27,13 @@ RAW_ORDER = """class Dir
 end if File.basename($PROGRAM_NAME) == 'monitord-client.rb'
 """
 
+# For the drivers that would open ports or reach the marketplaces.
+IDLE_DRIVER = """#!/bin/sh
+while read -r action rest; do
+    case $action in INIT) echo 'INIT SUCCESS - -' ;; FINALIZE) exit ;; esac
+done
+"""
+
 
 class Cloud:
     """Runs on copies of the installation's etc and var. Every host is this machine, with a folder as its `root`."""
@@ -64,7 +71,8 @@ class Cloud:
                 probe.unlink()
         self.configure("oned.conf", {
             r"(?m)^PORT = \d+": f"PORT = {self.port}", r'(?m)^((?:GRPC_)?LISTEN_ADDRESS) = ".*"': r'\1 = "127.0.0.1"',
-            r"(?m)^SCRIPTS_REMOTE_DIR.*": f"SCRIPTS_REMOTE_DIR={self.copy}", r"(?m)^(VM|HM|MARKET|IPAM|AUTH)_MAD *= *\[[^]]*\]": "",
+            r"(?m)^SCRIPTS_REMOTE_DIR.*": f"SCRIPTS_REMOTE_DIR={self.copy}", r"(?m)^VM_MAD *= *\[[^]]*\]": "",
+            r"(?m)^(HM|MARKET|IPAM|AUTH)_MAD *= *\[[^]]*\]": rf'\1_MAD = [ EXECUTABLE = "{write(self.work / "idle", IDLE_DRIVER, 0o755)}" ]',
             r'DATASTORE_CAPACITY_CHECK = "yes"': 'DATASTORE_CAPACITY_CHECK = "no"', r"(SCHED_MAX_WND_TIME|SCHED_RETRY_TIME) *= \d+": r"\1 = 2",
             r"MAX_ACTIONS_PER_HOST *= \d+": "MAX_ACTIONS_PER_HOST = 30",
         }, '\nVM_MAD = [ NAME = "dummy", EXECUTABLE = "one_vmm_dummy", TYPE = "xml" ]\n')
