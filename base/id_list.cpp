@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <charconv>
+#include <ranges>
 
 namespace sliceprobe {
 namespace {
@@ -74,6 +76,28 @@ std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned
         }
     }
     return ids;
+}
+
+CpuSet kernel_mask(const File& file) {
+    std::vector<unsigned> cpus;
+    unsigned first = 0;
+    for (const char digit : std::views::reverse(file.value())) {
+        if (digit == ',') continue;
+        const auto bits = std::string_view("0123456789abcdef").find(digit);
+        if (bits == std::string_view::npos || first > CpuSet::max_id)
+            throw Error(file.place(), file.value(), "not a mask of CPUs");
+        for (unsigned bit = 0; bit < 4; ++bit) {
+            if ((bits >> bit & 1U) != 0) cpus.push_back(first + bit);
+        }
+        first += 4;
+    }
+    return CpuSet(std::move(cpus));
+}
+
+std::string mask_text(const CpuSet& cpus) {
+    std::vector<std::uint32_t> words(cpus.empty() ? 1 : cpus.highest() / 32 + 1);
+    for (const unsigned cpu : cpus) words[cpu / 32] |= 1U << (cpu % 32);
+    return fmt::format("{:08x}", fmt::join(words.rbegin(), words.rend(), ","));
 }
 
 }  // namespace sliceprobe

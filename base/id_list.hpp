@@ -25,4 +25,8 @@ Set typed_list(std::string_view text, const Place& place) {
     return Set(parse_ids(text, ListStyle::typed, Set::max_id, place));
 }
 
+/// A mask of the kernel's, such as `ff,00000003`.
+CpuSet kernel_mask(const File& file);
+std::string mask_text(const CpuSet& cpus);
+
 }  // namespace sliceprobe

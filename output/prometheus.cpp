@@ -1,5 +1,6 @@
 #include "output/prometheus.hpp"
 
+#include <set>
 #include "output/metrics.hpp"
 
 namespace sliceprobe {
@@ -63,6 +64,26 @@ std::string as_prometheus(const Usage& usage) {
         metrics.family("used_cpus", "CPU time in use, in logical CPUs.").sample(in_cpus(usage.cpu->used));
         metrics.family("free_cpus", "The rest of the CPU capacity.").sample(in_cpus(usage.cpu->free));
     }
+    return metrics.text();
+}
+
+std::string as_prometheus(const std::string& slice, const Findings& findings, std::uint64_t oom_kills,
+                          std::chrono::sys_seconds now) {
+    std::set<std::pair<std::string_view, std::string_view>> series;
+    for (const auto& finding : findings) {
+        if (!finding.ignored) series.emplace(finding.name, name_of(finding.severity));
+    }
+    Metrics metrics;
+    metrics.family("finding", "1 for each finding that is not ignored.");
+    for (const auto& [name, severity] : series)
+        metrics.sample(1,
+                       {{"name", std::string(name)}, {"severity", std::string(severity)}, {"slice", slice}});
+    metrics
+        .family("oom_kills_total", "Processes of the slice that were killed for lack of memory.",
+                MetricType::counter)
+        .sample(oom_kills, {{"slice", slice}});
+    metrics.family("check_timestamp_seconds", "When this was made.")
+        .sample(now.time_since_epoch().count(), {{"slice", slice}});
     return metrics.text();
 }
 

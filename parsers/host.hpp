@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/findings/surroundings.hpp"
 #include "model/host/host.hpp"
+#include "model/host/surroundings.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
 

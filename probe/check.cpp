@@ -1,6 +1,11 @@
-#include "model/findings/oned.hpp"
+#include <fmt/format.h>
+
+#include "base/clock.hpp"
+#include "model/findings/check.hpp"
 #include "output/findings.hpp"
 #include "output/json.hpp"
+#include "output/nagios.hpp"
+#include "output/prometheus.hpp"
 #include "parsers/host.hpp"
 #include "parsers/opennebula/onehost.hpp"
 #include "probe/commands.hpp"
@@ -9,20 +14,27 @@
 namespace sliceprobe {
 
 Outcome check(const Settings& settings, const FileSource& source) {
-    Survey survey = take_survey(settings, source);
-    Findings& findings = survey.findings;
-    const Surroundings around = read_surroundings(source, survey.host);
-    std::ranges::move(surroundings_findings(survey.host, survey.capacity, around),
-                      std::back_inserter(findings));
+    Facts facts = read_facts(settings, source);
     if (!settings.against.empty()) {
-        const OnedHost oned = parse_host_xml(read_named_file(settings.against, host_xml_limit));
-        std::ranges::move(oned_findings(survey.host.topology, survey.capacity, oned),
-                          std::back_inserter(findings));
+        facts.oned = parse_host_xml(read_named_file(settings.against, host_xml_limit));
+        facts.oned_is_named = lower_case(facts.oned->name) == lower_case(settings.host);
+        if (!facts.oned_is_named && !settings.host.empty() && !settings.host_is_guessed) {
+            throw Error({settings.against == "-" ? "standard input" : settings.against}, facts.oned->name,
+                        fmt::format("the document of another host than {}", settings.host));
+        }
     }
-    std::ranges::stable_sort(findings, std::greater{}, &Finding::severity);
-    return {settings.format == Format::json ? as_json(settings.slice, findings)
-                                            : as_text(findings, Palette::for_standard_output()),
-            any_warning(findings) ? 1 : 0};
+    Findings findings = check_host(facts);
+    mark_ignored(findings, settings.ignore);
+
+    const Group* own = facts.own_group();
+    const std::uint64_t kills = own != nullptr && own->oom ? own->oom->kills.value : 0;
+    const int status = any_warning(findings) ? 1 : 0;
+    if (settings.format == Format::json) return {as_json(settings.slice, findings), status};
+    if (settings.format == Format::prometheus)
+        return {as_prometheus(settings.slice, findings, kills, seconds_now()), status};
+    if (settings.format != Format::nagios) return {as_text(findings, Palette::for_standard_output()), status};
+    auto result = as_nagios(settings.slice, findings, {{"oom_kills", kills, "c"}});
+    return {std::move(result.line), result.exit_status};
 }
 
 }  // namespace sliceprobe

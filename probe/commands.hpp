@@ -28,6 +28,8 @@ std::span<const Command> probe_commands();
 Outcome report(const Settings& settings, const FileSource& source);
 Outcome explain(const Settings& settings, const FileSource& source);
 Outcome check(const Settings& settings, const FileSource& source);
+Outcome vms(const Settings& settings, const FileSource& source);
+Outcome admit(const Settings& settings, const FileSource& source);
 Outcome record(const Settings& settings, const FileSource& source);
 
 }  // namespace sliceprobe

@@ -1,17 +1,17 @@
+#include "model/findings/check.hpp"
 #include "output/explanation.hpp"
-#include "parsers/host.hpp"
+#include "parsers/kernel/hardware.hpp"
 #include "probe/commands.hpp"
 #include "probe/survey.hpp"
 
 namespace sliceprobe {
 
 Outcome explain(const Settings& settings, const FileSource& source) {
-    Survey survey = take_survey(settings, source);
-    const Surroundings around = read_surroundings(source, survey.host);
-    std::ranges::move(surroundings_findings(survey.host, survey.capacity, around),
-                      std::back_inserter(survey.findings));
-    return {
-        explanation(survey.host, survey.capacity, around, survey.findings, Palette::for_standard_output())};
+    const Facts facts = read_facts(settings, source);
+    Findings findings = findings_of(facts);
+    mark_ignored(findings, settings.ignore);
+    return {explanation(facts, read_hardware(source, facts.host.topology), findings, settings.file,
+                        Palette::for_standard_output())};
 }
 
 }  // namespace sliceprobe

@@ -2,17 +2,14 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 
+#include "parsers/settings/host_settings.hpp"
 #include "parsers/settings/settings_file.hpp"
 
 namespace sliceprobe {
 namespace {
-
-constexpr const char* host_settings = "/etc/sliceprobe/sliceprobe.conf";
 
 std::vector<OptionSpec> specs() {
     std::vector<OptionSpec> all;
@@ -24,22 +21,9 @@ bool lists(const char* words, std::string_view word) {
     return std::ranges::count(typed_words(words), word) != 0;
 }
 
-// By hand a mistake is refused on every host, so that it shows on the first one tried.
 Settings from_file(const CommandLine& line) {
-    struct stat status {};
-    const bool named = line.has("config");
-    if (!named && (line.has("root") || ::lstat(host_settings, &status) != 0)) return {};
-    const SettingsFile file(
-        read_named_file(line.value("config").value_or(host_settings), settings_size_limit));
-    file.refuse_faults();
-    std::string host = line.value("host").value_or("");
-    // The host's own file is about this host, even where it is a copy of the fleet's.
-    utsname names{};
-    if (!named && !line.has("host") && !file.sections().front().assignments.contains("host") &&
-        ::uname(&names) == 0) {
-        host = names.nodename;
-    }
-    return file.for_host(host);
+    if (const auto path = line.value("config")) return read_settings(*path, line.value("host").value_or(""));
+    return line.has("root") ? Settings{} : read_host_settings(line.value("host"));
 }
 
 // Settings serve every command, but an option typed for the wrong one is a mistake.
@@ -115,7 +99,7 @@ Examples:
 Without --root and --config, {} is read if it exists.
 Exit status: 0 fine, 1 findings or a VM that does not fit, 2 trouble.
 )",
-                       commands, describe_options(specs()), host_settings);
+                       commands, describe_options(specs()), host_settings_file);
 }
 
 }  // namespace sliceprobe

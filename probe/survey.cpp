@@ -39,4 +39,12 @@ void save_holds(const Settings& settings, Survey& survey) {
     }
 }
 
+Facts read_facts(const Settings& settings, const FileSource& source) {
+    Survey survey = take_survey(settings, source);
+    Facts facts{std::move(survey.host), settings.policy, std::move(survey.capacity)};
+    facts.policy.held = facts.capacity.held;
+    facts.around = read_surroundings(source, facts.host);
+    return facts;
+}
+
 }  // namespace sliceprobe

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "model/capacity/hold.hpp"
+#include "model/findings/facts.hpp"
 #include "model/findings/finding.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
@@ -26,5 +27,8 @@ Survey survey_of(Host host, const Settings& settings, bool announces);
 
 /// Writes `new_holds`. A failure becomes a finding.
 void save_holds(const Settings& settings, Survey& survey);
+
+/// The survey, and all else that the rules of `check` read on the host.
+Facts read_facts(const Settings& settings, const FileSource& source);
 
 }  // namespace sliceprobe

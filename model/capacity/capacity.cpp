@@ -140,6 +140,8 @@ Capacity reconcile(const Host& host, const Policy& policy) {
     capacity.ignored = topology.online - capacity.allowed;
     capacity.pinnable = pinnable_cpus(topology, capacity.allowed - policy.isolate);
     capacity.reserved = topology.present - capacity.pinnable;
+    capacity.absent =
+        (policy.isolate - topology.present).where([](unsigned cpu) { return cpu < first_placeholder; });
 
     for (const auto& node : topology.nodes) {
         if (!is_allowed(node, host.slice)) continue;

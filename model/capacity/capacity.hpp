@@ -57,6 +57,7 @@ struct Capacity {
     CpuSet ignored;
     CpuSet pinnable;
     CpuSet reserved;  ///< `ISOLCPUS`.
+    CpuSet absent;    ///< In `--isolate`, and not on this host.
     NodeSet mems;
     NodeSet held;
     std::vector<ReportedNode> nodes;  ///< In the order of `Topology::nodes`.

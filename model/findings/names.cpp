@@ -19,7 +19,6 @@ constexpr auto finding_names = std::to_array<std::string_view>({
     "double-reservation",
     "high-below-max",
     "host-closed",
-    "host-out-of-memory",
     "host-warning",
     "hugepages-in-total",
     "hugepages-stranded",

@@ -1,4 +1,5 @@
 #include "model/findings/slice.hpp"
+#include "model/host/surroundings.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -13,9 +14,11 @@ void slice_absent(const Host& host, const Capacity& /*capacity*/, Findings& foun
     const Slice& slice = host.slice;
     if (slice.exists) return;
     const auto& settings = slice.from_unit;
-    const auto limits = settings.empty() ? "these are the root's limits, as systemd's unit sets none"
-                                         : fmt::format("{} taken from its systemd unit and drop-ins",
-                                                       fmt::join(settings, ", "));
+    auto limits = settings.empty()
+                      ? fmt::format("these are the root's limits{}",
+                                    slice.skipped.empty() ? ", as systemd's unit sets none" : "")
+                      : fmt::format("{} taken from its systemd unit and drop-ins", fmt::join(settings, ", "));
+    if (!slice.skipped.empty()) limits += ", and systemd passes over " + slice.skipped.front();
     found.push_back(
         {"slice-absent", Severity::warning,
          fmt::format("{} does not exist yet, {}", slice.path.name(), limits),
@@ -32,32 +35,50 @@ void no_usable_node(const Host& /*host*/, const Capacity& capacity, Findings& fo
 
 void node_held(const Host& /*host*/, const Capacity& capacity, Findings& found) {
     if (capacity.held.empty()) return;
-    found.push_back(
-        {"node-held", Severity::warning,
-         fmt::format("node {} was wholly reserved and offers no memory until slicectl sync has had "
-                     "time to free its CPUs",
-                     capacity.held.ranges()),
-         "Pinned VMs get no memory there for now. This ends by itself."});
+    found.push_back({"node-held", Severity::warning,
+                     fmt::format("node {} offers no memory until slicectl sync has freed a CPU on it",
+                                 capacity.held.ranges()),
+                     "Pinned VMs get no memory there for now. This ends by itself while sync runs."});
 }
 
 void split_core(const Host& host, const Capacity& capacity, Findings& found) {
-    std::vector<unsigned> threads;
-    for (const auto& node : host.topology.nodes) {
-        for (const auto& core : node.cores) {
-            const auto is_allowed = [&](unsigned cpu) { return capacity.allowed.contains(cpu); };
-            if (std::ranges::any_of(core.cpus, is_allowed) && !std::ranges::all_of(core.cpus, is_allowed)) {
-                threads.insert(threads.end(), core.cpus.begin(), core.cpus.end());
-            }
-        }
-    }
-    if (threads.empty()) return;
-    const CpuSet split(std::move(threads));
-    const CpuSet whole = capacity.allowed - split;
-    found.push_back({"split-core", Severity::warning,
-                     fmt::format("the slice has CPU {} but not sibling {}",
+    const CpuSet split = split_cores(host.topology, capacity.allowed);
+    if (split.empty()) return;
+    found.push_back(
+        {.name = "split-core",
+         .evidence = fmt::format("the slice has CPU {} but not sibling {}",
                                  (split & capacity.allowed).ranges(), (split - capacity.allowed).ranges()),
-                     "VMs share a core's caches and execution units with whatever runs on the other threads.",
-                     remedy_to_allow(whole.empty() ? split : whole, host.slice, capacity)});
+         .consequence =
+             "VMs share a core's caches and execution units with whatever runs on the other threads.",
+         .choices = {
+             "Give each of those cores wholly to the slice, or wholly to another. Move pinned VMs first."}});
+}
+
+void no_such_cpu(const Host& /*host*/, const Capacity& capacity, Findings& found) {
+    if (capacity.absent.empty()) return;
+    found.push_back({"no-such-cpu", Severity::warning,
+                     fmt::format("isolate lists CPU {}, but there is no such CPU", capacity.absent.ranges()),
+                     "The list may be mistyped or another host's, and the CPUs that were meant go to VMs."});
+}
+
+void cpuless_memory(const Host& host, const Capacity& capacity, Findings& found) {
+    NodeSet nodes;
+    Bytes size;
+    for (const auto& node : host.topology.nodes) {
+        if (!node.is_memory_only() || !capacity.mems.contains(node.id)) continue;
+        nodes.insert(node.id);
+        size += node.memory;
+    }
+    const Bytes counted = capacity.memory + capacity.kept.total - (capacity.mems_memory - size);
+    if (host.slice.lists_mems || nodes.empty() || counted == Bytes{}) return;
+    found.push_back(
+        {.name = "cpuless-memory",
+         .evidence =
+             fmt::format("{} of the total is on node {}, which has no CPUs", human(counted), nodes.ranges()),
+         .consequence =
+             "If that is a GPU's memory, VMs are admitted against memory that is not meant for them.",
+         .choices = {"Leave that node out of the slice's AllowedMemoryNodes.",
+                     "If VMs may use it, as with CXL memory, list it there."}});
 }
 
 void cpus_without_memory(const Host& host, const Capacity& capacity, Findings& found) {
@@ -67,16 +88,14 @@ void cpus_without_memory(const Host& host, const Capacity& capacity, Findings& f
         if (capacity.mems.contains(node.id) || (node.cpus() & capacity.allowed).empty()) continue;
         (node.memory > Bytes{} ? withheld : memoryless).insert(node.id);
     }
-    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause, Remedy remedy) {
+    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause) {
         if (nodes.empty()) return;
         found.push_back({"cpus-without-memory", severity,
                          fmt::format("the slice has CPUs on node {}, {}", nodes.ranges(), cause),
-                         "VMs on those CPUs use another node's memory, which is slower.", std::move(remedy)});
+                         "VMs on those CPUs use another node's memory, which is slower."});
     };
-    const bool can_grow = host.slice.path.depth() == 1;
-    add(withheld, Severity::warning, "whose memory it may not use",
-        can_grow ? set_to(host.slice.mems_knob, (capacity.mems | withheld).ranges()) : "");
-    add(memoryless, Severity::note, "which has no memory", "");
+    add(withheld, Severity::warning, "whose memory it may not use");
+    add(memoryless, Severity::note, "which has no memory");
 }
 
 void memory_without_cpus(const Host& host, const Capacity& capacity, Findings& found) {
@@ -86,37 +105,25 @@ void memory_without_cpus(const Host& host, const Capacity& capacity, Findings& f
         if (!capacity.mems.contains(node.id) || !(node.cpus() & capacity.allowed).empty()) continue;
         (node.cores.empty() ? cpuless : withheld).insert(node.id);
     }
-    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause, Remedy remedy) {
+    const auto add = [&](const NodeSet& nodes, Severity severity, const char* cause) {
         if (nodes.empty()) return;
-        found.push_back({"memory-without-cpus", severity,
-                         fmt::format("the slice has memory on node {}, {}", nodes.ranges(), cause),
-                         "Pinned VMs are not offered that memory, and the others reach it from another node.",
-                         std::move(remedy)});
+        found.push_back(
+            {"memory-without-cpus", severity,
+             fmt::format("the slice has memory on node {}, {}", nodes.ranges(), cause),
+             "Pinned VMs are not offered that memory, and the others reach it from another node."});
     };
-    const NodeSet rest = capacity.mems - withheld;
-    add(withheld, Severity::warning, "whose CPUs it may not use",
-        rest.empty() ? "" : set_to(host.slice.mems_knob, rest.ranges()));
-    add(cpuless, Severity::note, "which has no CPUs", "");
+    // A layout gives the VMs the memory of every node with CPUs, on purpose.
+    add(withheld, host.applied ? Severity::note : Severity::warning, "whose CPUs it may not use");
+    add(cpuless, Severity::note, "which has no CPUs");
 }
 
-// What is left of the allowed nodes once their hugepage pools are set aside.
-Bytes ordinary_memory(const Host& host, const Capacity& capacity) {
-    Bytes memory;
-    for (const auto& node : host.topology.nodes) {
-        if (capacity.mems.contains(node.id)) memory += node.memory - size_of(node.pools);
-    }
-    return memory;
-}
-
-void limit_above_memory(const Host& host, const Capacity& capacity, Findings& found) {
+void limit_above_memory(const Host& /*host*/, const Capacity& capacity, Findings& found) {
     if (!capacity.limit || capacity.limit->value <= capacity.mems_memory) return;
-    const Bytes fitting = ordinary_memory(host, capacity);
     found.push_back(
         {"limit-above-memory", Severity::warning,
          fmt::format("the limit is {}, but the allowed nodes have {}", human(capacity.limit->value),
                      human(capacity.mems_memory)),
-         "The nodes run out before the limit applies, and the kernel may then kill outside the slice.",
-         fitting > Bytes{} ? set_to(host.slice.memory_knob, std::to_string(fitting.count)) : ""});
+         "The nodes run out before the limit applies, and the kernel may then kill outside the slice."});
 }
 
 void hugepages_stranded(const Host& /*host*/, const Capacity& capacity, Findings& found) {
@@ -127,8 +134,7 @@ void hugepages_stranded(const Host& /*host*/, const Capacity& capacity, Findings
          fmt::format("the usable pools hold {}, but the limit is {}", human(pools),
                      human(capacity.limit->value)),
          "oned counts hugepages as memory, so it never schedules the pages past the limit. Raise the "
-         "limit, shrink the pools, or see --hugepages on-top.",
-         set_to(capacity.limit->knob, std::to_string(pools.count))});
+         "limit, shrink the pools, or see --hugepages on-top."});
 }
 
 void hugepages_in_total(const Host& host, const Capacity& capacity, Findings& found) {
@@ -154,8 +160,7 @@ void high_below_max(const Host& host, const Capacity& capacity, Findings& found)
     found.push_back(
         {"high-below-max", Severity::warning,
          fmt::format("memory.high is {}, but {} is reported", human(high->value), human(capacity.memory)),
-         "VMs stall before they reach the reported memory. Lift memory.high, or use --memory-limit high.",
-         set_to(high->knob, high->knob.no_limit)});
+         "VMs stall before they reach the reported memory. Lift memory.high, or use --memory-limit high."});
 }
 
 void quota_below_cpus(const Host& host, const Capacity& capacity, Findings& found) {
@@ -164,25 +169,47 @@ void quota_below_cpus(const Host& host, const Capacity& capacity, Findings& foun
     found.push_back({"quota-below-cpus", Severity::warning,
                      fmt::format("the quota is {}.{:02} CPUs, but {} are allowed", quota->value / 100,
                                  quota->value % 100, capacity.allowed.size()),
-                     "Once the quota is spent, even pinned vCPUs stop until the next period.",
-                     set_to(quota->knob, quota->knob.no_limit)});
+                     "Once the quota is spent, even pinned vCPUs stop until the next period."});
 }
 
 }  // namespace
 
-Remedy remedy_to_allow(const CpuSet& cpus, const Slice& slice, const Capacity& capacity) {
-    const bool grows = !(cpus - capacity.allowed).empty();
-    if (cpus.empty() || (grows && slice.path.depth() != 1)) return {};
-    return set_to(slice.cpus_knob, cpus.ranges());
+bool is_for_vms(const Host& host) {
+    const CgroupPath& path = host.slice.path;
+    const bool in_layout =
+        !path.is_root() && host.applied && host.applied->find(path.parts().front()) != nullptr;
+    return is_vm_group(path) || (!is_host_group(path) && !in_layout);
+}
+
+Bytes ordinary_memory(const Host& host, const Capacity& capacity) {
+    Bytes memory;
+    for (const auto& node : host.topology.nodes) {
+        if (capacity.mems.contains(node.id)) memory += node.memory - size_of(node.pools);
+    }
+    return memory;
+}
+
+CpuSet split_cores(const Topology& topology, const CpuSet& allowed) {
+    std::vector<unsigned> threads;
+    const auto is_allowed = [&](unsigned cpu) { return allowed.contains(cpu); };
+    for (const auto& node : topology.nodes) {
+        for (const auto& core : node.cores) {
+            if (std::ranges::any_of(core.cpus, is_allowed) && !std::ranges::all_of(core.cpus, is_allowed))
+                threads.insert(threads.end(), core.cpus.begin(), core.cpus.end());
+        }
+    }
+    return CpuSet(std::move(threads));
 }
 
 Findings slice_findings(const Host& host, const Capacity& capacity) {
-    constexpr std::array rules{slice_absent,       no_usable_node,      node_held,
-                               split_core,         cpus_without_memory, memory_without_cpus,
-                               limit_above_memory, hugepages_stranded,  hugepages_in_total,
-                               high_below_max,     quota_below_cpus};
     Findings found;
-    for (const auto rule : rules) rule(host, capacity, found);
+    for (const auto rule : {slice_absent, node_held, no_such_cpu, split_core, cpus_without_memory,
+                            limit_above_memory, high_below_max, quota_below_cpus})
+        rule(host, capacity, found);
+    if (!is_for_vms(host)) return found;
+    for (const auto rule :
+         {no_usable_node, memory_without_cpus, cpuless_memory, hugepages_stranded, hugepages_in_total})
+        rule(host, capacity, found);
     return found;
 }
 

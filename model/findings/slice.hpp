@@ -8,7 +8,13 @@ namespace sliceprobe {
 /// The findings that need no more reading than the report does. `CGROUP_STATUS` is made of them.
 Findings slice_findings(const Host& host, const Capacity& capacity);
 
-/// The command that gives the slice these CPUs. Empty for no CPUs, and where a parent may withhold some.
-Remedy remedy_to_allow(const CpuSet& cpus, const Slice& slice, const Capacity& capacity);
+/// False for the host's own slices, on which no advice about VMs is given.
+bool is_for_vms(const Host& host);
+
+/// What is left of the allowed nodes once their hugepage pools are set aside.
+Bytes ordinary_memory(const Host& host, const Capacity& capacity);
+
+/// The threads of the cores that the slice has only a part of.
+CpuSet split_cores(const Topology& topology, const CpuSet& allowed);
 
 }  // namespace sliceprobe

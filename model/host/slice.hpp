@@ -42,6 +42,7 @@ struct Slice {
     CgroupPath path;
     bool exists = true;
     std::vector<std::string> from_unit;  ///< Where it does not: the systemd settings that stand in.
+    std::vector<std::string> skipped;    ///< And those that will not apply, each with the reason.
 
     std::optional<Sourced<CpuSet>> cpus;
     std::optional<Sourced<NodeSet>> mems;
@@ -51,7 +52,6 @@ struct Slice {
     std::map<Bytes, Sourced<Bytes>> hugetlb_limits;  ///< By page size.
     bool hugepages_charged = false;                  ///< To the memory limit, by the kernel.
     bool lists_mems = false;  ///< It names its nodes itself. Read only where a node has memory and no CPUs.
-    bool has_skipped_settings = false;  ///< Where it does not exist: its unit has some that will not apply.
 
     Knob cpus_knob;
     Knob mems_knob;

@@ -32,6 +32,9 @@ struct Node {
     std::vector<unsigned> distances;  ///< One for each of `Topology::nodes`, or none if unknown.
     std::string memory_file;
 
+    /// Such as a GPU's memory, or a CXL device's.
+    bool is_memory_only() const { return cores.empty() && memory > Bytes{}; }
+
     CpuSet cpus() const {
         std::vector<unsigned> ids;
         for (const auto& core : cores) ids.insert(ids.end(), core.cpus.begin(), core.cpus.end());
@@ -52,5 +55,16 @@ struct Topology {
     Bytes memory;
     std::vector<Node> nodes;  ///< Ordered by id, and never empty.
 };
+
+/// `cpus` and their siblings.
+CpuSet whole_cores(const Topology& topology, const CpuSet& cpus);
+
+/// The nodes that have any of `cpus`.
+NodeSet nodes_of(const Topology& topology, const CpuSet& cpus);
+
+/// The least that the slices' limits and the hugepages must leave to the kernel.
+inline Bytes kernel_reserve(const Topology& topology) {
+    return std::min(Bytes{std::uint64_t{1} << 30}, Bytes{topology.memory.count / 16});
+}
 
 }  // namespace sliceprobe

@@ -26,6 +26,10 @@ Slice with_unit_settings(Slice inherited, const UnitSettings& settings) {
     const auto note = [&](const char* property, bool applied) {
         if (applied) slice.from_unit.emplace_back(property);
     };
+    slice.skipped = settings.skipped;
+    if (slice.cpus && settings.cpus && (slice.cpus->value & settings.cpus->value).empty()) {
+        slice.skipped.push_back(settings.cpus->file + ": AllowedCPUs names only absent CPUs");
+    }
     note("AllowedCPUs", narrow_set(slice.cpus, settings.cpus));
     note("AllowedMemoryNodes", narrow_set(slice.mems, settings.mems));
     note("MemoryMax",

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "model/host/slice.hpp"
 
@@ -13,6 +16,9 @@ struct UnitSettings {
     std::optional<Sourced<Bytes>> memory_max;
     std::optional<Sourced<Bytes>> memory_high;
     std::optional<Sourced<CpuPercent>> quota;
+    std::set<std::string> named;       ///< The properties that its files set or reset.
+    std::vector<std::string> skipped;  ///< Each line that systemd passes over, and why.
+    bool has_files = false;
 };
 
 /// The slice as it will be once systemd has started it. `inherited` holds what its parent allows: its sets

@@ -52,7 +52,7 @@ void report_findings(const HostStatus& status, std::chrono::seconds stale_after,
     }
 }
 
-void vm_findings(const OnedHost& host, const OnedVm& vm, Findings& found) {
+void placement_findings(const OnedHost& host, const OnedVm& vm, Findings& found) {
     const std::string subject = std::to_string(vm.id);
     const bool named = std::ranges::any_of(
         found, [&](const Finding& f) { return f.name == "vm-on-forbidden-cpu" && f.subject == subject; });
@@ -118,7 +118,7 @@ std::vector<HostStatus> host_statuses(const Fleet& fleet) {
         found = oned_host_findings(host, granted_by_report(host));
         report_findings(status, fleet.stale_after, found);
         for (auto [at, end] = vms.equal_range(host.id); at != end; ++at)
-            vm_findings(host, *at->second, found);
+            placement_findings(host, *at->second, found);
         if (const auto cluster = clusters.find(host.cluster); cluster != clusters.end()) {
             const OnedCluster& shared = *cluster->second;
             if (host.reserved_cpu.empty())

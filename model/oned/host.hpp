@@ -74,6 +74,7 @@ struct OnedHost {
     CpuPercent allocated_cpu = 0;
     Bytes total_memory;
     Bytes allocated_memory;
+    Bytes allocated_hugepages;  ///< Part of the above.
     std::vector<OnedNode> nodes;
 
     /// The CPUs in its cores that the probe made up. They stay reserved for as long as the host exists.

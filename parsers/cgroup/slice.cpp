@@ -23,6 +23,7 @@ namespace {
 UnitSettings settings_that_apply(const FileSource& source, const CgroupTree& tree, Bytes memory) {
     auto settings = parse_unit_settings(read_unit_files(source, std::string(default_vm_slice)), memory);
     if (!tree.cpuset || !tree.cpuset->is_v2()) {
+        if (settings.cpus) settings.skipped.push_back(settings.cpus->file + ": AllowedCPUs needs cgroup v2");
         settings.cpus.reset();
         settings.mems.reset();
     }
@@ -70,6 +71,8 @@ Slice read_slice(const FileSource& source, const CgroupTree& tree, const Topolog
         if (auto limit = hugetlb.hugetlb_limit(size)) slice.hugetlb_limits.emplace(size, std::move(*limit));
     }
     slice.hugepages_charged = tree.memory && tree.memory->mount.has_option("memory_hugetlb_accounting");
+    if (std::ranges::any_of(topology.nodes, &Node::is_memory_only))
+        slice.lists_mems = !cpuset.own_mems().empty();
     slice.cpus_knob = cpuset.cpus_knob();
     slice.mems_knob = cpuset.mems_knob();
     slice.memory_knob = memory.memory_knob();
@@ -78,6 +81,7 @@ Slice read_slice(const FileSource& source, const CgroupTree& tree, const Topolog
     if (is_vm_slice && (!slice.exists || (tree.systemd && !tree.systemd->find(source, slice.path)))) {
         slice = with_unit_settings(std::move(slice), settings_that_apply(source, tree, topology.memory));
         slice.exists = slice.exists && slice.from_unit.empty();
+        slice.lists_mems = slice.lists_mems || std::ranges::count(slice.from_unit, "AllowedMemoryNodes") != 0;
     }
     return slice;
 }

@@ -76,8 +76,12 @@ OnedHost parse_host(pugi::xml_node element, const File& file) {
     host.allocated_cpu = amount_at(share, "CPU_USAGE", where);
     host.total_memory = Bytes::from_kib(amount_at(share, "TOTAL_MEM", where));
     host.allocated_memory = Bytes::from_kib(amount_at(share, "MEM_USAGE", where));
-    for (const auto node : share.child("NUMA_NODES").children("NODE"))
+    for (const auto node : share.child("NUMA_NODES").children("NODE")) {
         host.nodes.push_back(parse_node(node, where));
+        for (const auto pool : node.children("HUGEPAGE"))
+            host.allocated_hugepages +=
+                Bytes::from_kib(amount_at(pool, "SIZE", where)) * amount_at(pool, "USAGE", where);
+    }
     return host;
 }
 

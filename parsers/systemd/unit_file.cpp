@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <map>
@@ -19,8 +20,16 @@ constexpr std::array unit_folders{
     "/run/systemd/system",           "/run/systemd/system.attached", "/run/systemd/generator",
     "/usr/local/lib/systemd/system", "/lib/systemd/system",          "/usr/lib/systemd/system",
     "/run/systemd/generator.late"};
-constexpr std::array keys{"AllowedCPUs", "AllowedMemoryNodes", "MemoryMax",
-                          "MemoryLimit", "MemoryHigh",         "CPUQuota"};
+constexpr std::array keys{"AllowedCPUs",   "AllowedMemoryNodes", "MemoryMax", "MemoryLimit",
+                          "MemoryHigh",    "CPUQuota",           "MemoryMin", "MemoryLow",
+                          "MemorySwapMax", "MemoryZSwapMax"};
+
+// The right spelling, or null.
+const char* key_like(std::string_view key) {
+    const auto* const found =
+        std::ranges::find(keys, lower_case(key), [](const char* name) { return lower_case(name); });
+    return found == keys.end() ? nullptr : *found;
+}
 
 // Far above any real unit; each one merges whole sets.
 constexpr std::size_t most_assignments = 1000;
@@ -33,6 +42,7 @@ Bytes parse_size(std::string_view text, const Place& place) {
     constexpr std::string_view suffixes = "BKMGTPE";
     Bytes size;
     for (auto rest = text; !rest.empty(); rest = trim(rest)) {
+        if (rest.starts_with('+')) rest.remove_prefix(1);
         const auto number = rest.substr(0, rest.find_first_not_of("0123456789."));
         rest = trim(rest.substr(number.size()));
         const auto power = rest.empty() ? 0 : suffixes.find(rest.front());
@@ -45,9 +55,14 @@ Bytes parse_size(std::string_view text, const Place& place) {
     return size;
 }
 
-std::uint64_t hundredths_of_percent(std::string_view text, const Place& place) {
-    if (!text.ends_with('%')) throw Error(place, text, "not a percentage such as 550%");
-    return parse_decimal(text.substr(0, text.size() - 1), 100, place).rounded_down;
+std::optional<std::uint64_t> hundredths_of_percent(std::string_view text, const Place& place) {
+    if (text.starts_with('+')) text.remove_prefix(1);
+    for (const auto& [sign, unit] :
+         {std::pair<std::string_view, unsigned>{"%", 100}, {"\u2030", 10}, {"\u2031", 1}}) {
+        if (text.ends_with(sign))
+            return parse_decimal(text.substr(0, text.size() - sign.size()), unit, place).rounded_down;
+    }
+    return std::nullopt;
 }
 
 void set_memory(std::optional<Sourced<Bytes>>& setting, std::string_view text, Bytes memory,
@@ -55,10 +70,9 @@ void set_memory(std::optional<Sourced<Bytes>>& setting, std::string_view text, B
     setting.reset();
     if (text.empty() || text == "infinity") return;
     Bytes size;
-    if (text.ends_with('%')) {
-        const auto share = hundredths_of_percent(text, place);
-        if (share > 10000) throw Error(place, text, "more than 100%");
-        size = {scaled(memory.count, share, 10000)};
+    if (const auto share = hundredths_of_percent(text, place)) {
+        if (*share > 10000) throw Error(place, text, "more than 100%");
+        size = {scaled(memory.count, *share, 10000)};
     } else {
         size = parse_size(text, place);
     }
@@ -70,8 +84,9 @@ void set_quota(std::optional<Sourced<CpuPercent>>& setting, std::string_view tex
     setting.reset();
     if (text.empty()) return;
     const auto share = hundredths_of_percent(text, place);
-    if (share == 0) throw Error(place, text, "systemd ignores a quota of zero");
-    setting = {share / 100, std::string(place.path)};
+    if (!share) throw Error(place, text, "not a percentage such as 550%");
+    if (*share == 0) throw Error(place, text, "systemd ignores a quota of zero");
+    setting = {*share / 100, std::string(place.path)};
 }
 
 // systemd adds each list to the earlier ones, and only an empty value starts afresh.
@@ -83,18 +98,94 @@ void extend(std::optional<Sourced<Set>>& setting, std::string text, const Place&
     setting = {setting ? setting->value | ids : ids, std::string(place.path)};
 }
 
+class SettingsReader {
+public:
+    explicit SettingsReader(Bytes memory) : memory_(memory) {}
+
+    // A value that systemd skips is an error, since its author meant a limit, unless a later line replaces
+    // it.
+    void read(const File& file, const UnitAssignment& line) {
+        const Place place = file.place(line.line, line.key);
+        const char* key = key_like(line.key);
+        if (key != line.key || !line.in_slice) {
+            settings_.skipped.emplace_back(Error(place, line.in_slice
+                                                            ? fmt::format("systemd knows only {}", key)
+                                                            : "not in a [Slice] section")
+                                               .what());
+            return;
+        }
+        settings_.named.insert(key);
+        try {
+            assign(line.key, line.value, place);
+            if (!line.key.starts_with("Allowed") || line.value.empty()) faults_.erase(key);
+        } catch (const Error& error) {
+            faults_.emplace(key, error);
+        }
+    }
+
+    UnitSettings result() && {
+        const bool newer = settings_.memory_max || settings_.memory_high || !protections_.empty();
+        if (newer && memory_limit_ && !settings_.memory_max) {
+            settings_.skipped.push_back(memory_limit_->file +
+                                        ": MemoryLimit is ignored beside the newer memory settings");
+        }
+        if (newer) faults_.erase("MemoryLimit");
+        if (!faults_.empty()) throw Error(faults_.begin()->second);
+        if (!newer) settings_.memory_max = memory_limit_;
+        return std::move(settings_);
+    }
+
+private:
+    void assign(const std::string& key, const std::string& value, const Place& place) {
+        if (key == "AllowedCPUs") return extend(settings_.cpus, value, place);
+        if (key == "AllowedMemoryNodes") return extend(settings_.mems, value, place);
+        if (key == "MemoryMax") return set_memory(settings_.memory_max, value, memory_, place);
+        if (key == "MemoryLimit") return set_memory(memory_limit_, value, memory_, place);
+        if (key == "MemoryHigh") return set_memory(settings_.memory_high, value, memory_, place);
+        if (key == "CPUQuota") return set_quota(settings_.quota, value, place);
+        const bool is_default = key.ends_with("Max") ? value == "infinity"
+                                                     : value.find_first_of("123456789i") == std::string::npos;
+        protections_.erase(key);
+        if (!value.empty() && !is_default) protections_.insert(key);
+    }
+
+    Bytes memory_;
+    UnitSettings settings_;
+    std::optional<Sourced<Bytes>> memory_limit_;
+    std::set<std::string> protections_;  ///< The other memory settings that are in force.
+    std::map<std::string, Error> faults_;
+};
+
 }  // namespace
+
+std::set<std::string> configured_slices(const FileSource& source) {
+    std::set<std::string> names;
+    for (const char* folder : {"/etc/systemd/system", "/etc/systemd/system.control", "/run/systemd/system",
+                               "/run/systemd/system.control"}) {
+        for (const Entries kind : {Entries::files, Entries::folders}) {
+            for (std::string name : source.list(folder, kind)) {
+                if (name.ends_with(".slice.d")) name.resize(name.size() - 2);
+                if (name.ends_with(".slice") && name.size() > 6 && name.find('-') == std::string::npos)
+                    names.insert(name);
+            }
+        }
+    }
+    return names;
+}
 
 std::vector<File> read_unit_files(const FileSource& source, const std::string& unit) {
     // Descriptions and comments can name the host. Blank lines keep each setting on its line number.
     const auto settings_alone = [](const File& file) {
-        std::string text = "[Slice]";
-        std::size_t line = 1;
+        std::vector<std::string> lines(1);
+        bool in_slice = false;
         for (const auto& assignment : parse_unit_assignments(file)) {
-            text.append(assignment.line - std::exchange(line, assignment.line), '\n');
-            text += fmt::format("{}={}", assignment.key, assignment.value);
+            // Where the section differs from the last setting's, the line before had room for a header.
+            const bool needs_header = assignment.in_slice != std::exchange(in_slice, assignment.in_slice);
+            lines.resize(assignment.line);
+            if (needs_header) lines[assignment.line - 2] = in_slice ? "[Slice]" : "[Other]";
+            lines.back() = fmt::format("{}={}", assignment.key, assignment.value);
         }
-        return text + '\n';
+        return fmt::format("{}\n", fmt::join(lines, "\n"));
     };
     const auto read = [&](const std::string& path) {
         return source.read_redacted(path, FileSource::usual_limit, settings_alone);
@@ -140,8 +231,8 @@ std::vector<UnitAssignment> parse_unit_assignments(const File& file) {
         if (line.starts_with('[')) in_slice = trim(line) == "[Slice]";
         std::string_view value = line;
         const auto key = trim(take_until(value, '='));
-        if (in_slice && line.find('=') != std::string::npos && std::ranges::count(keys, key) != 0) {
-            assignments.push_back({std::string(key), std::string(trim(value)), number});
+        if (line.find('=') != std::string::npos && key.size() < 20 && key_like(key) != nullptr) {
+            assignments.push_back({std::string(key), std::string(trim(value)), number, in_slice});
         }
         if (assignments.size() > most_assignments)
             throw Error(file.place(number), "above the limit of 1000 settings");
@@ -150,20 +241,12 @@ std::vector<UnitAssignment> parse_unit_assignments(const File& file) {
 }
 
 UnitSettings parse_unit_settings(const std::vector<File>& files, Bytes memory) {
-    UnitSettings settings;
-    std::optional<Sourced<Bytes>> memory_limit;
+    SettingsReader reader(memory);
     for (const auto& file : files) {
-        for (const auto& [key, value, line] : parse_unit_assignments(file)) {
-            const Place place = file.place(line, key);
-            if (key == "AllowedCPUs") extend(settings.cpus, value, place);
-            if (key == "AllowedMemoryNodes") extend(settings.mems, value, place);
-            if (key == "MemoryMax") set_memory(settings.memory_max, value, memory, place);
-            if (key == "MemoryLimit") set_memory(memory_limit, value, memory, place);
-            if (key == "MemoryHigh") set_memory(settings.memory_high, value, memory, place);
-            if (key == "CPUQuota") set_quota(settings.quota, value, place);
-        }
+        for (const auto& assignment : parse_unit_assignments(file)) reader.read(file, assignment);
     }
-    if (!settings.memory_max) settings.memory_max = memory_limit;
+    UnitSettings settings = std::move(reader).result();
+    settings.has_files = !files.empty();
     return settings;
 }
 

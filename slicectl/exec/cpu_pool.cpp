@@ -56,18 +56,6 @@ std::string_view name_of(PoolType type) {
     return type == PoolType::shared ? "shared" : "default";
 }
 
-CpuSet whole_cores(const Topology& topology, const CpuSet& cpus) {
-    std::vector<unsigned> ids(cpus.begin(), cpus.end());
-    for (const auto& node : topology.nodes) {
-        for (const auto& core : node.cores) {
-            if (std::ranges::any_of(core.cpus, [&](unsigned cpu) { return cpus.contains(cpu); })) {
-                ids.insert(ids.end(), core.cpus.begin(), core.cpus.end());
-            }
-        }
-    }
-    return CpuSet(std::move(ids));
-}
-
 void validate(const CpuPools& pools, const Topology& topology) {
     const Place place{pools.file};
     std::vector<const CpuPool*> owner(CpuSet::max_id + 1);

@@ -29,9 +29,6 @@ struct CpuPools {
 /// As in `CPU_POOLS`.
 std::string_view name_of(PoolType type);
 
-/// `cpus` and their siblings.
-CpuSet whole_cores(const Topology& topology, const CpuSet& cpus);
-
 /// Refuses pools that could give two workloads one core.
 void validate(const CpuPools& pools, const Topology& topology);
 

@@ -33,7 +33,7 @@ void timer_findings(Findings& found) {
     }
 }
 
-void settings_findings(const File& file, const std::vector<OnedHost>& hosts, Findings& found) {
+void section_findings(const File& file, const std::vector<OnedHost>& hosts, Findings& found) {
     const SettingsFile settings(file);
     std::vector<bool> used(settings.sections().size());
     used.front() = true;
@@ -74,7 +74,7 @@ Findings front_end_findings(const Remotes& remotes, const std::vector<OnedHost>&
     if (!is_folder(remotes.path + "/im")) return found;
     try {
         if (const auto file = read_if_present(remotes.settings(), settings_size_limit))
-            settings_findings(*file, hosts, found);
+            section_findings(*file, hosts, found);
     } catch (const Error& error) {
         found.push_back({"bad-settings", Severity::error, error.what(),
                          "The hosts that this concerns are closed as soon as they get the file.",

@@ -1,10 +1,8 @@
-// generate FOLDER NODES CORES_PER_NODE: writes a host with two threads a core, for the benchmark.
+// generate FOLDER NODES CORES_PER_NODE [VMS]: writes a host with two threads a core, for the benchmark.
 // Besides what the probe reads, it has what lscpu and hwloc need to see the same machine.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <filesystem>
-#include <fstream>
 #include <iostream>
 
 #include "support/made_up_host.hpp"
@@ -41,7 +39,7 @@ void add_for_other_tools(MadeUpHost& host, const Topology& topology) {
     host.file("/proc/cpuinfo", cpuinfo);
 }
 
-void generate(const std::string& folder, unsigned nodes, unsigned cores_per_node) {
+void generate(const std::string& folder, unsigned nodes, unsigned cores_per_node, unsigned vms) {
     MadeUpHost host({nodes, cores_per_node, 2, gib * 256});
     const Topology topology = host.read().topology;
     CpuSet system;
@@ -57,19 +55,17 @@ void generate(const std::string& folder, unsigned nodes, unsigned cores_per_node
     for (const char* name : {"2MB", "2MB.rsvd", "1GB", "1GB.rsvd"})
         host.slice(fmt::format("hugetlb.{}.max", name), "max");
     add_for_other_tools(host, topology);
-    for (const auto& [path, text] : host.recording().files) {
-        std::filesystem::create_directories(std::filesystem::path(folder + path).parent_path());
-        if (!(std::ofstream(folder + path) << text << std::flush)) throw Error({path}, "cannot write");
-    }
+    for (unsigned id = 1; id <= vms; ++id)
+        host.vm({.id = id, .vcpus = {std::to_string(2 * id % 768), std::to_string((2 * id + 1) % 768)}});
+    host.write_to(folder);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
     try {
-        if (argc != 4) throw Error("usage: generate FOLDER NODES CORES_PER_NODE");
-        generate(argv[1], static_cast<unsigned>(std::stoul(argv[2])),
-                 static_cast<unsigned>(std::stoul(argv[3])));
+        if (argc < 4) throw Error("usage: generate FOLDER NODES CORES_PER_NODE [VMS]");
+        generate(argv[1], std::stoi(argv[2]), std::stoi(argv[3]), argc > 4 ? std::stoi(argv[4]) : 0);
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';
         return 2;

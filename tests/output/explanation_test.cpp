@@ -2,17 +2,15 @@
 
 #include <algorithm>
 
-#include "parsers/host.hpp"
 #include "support/catch.hpp"
-#include "support/made_up_host.hpp"
+#include "support/checked_host.hpp"
 
 using namespace sliceprobe;
 
 namespace {
 
 std::string explained(const MadeUpHost& files, const Palette& palette = {}) {
-    const Host host = files.read();
-    return explanation(host, reconcile(host, {}), read_surroundings(files.source(), host), {}, palette);
+    return explanation(facts_of(files), {}, {}, "", palette);
 }
 
 }  // namespace

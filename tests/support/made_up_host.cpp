@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <filesystem>
+#include <fstream>
 
 #include "parsers/host.hpp"
 
@@ -78,6 +80,7 @@ MadeUpHost& MadeUpHost::without(const std::string& start) {
 }
 
 MadeUpHost& MadeUpHost::on_v1() {
+    v1_ = true;
     without("/sys/fs/cgroup");
     std::string mounts;
     for (const char* controllers : {"cpuset", "memory", "cpu,cpuacct", "hugetlb"}) {
@@ -88,7 +91,64 @@ MadeUpHost& MadeUpHost::on_v1() {
 }
 
 Host MadeUpHost::read(const std::string& name) const {
-    return read_host(source(), name);
+    return read_host(source(), name, true);
+}
+
+MadeUpHost& MadeUpHost::vm(const MadeUpVm& vm) {
+    const unsigned pid = vm.id * 1000;
+    const auto scope = [&](const char* controller) {
+        return fmt::format(R"({}{}/machine-qemu\x2d{}\x2done\x2d{}.scope/)", v1_ ? controller : "", vm.parent,
+                           vm.id + 1, vm.id);
+    };
+    cgroup(scope("memory/") + (v1_ ? "memory.usage_in_bytes" : "memory.current"),
+           std::to_string(vm.charged.count));
+    cgroup(scope("memory/") + "memory.stat", "anon 0");
+    cgroup(scope("memory/") + "memory.numa_stat",
+           v1_ ? fmt::format("hierarchical_anon={0} N0={0} N1=0", vm.charged.count / 4096)
+               : fmt::format("anon N0={} N1=0", vm.charged.count));
+    cgroup(scope("memory/") + "libvirt/cgroup.procs", std::to_string(pid));
+    std::string command = fmt::format(
+        "qemu-system-x86_64 -name guest=one-{},debug-threads=on -object secret,data=hunter2 -m size={}k -smp "
+        "{},sockets=1 ",
+        vm.id, vm.guest.kib(), std::max<std::size_t>(vm.vcpus.size(), 1));
+    std::ranges::replace(command, ' ', '\0');
+    recording_.files[fmt::format("/proc/{}/cmdline", pid)] = command;
+    file(fmt::format("/proc/{}/status", pid),
+         fmt::format("Name:\tqemu\nHugetlbPages:\t{} kB", vm.hugepages.kib()));
+    for (std::size_t i = 0; i < vm.vcpus.size(); ++i) {
+        const auto folder = fmt::format("libvirt/vcpu{}/", i);
+        const auto task = fmt::format("/proc/{}/task/{}/", pid, pid + 1 + i);
+        cgroup(scope("cpuset/") + folder + "cpuset.cpus", vm.vcpus[i]);
+        cgroup(scope("cpuset/") + folder + (v1_ ? "tasks" : "cgroup.threads"), std::to_string(pid + 1 + i));
+        cgroup(scope("cpu,cpuacct/") + folder + "cpu.stat",
+               v1_ ? "throttled_time 250000000" : "throttled_usec 250000");
+        file(task + "status", fmt::format("Name:\tCPU {}/KVM\nCpus_allowed_list:\t{}", i, vm.vcpus[i]))
+            .file(task + "schedstat", "9 1500000000 3");
+    }
+    return *this;
+}
+
+MadeUpHost& MadeUpHost::process(unsigned pid, const std::string& name, const std::string& cgroup,
+                                const std::string& cpus, bool of_kernel) {
+    for (const auto& folder : {fmt::format("/proc/{}/", pid), fmt::format("/proc/{0}/task/{0}/", pid)}) {
+        file(folder + "stat", fmt::format("{0} ({1}) S 1 1 1 0 -1 {2} 0 0 0 0 0 0 0 0 20 0 1 0 {0} 0", pid,
+                                          name, of_kernel ? 0x200000 : 0));
+        file(folder + "status", fmt::format("Name:\t{}\nCpus_allowed_list:\t{}", name, cpus))
+            .file(folder + "cgroup", "0::" + cgroup);
+    }
+    return *this;
+}
+
+MadeUpHost& MadeUpHost::link(const std::string& path, const std::string& target) {
+    recording_.links[path] = target;
+    return *this;
+}
+
+void MadeUpHost::write_to(const std::string& folder) const {
+    for (const auto& [path, text] : recording_.files) {
+        std::filesystem::create_directories(std::filesystem::path(folder + path).parent_path());
+        if (!(std::ofstream(folder + path) << text << std::flush)) throw Error({path}, "cannot write");
+    }
 }
 
 }  // namespace sliceprobe

@@ -19,6 +19,16 @@ struct Shape {
     Bytes node_memory = gib * 4;  ///< Three quarters of it are free.
 };
 
+/// A VM as libvirt lays it out. It is named `one-ID`, and its process is 1000 times its id.
+struct MadeUpVm {
+    unsigned id = 7;
+    Bytes guest = mib * 512;
+    Bytes charged = mib * 528;
+    Bytes hugepages;
+    std::vector<std::string> vcpus = {};  ///< Where each is pinned.
+    std::string parent = "machine.slice";
+};
+
 /// A host's files, made up. It starts with cgroup v2 and a `machine.slice` that has no limits.
 class MadeUpHost {
 public:
@@ -34,6 +44,12 @@ public:
     MadeUpHost& cpuset(const std::string& group, const std::string& cpus, const std::string& mems = "0-1");
     MadeUpHost& node_memory(unsigned node, Bytes total, Bytes free);
     MadeUpHost& hugepages(unsigned node, Bytes page_size, std::uint64_t pages, std::uint64_t free = 0);
+    /// On v2. After `on_v1`, in those hierarchies.
+    MadeUpHost& vm(const MadeUpVm& vm);
+    /// A process with one thread.
+    MadeUpHost& process(unsigned pid, const std::string& name, const std::string& cgroup,
+                        const std::string& cpus, bool of_kernel = false);
+    MadeUpHost& link(const std::string& path, const std::string& target);
     /// Removes every path that starts so.
     MadeUpHost& without(const std::string& start);
     /// Replaces the cgroups with bare v1 hierarchies that have a `machine.slice`.
@@ -43,9 +59,12 @@ public:
     RecordingSource source() const { return {recording_, "host"}; }
     Host read(const std::string& name = "machine.slice") const;
     Capacity capacity(const Policy& policy = {}) const { return reconcile(read(), policy); }
+    /// Writes the files below a folder.
+    void write_to(const std::string& folder) const;
 
 private:
     Recording recording_;
+    bool v1_ = false;
 };
 
 }  // namespace sliceprobe

@@ -1,45 +1,9 @@
-#include <fmt/format.h>
-
-#include "model/findings/oned.hpp"
-#include "model/findings/slice.hpp"
-#include "parsers/host.hpp"
 #include "support/catch.hpp"
-#include "support/made_up_host.hpp"
+#include "support/checked_host.hpp"
 
 using namespace sliceprobe;
 
 namespace {
-
-/// VMs have 1-3,5-7 and 4 GiB; the system has the first core and 1 GiB.
-MadeUpHost sound() {
-    auto host = MadeUpHost().cpuset("machine.slice", "1-3,5-7").cpuset("system.slice", "0,4");
-    return host.slice("memory.max", "4294967296").cgroup("system.slice/memory.max", "1073741824");
-}
-
-Findings findings_of(const MadeUpHost& files, const Policy& policy = {},
-                     const std::string& slice = "machine.slice") {
-    const Host host = files.read(slice);
-    const Capacity capacity = reconcile(host, policy);
-    Findings found = slice_findings(host, capacity);
-    for (auto& more : surroundings_findings(host, capacity, read_surroundings(files.source(), host))) {
-        found.push_back(std::move(more));
-    }
-    return found;
-}
-
-/// "SEVERITY|EVIDENCE|REMEDY" of each finding of that name.
-std::string raised(const Findings& findings, std::string_view name) {
-    std::string text;
-    for (const auto& f : findings) {
-        if (f.name == name)
-            text += fmt::format("{}|{}|{}", name_of(f.severity), f.evidence, f.remedy.command());
-    }
-    return text;
-}
-
-std::string raised(const MadeUpHost& host, std::string_view name, const Policy& policy = {}) {
-    return raised(findings_of(host, policy), name);
-}
 
 /// oned's picture of `sound()`.
 OnedHost in_step() {
@@ -52,14 +16,18 @@ OnedHost in_step() {
                       {1, gib * 4, {}, {{{2, -1}, {6, -1}}, {{3, -1}, {7, -1}}}}}};
 }
 
-Findings against(const OnedHost& oned) {
-    return oned_findings(sound().read().topology, sound().capacity(), oned);
+Findings against(const OnedHost& oned, const MadeUpHost& host = sound()) {
+    Facts facts = facts_of(host);
+    facts.oned = oned;
+    Findings found;
+    oned_findings(facts, found);
+    return found;
 }
 
 }  // namespace
 
 TEST_CASE("a sound host raises no finding at all") {
-    CHECK(findings_of(sound()).empty());
+    CHECK(checked(sound(), {.headroom = {.automatic = true}}).empty());
     CHECK(against(in_step()).empty());
     CHECK(status_of({}) == "ok");
 }
@@ -79,7 +47,10 @@ TEST_CASE("slice-absent, no-usable-node and node-held") {
 TEST_CASE("split-core, with the remedy that fits the hierarchy") {
     CHECK(raised(sound().cpuset("machine.slice", "1-3,5-6"), "split-core") ==
           "warning|the slice has CPU 3 but not sibling 7|systemctl set-property machine.slice "
-          "AllowedCPUs=1-2,5-6");
+          "AllowedCPUs=1-3,5-7");
+    CHECK_HOLDS(
+        raised(sound().cpuset("machine.slice", "1-3,5-6").cpuset("system.slice", "0,4,7"), "split-core"),
+        "machine.slice AllowedCPUs=1-2,5-6 && systemctl set-property system.slice AllowedCPUs=0,3-4,7");
     CHECK_HOLDS(raised(MadeUpHost().on_v1().cgroup("cpuset/machine.slice/cpuset.cpus", "0-6"), "split-core"),
                 "|echo 0-2,4-6 > /sys/fs/cgroup/cpuset/machine.slice/cpuset.cpus");
     CHECK(raised(sound().system("cpu/online", "0-6"), "split-core").empty());
@@ -87,11 +58,13 @@ TEST_CASE("split-core, with the remedy that fits the hierarchy") {
 
 TEST_CASE("remedies quote a hostile name, or are left out") {
     const auto remedy = [](const std::string& name) {
-        const auto text = raised(findings_of(sound().cpuset(name, "1,2,6"), {}, "/" + name), "split-core");
+        const auto text = raised(
+            checked(MadeUpHost().without("/sys/fs/cgroup/machine").cpuset(name, "1,2,5-6,7"), {}, "/" + name),
+            "split-core");
         return text.substr(text.rfind('|') + 1);
     };
-    CHECK(remedy("a\\x2db.slice") == "systemctl set-property 'a\\x2db.slice' AllowedCPUs=2,6");
-    CHECK(remedy("$(x)'.slice") == "echo 2,6 > '/sys/fs/cgroup/$(x)'\\''.slice/cpuset.cpus'");
+    CHECK(remedy("a\\x2db.slice") == "systemctl set-property 'a\\x2db.slice' AllowedCPUs=1-2,5-6");
+    CHECK(remedy("$(x)'.slice") == "echo 1-2,5-6 > '/sys/fs/cgroup/$(x)'\\''.slice/cpuset.cpus'");
     CHECK(remedy("a\nb").empty());
 }
 
@@ -130,9 +103,15 @@ TEST_CASE("limit-above-memory and limits-overcommitted") {
     auto host = sound().cpuset("machine.slice", "1,5", "0");
     CHECK(raised(host, "limit-above-memory").empty());
     CHECK_HOLDS(raised(host.slice("memory.max", "4294971392"), "limit-above-memory"), "MemoryMax=4294967296");
-    CHECK(raised(sound().hugepages(0, gib, 3), "limits-overcommitted").empty());
-    CHECK_HOLDS(raised(sound().hugepages(0, gib, 4), "limits-overcommitted"),
-                "= 9 GiB, but the host has 8 GiB|systemctl set-property machine.slice MemoryMax=3221225472");
+    // A sixteenth of 8 GiB must stay with the kernel.
+    CHECK(raised(sound().hugepages(0, mib * 2, 1280), "limits-overcommitted").empty());
+    CHECK_HOLDS(raised(sound().hugepages(0, mib * 2, 1281), "limits-overcommitted"), "warning|");
+    CHECK_HOLDS(raised(sound().hugepages(0, gib, 3), "limits-overcommitted"),
+                "= 8 GiB, but the host has 8 GiB, and its kernel needs 512 MiB|systemctl set-property "
+                "machine.slice MemoryMax=3758096384");
+    CHECK_HOLDS(raised(sound().file("/proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 524287 kB"),
+                       "limits-overcommitted"),
+                "available");
 }
 
 TEST_CASE("hugepages-stranded and hugepages-in-total") {
@@ -198,4 +177,25 @@ TEST_CASE("oned's totals against the host's") {
     CHECK_HOLDS(raised(against(oned), "totals-differ"), "TOTALCPU is 800 in oned and 600 here");
     CHECK_HOLDS(raised(against(oned), "over-allocated"), "1200 of 600 CPU; VMs hold 5 GiB of 4 GiB");
     CHECK_HOLDS(raised(against(oned), "double-reservation"), "RESERVED_MEM is 1048576");
+}
+TEST_CASE("oned's pins against the host's VMs") {
+    OnedHost oned = in_step();
+    oned.nodes[0].cores[1] = {{1, -1}, {5, -1}};
+    oned.nodes[1].cores[0][0].owner = 7;
+    CHECK(raised(against(oned, sound().vm({.vcpus = {"2"}})), "pin-differs").empty());
+    CHECK_HOLDS(raised(against(oned, sound().vm({.vcpus = {"3"}})), "pin-differs"),
+                "VM 7 runs on CPU 3, but oned has it on 2");
+    CHECK_HOLDS(raised(against(oned, sound().vm({.vcpus = {"1-3,5-7"}})), "pin-differs"),
+                "VM 7 runs on CPU 1-3,5-7");
+    CHECK_HOLDS(raised(against(oned, sound().vm({.id = 8, .vcpus = {"3"}})), "pin-differs"),
+                "VM 8 runs on CPU 3, but oned has it on none");
+    CHECK(raised(against(oned, sound().vm({.id = 8, .vcpus = {"2-3,6-7"}})), "pin-differs").empty());
+}
+
+TEST_CASE("a document with a very different topology is not compared, unless it is named") {
+    OnedHost oned = in_step();
+    oned.nodes.pop_back();
+    const Findings found = against(oned);
+    REQUIRE(found.size() == 1);
+    CHECK(found[0].name == "other-host");
 }

@@ -69,3 +69,11 @@ TEST_CASE("a running slice ignores its unit, and on v1 the unit sets no cpuset")
     CHECK(host.capacity().allowed.ranges() == "2-3");
     CHECK(host.cgroup("systemd/machine.slice/tasks", "").capacity().memory == gib * 8);
 }
+TEST_CASE("a setting that systemd overrides does not count, however it is written") {
+    const auto memory = [](const std::string& settings) { return with_unit(settings).capacity().memory; };
+    CHECK(memory("MemoryMax=400M\nMemoryLimit=400%") == mib * 400);
+    CHECK(memory("MemoryLimit=1G\nMemoryLow=1M") == gib * 8);
+    CHECK(memory("MemoryLimit=1G\nMemoryMax=infinity\nMemoryLow=0") == gib);
+    CHECK(memory("MemoryMax=4g\nMemoryMax=+512M") == mib * 512);
+    CHECK(memory("MemoryMax=250\u2030") == gib * 2);
+}

@@ -1,0 +1,48 @@
+#include "model/findings/facts.hpp"
+
+namespace sliceprobe {
+
+bool Facts::holds_vms(const Group& group) const {
+    return is_vm_group(group.path) ||
+           std::ranges::any_of(around.vms, [&](const Vm& vm) { return group.path.holds(vm.cgroup); });
+}
+
+CpuSet Facts::pinned_cpus() const {
+    CpuSet pinned;
+    for (const auto& vm : around.vms) {
+        if (host.slice.path.holds(vm.cgroup))
+            pinned = pinned | vm.pinned_cpus(capacity.allowed - around.isolated);
+    }
+    if (!oned) return pinned;
+    for (const auto& entry : compare_reservations(*oned, capacity.allowed).forbidden_by_vm)
+        pinned = pinned | entry.second;
+    return pinned;
+}
+
+CpuSet Facts::lost_cpus() const {
+    CpuSet lost = capacity.ignored - around.isolated;
+    for (const auto* groups : {&around.lineage, &around.neighbours, &around.others}) {
+        for (const auto& group : *groups) {
+            if (group.path != host.slice.path && group.path.text() != "/init.scope") lost = lost - group.cpus;
+        }
+    }
+    return lost;
+}
+
+CpuSet Facts::unbalanced_cpus() const {
+    CpuSet unbalanced = around.isolated;
+    // On v1 a CPU is balanced if any cpuset that has it says so. On v2 the nearest partition decides.
+    CpuSet balanced = around.root_balances_load ? host.topology.online : CpuSet{};
+    for (const auto& group : around.lineage) {
+        if (group.is_partition())
+            balanced = group.partition->value == "root" ? host.topology.online : CpuSet{};
+    }
+    for (const auto* groups : {&around.lineage, &around.neighbours, &around.others}) {
+        for (const auto& group : *groups) {
+            if (group.balances_load.value_or(false)) balanced = balanced | group.cpus;
+        }
+    }
+    return (capacity.allowed & unbalanced) | (capacity.allowed - balanced);
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "model/capacity/capacity.hpp"
+#include "model/findings/finding.hpp"
+#include "model/host/surroundings.hpp"
+#include "model/oned/host.hpp"
+
+namespace sliceprobe {
+
+/// All that the rules of `probe check` know.
+struct Facts {
+    Host host;
+    Policy policy;
+    Capacity capacity;
+    Surroundings around;
+    std::optional<OnedHost> oned;
+    bool oned_is_named = false;  ///< Its name is the one that `--host` gave.
+
+    /// The slice's own group. None for the root.
+    const Group* own_group() const { return around.lineage.empty() ? nullptr : &around.lineage.back(); }
+    /// Whether VMs run there, or would.
+    bool holds_vms(const Group& group) const;
+    /// The CPUs that VMs of the slice are pinned to, by the kernel or in oned.
+    CpuSet pinned_cpus() const;
+    /// Online, and neither in a slice nor set apart by `isolcpus=`.
+    CpuSet lost_cpus() const;
+    /// Allowed, and outside the scheduler's load balancing.
+    CpuSet unbalanced_cpus() const;
+};
+
+// One family of rules each. They name no remedy that changes a setting: see remedies.hpp.
+void cpu_findings(const Facts& facts, Findings& found);
+void memory_findings(const Facts& facts, Findings& found);
+void settings_findings(const Facts& facts, Findings& found);
+void vm_findings(const Facts& facts, Findings& found);
+void host_work_findings(const Facts& facts, Findings& found);
+void oned_findings(const Facts& facts, Findings& found);
+
+}  // namespace sliceprobe

@@ -1,0 +1,130 @@
+#include "model/findings/proposals.hpp"
+
+#include "model/findings/budget.hpp"
+#include "model/findings/slice.hpp"
+
+namespace sliceprobe {
+namespace {
+
+using Proposals = std::vector<Proposal>;
+
+Adjustment allow(const Facts& facts, const CpuSet& cpus) {
+    return {facts.host.slice.cpus_knob, cpus.ranges()};
+}
+
+const Group* subject_of(const Finding& finding, const Facts& facts) {
+    for (const auto* groups : {&facts.around.lineage, &facts.around.neighbours, &facts.around.others}) {
+        for (const auto& group : *groups) {
+            if (group.path.text() == finding.subject) return &group;
+        }
+    }
+    return nullptr;
+}
+
+Proposals for_lost_cpus(const Finding& finding, const Facts& facts) {
+    if (finding.severity == Severity::note) return {};
+    return {{allow(facts, facts.capacity.allowed | facts.lost_cpus())}};
+}
+
+Proposals for_split_core(const Finding& /*finding*/, const Facts& facts) {
+    const CpuSet& allowed = facts.capacity.allowed;
+    const CpuSet split = split_cores(facts.host.topology, allowed);
+    Proposal hand_over{allow(facts, allowed - split)};
+    for (const auto& other : facts.around.neighbours) {
+        const CpuSet halves = other.cpus & (split - allowed);
+        if (other.sets_cpuset() && !halves.empty())
+            hand_over.push_back(
+                {other.cpus_knob, (other.cpus | whole_cores(facts.host.topology, halves)).ranges()});
+    }
+    if (facts.around.neighbours.empty() || !(split - allowed - facts.lost_cpus()).empty()) return {hand_over};
+    return {{allow(facts, allowed | split)}, hand_over};
+}
+
+Proposals for_shared_cpus(const Finding& finding, const Facts& facts) {
+    const Group* other = subject_of(finding, facts);
+    if (other == nullptr || facts.holds_vms(*other)) return {};
+    Proposals proposals;
+    if (is_host_group(other->path) && other->path.depth() == 1) {
+        CpuSet spare = other->cpus - facts.capacity.allowed;
+        for (const auto& third : facts.around.neighbours) {
+            if (third.sets_cpuset() && !is_host_group(third.path) && !other->sets_cpuset())
+                spare = spare - third.cpus;
+        }
+        proposals.push_back({{other->cpus_knob, spare.ranges()}});
+    }
+    if (other->sets_cpuset()) proposals.push_back({allow(facts, facts.capacity.allowed - other->cpus)});
+    return proposals;
+}
+
+Proposals for_unbalanced_cpus(const Finding& /*finding*/, const Facts& facts) {
+    return {{allow(facts, facts.capacity.allowed - facts.around.isolated)}};
+}
+
+Proposals for_invalid_partition(const Finding& finding, const Facts& facts) {
+    return {{{Knob{.file = subject_of(finding, facts)->partition->file}, "member"}}};
+}
+
+Proposals for_nodes(const Finding& finding, const Facts& facts) {
+    if (finding.severity == Severity::note) return {};
+    const NodeSet with_cpus = nodes_of(facts.host.topology, facts.capacity.allowed);
+    NodeSet nodes;
+    for (const auto& node : facts.host.topology.nodes) {
+        const bool has = facts.capacity.mems.contains(node.id);
+        const bool fits = with_cpus.contains(node.id) && node.memory > Bytes{};
+        if (finding.name == "cpus-without-memory" ? has || fits : has && (fits || node.cores.empty()))
+            nodes.insert(node.id);
+    }
+    const Adjustment mems{facts.host.slice.mems_knob, nodes.ranges()};
+    Capacity narrowed{.mems = nodes};
+    return {
+        {mems},
+        {mems,
+         {facts.host.slice.memory_knob, std::to_string(std::min(ordinary_memory(facts.host, narrowed),
+                                                                budget_of(facts).room(facts.host.topology))
+                                                           .count)}}};
+}
+
+Proposals for_limit(const Finding& /*finding*/, const Facts& facts) {
+    const Budget budget = budget_of(facts);
+    if (budget.ours == nullptr || !facts.host.slice.memory_max) return {};
+    const Bytes fitting =
+        std::min(budget.room(facts.host.topology), ordinary_memory(facts.host, facts.capacity));
+    return {{{budget.ours->memory_knob, std::to_string(fitting.count)}}};
+}
+
+Proposals for_hugepages_stranded(const Finding& /*finding*/, const Facts& facts) {
+    return {{{facts.capacity.limit->knob, std::to_string(facts.capacity.offered_pools().count)}}};
+}
+
+// Without a hard limit, the soft one is all that keeps the VMs from taking the kernel's memory.
+Proposals for_high_below_max(const Finding& /*finding*/, const Facts& facts) {
+    const Knob& knob = facts.host.slice.memory_high->knob;
+    return facts.host.slice.memory_max ? Proposals{{{knob, knob.no_limit}}} : Proposals{};
+}
+
+Proposals for_quota(const Finding& /*finding*/, const Facts& facts) {
+    const Knob& knob = facts.host.slice.quota->knob;
+    return {{{knob, knob.no_limit}}};
+}
+
+}  // namespace
+
+std::vector<Proposal> proposals_for(const Finding& finding, const Facts& facts) {
+    static const std::map<std::string_view, Proposals (*)(const Finding&, const Facts&)> table{
+        {"cpus-without-memory", for_nodes},
+        {"high-below-max", for_high_below_max},
+        {"hugepages-stranded", for_hugepages_stranded},
+        {"invalid-partition", for_invalid_partition},
+        {"limit-above-memory", for_limit},
+        {"limits-overcommitted", for_limit},
+        {"lost-cpus", for_lost_cpus},
+        {"memory-without-cpus", for_nodes},
+        {"quota-below-cpus", for_quota},
+        {"shared-cpus", for_shared_cpus},
+        {"split-core", for_split_core},
+        {"unbalanced-cpus", for_unbalanced_cpus}};
+    const auto entry = table.find(finding.name);
+    return entry == table.end() ? Proposals{} : entry->second(finding, facts);
+}
+
+}  // namespace sliceprobe

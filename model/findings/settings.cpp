@@ -1,0 +1,175 @@
+#include "model/findings/facts.hpp"
+#include "model/findings/phrases.hpp"
+#include "model/findings/slice.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// The kernel rounds a limit to its pages, and systemd takes a percentage of the memory that there was then.
+bool is_near(std::optional<Bytes> first, std::optional<Bytes> second) {
+    if (!first || !second) return first == second;
+    return std::max(*first, *second) - std::min(*first, *second) <=
+           Bytes{std::max<std::uint64_t>(65536, first->count / 1000)};
+}
+
+std::string limit_text(std::optional<Bytes> size) {
+    return size ? human(*size) : "no limit";
+}
+
+/// Where a running slice differs from its unit.
+class Comparison {
+public:
+    std::vector<std::string> faults;
+    std::vector<std::string> unconfigured;
+
+    Comparison(const Facts& facts, const Group& group) : unit_(group.configured) {
+        const Topology& topology = facts.host.topology;
+        NodeSet nodes;
+        for (const auto& node : topology.nodes) nodes.insert(node.id);
+        // On v1 a cpuset is always made by hand.
+        const bool v2 = !facts.around.cpusets_on_v1;
+        const CpuSet cpus = group.sets_cpuset() ? group.own_cpus & topology.online : group.cpus;
+        if (unit_.cpus && (unit_.cpus->value & topology.online).empty()) {
+            faults.push_back(unit_.cpus->file + ": AllowedCPUs names only absent CPUs");
+        } else if (unit_.cpus || (v2 && group.sets_cpuset() && cpus != topology.online)) {
+            compare("AllowedCPUs", unit_.cpus, unit_.cpus && (unit_.cpus->value & topology.online) == cpus,
+                    cpus.ranges() + (v2 ? "" : ", as systemd sets no cpuset on cgroup v1"));
+        }
+        if (unit_.mems && !group.own_mems.empty())
+            compare("AllowedMemoryNodes", unit_.mems, (unit_.mems->value & nodes) == (group.own_mems & nodes),
+                    group.own_mems.ranges());
+        if (unit_.mems && group.own_mems.empty() && &group == facts.own_group()) {
+            compare("AllowedMemoryNodes", unit_.mems, (facts.capacity.mems - unit_.mems->value).empty(),
+                    facts.capacity.mems.ranges());
+        }
+        compare("MemoryMax", unit_.memory_max, is_near(value_of(unit_.memory_max), group.own_memory_limit),
+                limit_text(group.own_memory_limit));
+        compare("MemoryHigh", unit_.memory_high, is_near(value_of(unit_.memory_high), group.own_memory_high),
+                limit_text(group.own_memory_high));
+        compare("CPUQuota", unit_.quota, value_of(unit_.quota) == group.own_quota,
+                group.own_quota ? fmt::format("{}%", *group.own_quota) : "no quota");
+    }
+
+private:
+    template <class T>
+    static std::optional<T> value_of(const std::optional<Sourced<T>>& setting) {
+        return setting ? std::optional(setting->value) : std::nullopt;
+    }
+
+    template <class T>
+    void compare(const char* property, const std::optional<Sourced<T>>& setting, bool agree,
+                 const std::string& actual) {
+        if (agree) return;
+        if (setting) {
+            faults.push_back(
+                fmt::format("{} in {} is not in force: the kernel has {}", property, setting->file, actual));
+        } else if (unit_.has_files) {
+            (unit_.named.contains(property) ? faults : unconfigured)
+                .push_back(fmt::format("the unit has no {}, but the kernel has {}", property, actual));
+        }
+    }
+
+    const UnitSettings& unit_;
+};
+
+void setting_not_in_force(const Facts& facts, Findings& found) {
+    const auto check = [&](const Group& group) {
+        const bool is_ours = &group == facts.own_group();
+        std::vector<std::string> faults =
+            is_ours && !facts.host.slice.exists ? facts.host.slice.skipped : group.configured.skipped;
+        std::vector<std::string> unconfigured;
+        if (!group.stopped && (!is_ours || facts.host.slice.exists)) {
+            Comparison comparison(facts, group);
+            std::ranges::move(comparison.faults, std::back_inserter(faults));
+            unconfigured = std::move(comparison.unconfigured);
+        }
+        // On v2 a cpuset that its parent cannot serve silently gets the parent's.
+        if (group.sets_cpuset() && !(group.cpus - group.own_cpus).empty()) {
+            faults.push_back(fmt::format("its cpuset (AllowedCPUs) is {}, but the kernel gives it {}",
+                                         group.own_cpus.ranges(), group.cpus.ranges()));
+        }
+        if (faults.empty() && unconfigured.empty()) return;
+        found.push_back(
+            {.name = "setting-not-in-force",
+             .severity = faults.empty() ? Severity::note : Severity::warning,
+             .evidence = fmt::format("{}: {}", group.path.name(),
+                                     first_few(faults.empty() ? unconfigured : faults, "; ")),
+             .consequence =
+                 "The host is not divided as its files say, and may change at the next reload or boot.",
+             .choices = {"If the files are right, mend what is named and run 'systemctl daemon-reload'. Move "
+                         "pinned VMs first.",
+                         "If the kernel is right, change the files to match."},
+             .subject = group.path.text()});
+    };
+    std::ranges::for_each(facts.around.lineage, check);
+    std::ranges::for_each(facts.around.neighbours, check);
+}
+
+void drift_of_share(const Facts& facts, const Share& share, std::vector<std::string>& faults) {
+    const Group* group = facts.around.top_group(share.name);
+    if (group == nullptr) {
+        if (share.name != "init.scope") faults.push_back(share.name + " is not running");
+        return;
+    }
+    if (const CpuSet wanted = share.cpus & facts.host.topology.online; group->cpus != wanted) {
+        faults.push_back(
+            fmt::format("{} has CPU {}, not {}", share.name, group->cpus.ranges(), wanted.ranges()));
+    }
+    if (!share.mems.empty() && !group->stopped && group->own_mems != share.mems)
+        faults.push_back(fmt::format("{} is not kept to node {}", share.name, share.mems.ranges()));
+    if (!is_near(group->own_memory_limit, share.memory_max)) {
+        faults.push_back(fmt::format("{} has {}, not {}", share.name, limit_text(group->own_memory_limit),
+                                     limit_text(share.memory_max)));
+    }
+}
+
+void layout_drift(const Facts& facts, Findings& found) {
+    if (!facts.host.applied || facts.around.lineage.empty()) return;
+    const Applied& applied = *facts.host.applied;
+    const Topology& topology = facts.host.topology;
+    std::vector<std::string> faults;
+    if (applied.online != topology.online)
+        faults.push_back(
+            fmt::format("CPU {} is online, not {}", topology.online.ranges(), applied.online.ranges()));
+    if (!is_near(applied.memory, topology.memory))
+        faults.push_back(
+            fmt::format("the host has {}, not {}", human(topology.memory), human(applied.memory)));
+    for (const auto& share : applied.slices) drift_of_share(facts, share, faults);
+    for (const auto& node : topology.nodes) {
+        for (const auto& pool : node.pools) {
+            const auto wanted = applied.pages(node.id, pool.page_size);
+            if (pool.pages >= wanted &&
+                pool.pages <= std::max(wanted, pages_in(applied.found_pages, node.id, pool.page_size)))
+                continue;
+            faults.push_back(fmt::format("node {} has {} pages of {}, not {}", node.id, pool.pages,
+                                         human(pool.page_size), wanted));
+        }
+    }
+    const Share* vms = applied.find(default_vm_slice);
+    if (applied.steers_interrupts && vms != nullptr &&
+        !(vms->cpus & facts.around.workqueue_cpus.value_or(CpuSet{})).empty()) {
+        faults.emplace_back("the kernel's workqueues may run on the VMs' CPUs");
+    }
+    if (faults.empty()) return;
+    found.push_back({"layout-drift", Severity::warning, first_few(faults, "; "),
+                     "The host is no longer divided as its layout was applied.", "slicectl apply"});
+}
+
+void not_partitioned(const Facts& facts, Findings& found) {
+    const Slice& slice = facts.host.slice;
+    if (!facts.capacity.ignored.empty() || slice.memory_max || slice.quota || facts.host.applied ||
+        !is_for_vms(facts.host) || slice.path.is_root())
+        return;
+    found.push_back({"not-partitioned", Severity::note, "the slice has every CPU and no memory limit",
+                     "VMs and the host's own work compete for everything. 'slicectl plan' proposes a layout, "
+                     "and changes nothing.",
+                     "slicectl plan"});
+}
+
+}  // namespace
+
+void settings_findings(const Facts& facts, Findings& found) {
+    for (const auto rule : {setting_not_in_force, layout_drift, not_partitioned}) rule(facts, found);
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "model/host/slice.hpp"
+#include "model/host/unit_settings.hpp"
+#include "model/host/vm.hpp"
+
+namespace sliceprobe {
+
+/// A cgroup at or beside the slice, with its own settings.
+struct Group {
+    CgroupPath path;
+    bool stopped = false;  ///< It has no cgroup. Its figures are those that its unit would give it.
+    CpuSet cpus;           ///< Effective and online.
+    CpuSet own_cpus;       ///< Empty where it sets no cpuset.
+    NodeSet own_mems;
+    std::optional<Sourced<std::string>> partition;  ///< None for a plain member.
+    std::optional<bool> balances_load;              ///< On v1.
+    std::optional<Bytes> own_memory_limit;
+    std::optional<Bytes> own_memory_high;
+    std::optional<CpuPercent> own_quota;
+    std::optional<Bytes> unreclaimable;
+    std::optional<OomCounters> oom;
+    UnitSettings configured;
+    Knob cpus_knob;
+    Knob memory_knob;
+
+    bool sets_cpuset() const { return !own_cpus.empty(); }
+    bool is_partition() const {
+        return partition && (partition->value == "root" || partition->value == "isolated");
+    }
+};
+
+/// A thread that is not a VM's or the kernel's, and is tied to fewer CPUs than its slice has.
+struct PinnedThread {
+    std::string name;
+    int id = 0;
+    CgroupPath cgroup;
+    CpuSet cpus;
+};
+
+struct Interrupt {
+    unsigned number = 0;
+    std::string name;
+    CpuSet cpus;  ///< Where it is delivered.
+
+    /// Whether it is tied to its CPU by design: a timer, a managed queue, or a VM's own device.
+    bool belongs_there() const;
+};
+
+/// What `check` and `explain` read beyond the report.
+struct Surroundings {
+    std::vector<Group> lineage;     ///< From the level below the root down to the slice itself.
+    std::vector<Group> neighbours;  ///< The siblings of each of those.
+    std::vector<Group> others;      ///< At any depth: partitions, and groups that narrow their parent's CPUs.
+    CpuSet isolated;                ///< By `isolcpus=`.
+    bool root_balances_load = true;
+    bool cpusets_on_v1 = false;
+    std::optional<Bytes> available;  ///< The host's `MemAvailable`.
+
+    std::vector<Vm> vms;                 ///< In any slice.
+    std::vector<CgroupPath> bare_qemus;  ///< The cgroups of VMs for which libvirt made none.
+    std::vector<PinnedThread> threads;
+    std::vector<Interrupt> interrupts;
+    std::optional<CpuSet> workqueue_cpus;
+    bool processes_hidden = false;  ///< From this user.
+
+    /// The slice of this name directly below the root, or `init.scope`.
+    const Group* top_group(std::string_view name) const;
+};
+
+/// `system.slice`, `user.slice` and `init.scope`, which may share CPUs with each other.
+bool is_host_group(const CgroupPath& path);
+/// `machine.slice` and the like, where libvirt puts VMs.
+bool is_vm_group(const CgroupPath& path);
+
+}  // namespace sliceprobe

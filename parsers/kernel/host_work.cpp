@@ -1,0 +1,131 @@
+#include "parsers/kernel/host_work.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/id_list.hpp"
+#include "parsers/cgroup/controllers.hpp"
+#include "parsers/kernel/process.hpp"
+#include "parsers/libvirt/names.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// A line is "125: COUNT... CHIP LINE-TYPE NAME".
+std::vector<Interrupt> parse_interrupts(const File& table) {
+    const auto is_digits = [](std::string_view word) {
+        return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
+    };
+    std::vector<Interrupt> interrupts;
+    for (std::string_view rest = table.text; !rest.empty();) {
+        auto line = take_until(rest, '\n');
+        const auto number = trim(take_until(line, ':'));
+        if (!is_digits(number)) continue;
+        bool fired = false;
+        auto word = take_word(line);
+        for (; is_digits(word); word = take_word(line)) fired = fired || word != "0";
+        line = trim(line);
+        const auto gap = line.rfind("  ");
+        const auto name =
+            gap != std::string_view::npos ? line.substr(gap + 2) : line.substr(line.rfind(' ') + 1);
+        if (fired)
+            interrupts.push_back({static_cast<unsigned>(parse_unsigned(number, table.place(), UINT32_MAX)),
+                                  std::string(name.empty() ? word : name)});
+    }
+    return interrupts;
+}
+
+class ThreadScan {
+public:
+    ThreadScan(const FileSource& source, const CgroupTree& tree, const CpuSet& online, Surroundings& around)
+        : source_(source), tree_(tree), online_(online), around_(around) {}
+
+    void scan(pid_t pid) {
+        const Task process(source_, pid);
+        const Task first = process.thread(pid);
+        auto status = first.status();
+        if (!status) status = process.status();
+        bool matters = false;
+        if (status && !status->kernel_thread && !status->ended) {
+            auto groups = first.cgroups();
+            if (groups.empty()) groups = process.cgroups();
+            if (std::ranges::none_of(groups, [](const Membership& m) { return is_in_a_vm(m.path); }))
+                matters = scan_threads(process, pid, groups);
+        }
+        if (!matters) first.forget();
+    }
+
+private:
+    bool scan_threads(const Task& process, pid_t pid, const std::vector<Membership>& groups) {
+        CgroupPath cgroup;
+        for (const auto& group : groups) {
+            if (group.path.depth() > cgroup.depth()) cgroup = group.path;
+        }
+        bool any = false;
+        for (const pid_t id : process.threads()) {
+            const Task thread = process.thread(id);
+            const TaskFacts facts = thread.facts().value_or(TaskFacts{});
+            const bool is_vcpu = facts.name.starts_with("CPU ") &&
+                                 (facts.name.ends_with("/KVM") || facts.name.ends_with("/TCG"));
+            const bool pinned = facts.cpus && !is_vcpu && is_narrowed(*facts.cpus & online_, cgroup);
+            if (is_vcpu && std::ranges::count(around_.bare_qemus, cgroup) == 0)
+                around_.bare_qemus.push_back(cgroup);
+            if (pinned) around_.threads.push_back({facts.name, id, cgroup, *facts.cpus & online_});
+            if (!pinned && !is_vcpu && id != pid) thread.forget();
+            any = any || pinned || is_vcpu;
+        }
+        return any;
+    }
+
+    // Under isolcpus= every process starts without those CPUs.
+    bool is_narrowed(const CpuSet& cpus, const CgroupPath& cgroup) {
+        const CgroupPath top = cgroup.ancestor(1);
+        auto [known, is_new] = slice_cpus_.try_emplace(top.text(), online_);
+        if (is_new && tree_.cpuset && tree_.cpuset->top.is_root()) {
+            if (const auto effective = Controller(source_, tree_.cpuset, top).effective_cpus())
+                known->second = effective->value & online_;
+        }
+        return !(known->second - cpus).empty() && cpus != known->second - around_.isolated;
+    }
+
+    const FileSource& source_;
+    const CgroupTree& tree_;
+    const CpuSet& online_;
+    Surroundings& around_;
+    std::map<std::string, CpuSet> slice_cpus_;
+};
+
+}  // namespace
+
+std::vector<Interrupt> read_interrupts(const FileSource& source) {
+    const auto table = source.read_redacted("/proc/interrupts", 64 * mebibyte, [](const File& whole) {
+        std::string kept;
+        for (const auto& interrupt : parse_interrupts(whole))
+            kept += fmt::format("{}: 1 chip  {}\n", interrupt.number, interrupt.name);
+        return kept;
+    });
+    auto interrupts = parse_interrupts(table.value_or(File{}));
+    for (auto& interrupt : interrupts) {
+        for (const char* name : {"effective_affinity_list", "smp_affinity_list"}) {
+            if (interrupt.cpus.empty())
+                interrupt.cpus = kernel_list<CpuSet>(
+                    source.read(fmt::format("/proc/irq/{}/{}", interrupt.number, name)).value_or(File{}));
+        }
+    }
+    return interrupts;
+}
+
+void read_host_threads(const FileSource& source, const CgroupTree& tree, const CpuSet& online,
+                       Surroundings& around) {
+    ThreadScan scan(source, tree, online, around);
+    const auto is_this_program = [&](pid_t pid) {
+        return pid == ::getpid() && source.can_change() && source.has_folder("/proc/self/task");
+    };
+    for (const pid_t pid : list_processes(source)) {
+        if (!is_this_program(pid)) scan.scan(pid);
+    }
+    source.forget("/proc/self/task");
+    around.processes_hidden = source.is_live() && !Task(source, 1).status();
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/host/surroundings.hpp"
+#include "parsers/cgroup/tree.hpp"
+
+namespace sliceprobe {
+
+constexpr const char* workqueue_mask_file = "/sys/devices/virtual/workqueue/cpumask";
+
+/// The numbered interrupts that have fired.
+std::vector<Interrupt> read_interrupts(const FileSource& source);
+
+/// Fills `threads`, `bare_qemus` and `processes_hidden`. It needs `isolated`.
+void read_host_threads(const FileSource& source, const CgroupTree& tree, const CpuSet& online,
+                       Surroundings& around);
+
+}  // namespace sliceprobe

@@ -1,0 +1,95 @@
+#include "model/capacity/usage.hpp"
+#include "parsers/cgroup/usage.hpp"
+#include "support/catch.hpp"
+#include "support/checked_host.hpp"
+
+using namespace sliceprobe;
+
+namespace {
+
+constexpr Headroom automatic{.automatic = true};
+
+Usage use_on(const MadeUpHost& host) {
+    return usage_of(host.capacity(), read_memory_use(host.source(), host.read()), {});
+}
+
+std::uint64_t offered_pages(const MadeUpHost& host, unsigned node) {
+    return host.capacity().nodes[node].pools[0].pages;
+}
+
+}  // namespace
+
+TEST_CASE("headroom comes off the total and off each node that it would exceed") {
+    CHECK(sound().capacity({.headroom = {gib}}).memory == gib * 3);
+    CHECK(sound().capacity({.headroom = {gib}}).nodes[0].total == gib * 3);
+    CHECK(sound().capacity({.headroom = {.hundredths_of_percent = 1250}}).memory == mib * 3584);
+    CHECK(sound().capacity({.headroom = {gib * 9}}).memory == Bytes{});
+    CHECK(sound().vm({}).capacity().memory == gib * 4);
+}
+
+TEST_CASE("auto keeps the overhead of the VMs that run, and of two to four more") {
+    auto host = sound();
+    for (unsigned vms = 0; vms < 9; host.vm({.id = ++vms})) {
+        const Bytes kept = gib * 4 - host.capacity({.headroom = automatic, .overhead = {mib * 100}}).memory;
+        CHECK((kept >= mib * 100 * (vms + 2) && kept <= mib * 100 * (vms + 4)));
+    }
+    // Four VMs of 96 MiB, and a 256th of 4 GiB for page tables.
+    CHECK(sound().capacity({.headroom = automatic}).kept.total == mib * (4 * 96 + 16));
+}
+
+TEST_CASE("the estimate is a floor under what is measured, and file cache is no overhead") {
+    const auto running = [](const MadeUpHost& host) {
+        return host.capacity({.headroom = automatic, .overhead = {mib * 100}}).kept.running;
+    };
+    CHECK(running(sound().vm({.charged = mib * 20})) == mib * 100);
+    auto host = sound().vm({.charged = mib * 912});
+    CHECK(running(host) == mib * 400);
+    CHECK(running(host.slice(R"(machine-qemu\x2d8\x2done\x2d7.scope/memory.stat)",
+                             "inactive_file 209715200")) == mib * 200);
+    CHECK(running(sound().vm({.charged = mib * 300, .hugepages = mib * 512})) == mib * 300);
+}
+
+TEST_CASE("the total stands still while use hovers, even at a step") {
+    Policy policy{.headroom = automatic, .overhead = {mib * 100}};
+    for (unsigned overhead : {401, 399, 402, 398, 360}) {
+        policy.kept_before = sound().vm({.charged = mib * (512 + overhead)}).capacity(policy).kept.total;
+        CHECK(policy.kept_before == mib * 800);
+    }
+    CHECK(sound().vm({.charged = mib * (512 + 300)}).capacity(policy).kept.total == mib * 600);
+}
+
+TEST_CASE("the VMs' hugepages count as used, by the controller or by their processes") {
+    auto host = sound().slice("memory.current", "1073741824").hugepages(0, gib, 2);
+    CHECK(use_on(host).used_memory == gib);
+    CHECK(use_on(host.vm({.guest = gib, .hugepages = gib})).used_memory == gib * 2);
+    CHECK(use_on(host.slice("hugetlb.1GB.current", "2147483648")).used_memory == gib * 3);
+    CHECK(use_on(host.file("/proc/mounts", "cgroup2 /sys/fs/cgroup cgroup2 rw,memory_hugetlb_accounting 0 0"))
+              .used_memory == gib);
+}
+
+TEST_CASE("free memory is never more than the host has available, with the free pages on offer") {
+    auto host = sound()
+                    .slice("memory.current", "0")
+                    .file("/proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 1048576 kB");
+    CHECK(use_on(host).free_memory == gib);
+    CHECK(use_on(host.hugepages(0, gib, 2, 1)).free_memory == gib * 2);
+}
+
+TEST_CASE("pages that are shown to be held outside the slice are not offered") {
+    const auto pools = [] { return sound().hugepages(0, gib, 4, 1).hugepages(1, gib, 4, 4); };
+    CHECK(offered_pages(pools(), 0) == 4);
+    auto counted = pools().cgroup("system.slice/hugetlb.1GB.current", "2147483648");
+    CHECK(offered_pages(counted, 0) == 2);
+    CHECK(offered_pages(counted, 1) == 4);
+    counted.hugepages(1, gib, 4, 2)
+        .cgroup("system.slice/hugetlb.1GB.numa_stat", "total=2147483648 N0=0 N1=2147483648");
+    CHECK((offered_pages(counted, 0) == 4 && offered_pages(counted, 1) == 2));
+    CHECK(offered_pages(pools().on_v1().cgroup("hugetlb/dpdk/hugetlb.1GB.usage_in_bytes", "1073741824"), 0) ==
+          3);
+
+    // A switch that also maps the two pages of a VM.
+    auto mapped = pools()
+                      .process(50, "ovs", "/system.slice/ovs.service", "0")
+                      .file("/proc/50/status", "HugetlbPages:\t3145728 kB");
+    CHECK(offered_pages(mapped.vm({.guest = gib * 2, .hugepages = gib * 2}), 0) == 3);
+}
