@@ -37,8 +37,14 @@ HostList Onehost::list() const {
     return parse_host_list(run_program({"onehost", "list", "-x"}, timeout, host_list_limit));
 }
 
+// Only the extended list has each VM's NUMA nodes. It is optional, since it can be too large or too slow.
 std::vector<OnedVm> Onehost::vms() const {
-    return parse_vm_list(run_program({"onevm", "list", "-x"}, timeout, 4 * host_list_limit));
+    try {
+        return parse_vm_list(
+            run_program({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit));
+    } catch (const Error&) {
+        return parse_vm_list(run_program({"onevm", "list", "-x"}, timeout, 4 * host_list_limit));
+    }
 }
 
 std::vector<OnedCluster> Onehost::clusters() const {

@@ -74,8 +74,9 @@ class Cloud:
             r"(?m)^SCRIPTS_REMOTE_DIR.*": f"SCRIPTS_REMOTE_DIR={self.copy}", r"(?m)^VM_MAD *= *\[[^]]*\]": "",
             r"(?m)^(HM|MARKET|IPAM|AUTH)_MAD *= *\[[^]]*\]": rf'\1_MAD = [ EXECUTABLE = "{write(self.work / "idle", IDLE_DRIVER, 0o755)}" ]',
             r'DATASTORE_CAPACITY_CHECK = "yes"': 'DATASTORE_CAPACITY_CHECK = "no"', r"(SCHED_MAX_WND_TIME|SCHED_RETRY_TIME) *= \d+": r"\1 = 2",
+            r"MONITORING_INTERVAL_DATASTORE *= \d+": "MONITORING_INTERVAL_DATASTORE = 5", " -s shared,": " -s dummy,shared,",
             r"MAX_ACTIONS_PER_HOST *= \d+": "MAX_ACTIONS_PER_HOST = 30",
-        }, '\nVM_MAD = [ NAME = "dummy", EXECUTABLE = "one_vmm_dummy", TYPE = "xml" ]\n')
+        }, '\nVM_MAD = [ NAME = "dummy", EXECUTABLE = "one_vmm_dummy", TYPE = "xml" ]\nMANAGER_TIMER = 3\n')
         self.configure("monitord.conf", {
             r'\bADDRESS *= ".*"': 'ADDRESS = "127.0.0.1"', r"\bPORT *= \d+": f"PORT = {free_port()}",
             r"BEACON_HOST *= \d+": "BEACON_HOST = 10"}, "\nMANAGER_TIMER = 3\n")
@@ -228,5 +229,8 @@ class Host:
             if not self.cloud.attempt("vm.deploy", vm, self.id, True, 0, "")[0]:
                 self.cloud.call("vm.recover", vm, 3)
                 return placed
-            node = xml.fromstring(self.cloud.call("vm.info", vm)).find("TEMPLATE/NUMA_NODE")
-            placed.append((int(node.findtext("CPUS")), int(node.findtext("MEMORY_NODE_ID"))))
+            wait_until(lambda: self.pin_of(vm, "CPUS"))
+            placed.append((int(self.pin_of(vm, "CPUS")), int(self.pin_of(vm, "MEMORY_NODE_ID"))))
+
+    def pin_of(self, vm, name):
+        return xml.fromstring(self.cloud.call("vm.info", vm)).findtext(f"TEMPLATE/NUMA_NODE/{name}")

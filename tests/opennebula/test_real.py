@@ -50,8 +50,11 @@ class Real(unittest.TestCase):
         return wait_until(condition, seconds, lambda: f"{xml.tostring(host.document().find('TEMPLATE'))}\n{host.nodes()}\n{self.cloud.log()}")
 
     def settle(self, host):
-        self.wait(host, lambda: host.text("TEMPLATE/CGROUP_SLICE") and "node-held" not in host.text("TEMPLATE/CGROUP_STATUS")
-                  and any(host.totals().values()) and host.reserved() == ids(host.text("TEMPLATE/ISOLCPUS")))
+        def is_settled():
+            known = {cpu for _, owners in host.nodes().values() for cpu in owners}
+            return (host.text("TEMPLATE/SLICEPROBE_CONFIRMED") and "node-held" not in host.text("TEMPLATE/CGROUP_STATUS")
+                    and any(host.totals().values()) and host.reserved() == ids(host.text("TEMPLATE/ISOLCPUS")) & known)
+        self.wait(host, is_settled)
         return host
 
     def host(self, name, recording=XEON, cpus=None, mems=None):
@@ -77,11 +80,11 @@ class Real(unittest.TestCase):
         self.assertTrue(self.cloud.alive() and self.cloud.answers(), self.cloud.log())
 
     def test_the_five_trials(self):
-        # 33 allowed threads; 17 cores whose lowest thread is allowed; 288 GiB and 25.6 GiB of limit; node 0 alone has 20 threads.
+        # 33 allowed threads; 17 cores whose lowest thread is allowed; 288 GiB and 25.6 GiB of limit; node 0 alone has 158.7 GiB.
         for name, recording, mems, policy, mebibytes, count, forbidden in [
                 ("thread", XEON, None, "THREAD", 128, 33, FORBIDDEN), ("core", XEON, None, "CORE", 128, 17, FORBIDDEN),
                 ("large", XEON, None, "THREAD", 20 << 10, 14, FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, 12, None),
-                ("node0", XEON, "0", "THREAD", 128, 20, FORBIDDEN)]:
+                ("node0", XEON, "0", "THREAD", 8 << 10, 19, FORBIDDEN)]:
             with self.subTest(name):
                 host = self.host(name, recording, mems=mems)
                 placed = host.fill(policy, mebibytes)
