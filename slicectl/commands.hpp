@@ -22,6 +22,8 @@ struct Subcommand {
     bool takes_words = false;  ///< Beside its own name, which is the first.
 };
 
+extern const Subcommand plan_command;
+extern const Subcommand apply_command;
 extern const Subcommand install_command;
 extern const Subcommand settings_command;
 extern const Subcommand sync_command;

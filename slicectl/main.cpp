@@ -12,8 +12,9 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::array subcommands{&install_command, &settings_command, &sync_command, &status_command,
-                                 &exec_command,    &pools_command,    &vcpus_command};
+constexpr std::array subcommands{&plan_command,     &apply_command, &install_command,
+                                 &settings_command, &sync_command,  &status_command,
+                                 &exec_command,     &pools_command, &vcpus_command};
 
 int overview(const std::vector<std::string>& arguments) {
     if (!arguments.empty() && !arguments.front().starts_with('-')) {

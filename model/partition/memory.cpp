@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "model/partition/plan.hpp"
+#include "model/partition/quotas.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// In proportion to the slice's cores, with the largest remainders rounded up.
+std::vector<NodePages> spread_pages(const Topology& topology, const CpuSet& cpus, Bytes page_size,
+                                    std::uint64_t pages) {
+    CoresByNode weights;
+    std::size_t cores = 0;
+    for (const auto& node : topology.nodes) {
+        const auto count = static_cast<std::size_t>(std::ranges::count_if(
+            node.cores, [&](const Core& core) { return cpus.contains(core.cpus.lowest()); }));
+        if (count == 0) continue;
+        const auto near = nearest_first(topology, node.id);
+        const auto home = std::ranges::find_if(
+            near, [](const Node* other) { return other->memory > Bytes{} && !other->cores.empty(); });
+        weights[home == near.end() ? node.id : (*home)->id] += count;
+        cores += count;
+    }
+    std::vector<NodePages> shares;
+    std::uint64_t left = pages;
+    for (const auto& [node, weight] : weights) {
+        shares.push_back({node, page_size, pages * weight / cores});
+        left -= shares.back().pages;
+    }
+    std::ranges::stable_sort(shares, std::greater{},
+                             [&](const NodePages& share) { return pages * weights[share.node] % cores; });
+    for (std::size_t i = 0; i < std::min<std::size_t>(left, shares.size()); ++i) ++shares[i].pages;
+    std::ranges::sort(shares, {}, &NodePages::node);
+    std::erase_if(shares, [](const NodePages& share) { return share.pages == 0; });
+    return shares;
+}
+
+// What the host had of its own: by the record for a size that a layout has touched, and else as it stands.
+std::uint64_t own_pages(const Host& host, unsigned node, const HugepagePool& pool) {
+    const bool touched = host.applied && host.applied->pages(node, pool.page_size) != 0;
+    return touched ? pages_in(host.applied->found_pages, node, pool.page_size) : pool.pages;
+}
+
+void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, const Host& host, Plan& plan) {
+    std::set<Bytes> sizes;
+    for (const auto& node : host.topology.nodes) {
+        for (const auto& pool : node.pools) sizes.insert(pool.page_size);
+    }
+    const bool sizes_are_known = !sizes.empty();
+    for (std::size_t i = 0; i < needs.size(); ++i) {
+        Share& share = plan.target.slices[i];
+        for (const auto& [size, pages] : needs[i].hugepages) {
+            if (sizes_are_known && !sizes.contains(size)) {
+                std::vector<std::string> names;
+                std::ranges::transform(sizes, std::back_inserter(names), human);
+                throw Error({layout.file, needs[i].line, needs[i].name},
+                            fmt::format("asks for pages of {}, but the host has pages of {}", human(size),
+                                        fmt::join(names, ", ")));
+            }
+            if (sizes.insert(size).second)
+                plan.warnings.push_back(fmt::format("The host shows no pool for pages of {}.", human(size)));
+            std::ranges::move(spread_pages(host.topology, share.cpus, size, pages),
+                              std::back_inserter(share.hugepages));
+        }
+    }
+    for (const auto& node : host.topology.nodes) {
+        Bytes on_node;
+        for (const Bytes size : sizes) {
+            const auto pool = std::ranges::find(node.pools, size, &HugepagePool::page_size);
+            // Unless the layout gives the VMs a number, they keep the pages that the host has.
+            const auto found = pool == node.pools.end() || needs.back().hugepages.contains(size)
+                                   ? 0
+                                   : own_pages(host, node.id, *pool);
+            if (found != 0) plan.target.found_pages.push_back({node.id, size, found});
+            const NodePages wanted{node.id, size, std::max(found, plan.target.pages(node.id, size))};
+            if (pool != node.pools.end() || wanted.pages != 0) plan.pools.push_back(wanted);
+            on_node += wanted.size();
+        }
+        if (on_node > Bytes{} && on_node >= node.memory) {
+            throw Error({layout.file}, fmt::format("asks for {} of hugepages on node {}, which has {}",
+                                                   human(on_node), node.id, human(node.memory)));
+        }
+    }
+}
+
+}  // namespace
+
+void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts, Plan& plan) {
+    const Topology& topology = facts.host.topology;
+    plan_pages(layout, needs, facts.host, plan);
+    Share& vms = plan.target.slices.back();
+    const bool charged = facts.host.slice.hugepages_charged;
+
+    Bytes there;
+    NodeSet nodes;
+    for (const auto& node : topology.nodes) {
+        if (node.cores.empty() || node.memory == Bytes{}) continue;
+        there += node.memory;
+        nodes.insert(node.id);
+    }
+    there = std::min(there, topology.memory);
+    if (std::ranges::any_of(topology.nodes, &Node::is_memory_only)) vms.mems = nodes;
+    plan.terms.push_back({' ', "nodes with CPUs", there});
+
+    Bytes asked;
+    const auto subtract = [&](const std::string& what, Bytes size) {
+        if (size > Bytes{}) plan.terms.push_back({'-', what, size});
+        asked += size;
+    };
+    const Bytes usual = (kernel_reserve(topology) + Bytes{there.count / 100} + Bytes{mebibyte - 1})
+                            .rounded_down_to(Bytes{mebibyte});
+    subtract("kernel", layout.kernel_memory ? layout.kernel_memory->of(topology.memory) : usual);
+    Bytes pages;
+    for (const auto& pool : plan.pools) pages += nodes.contains(pool.node) ? pool.size() : Bytes{};
+    Bytes pages_of_vms = pages;
+    for (std::size_t i = 0; i + 1 < needs.size(); ++i) {
+        Share& share = plan.target.slices[i];
+        pages_of_vms = pages_of_vms - size_of(share.hugepages);
+        if (needs[i].memory) {
+            subtract(share.name, needs[i].memory->of(topology.memory));
+            share.memory_max =
+                needs[i].memory->of(topology.memory) + (charged ? size_of(share.hugepages) : Bytes{});
+        } else if (share.name != "init.scope") {
+            plan.warnings.push_back(share.name +
+                                    " has no memory limit, so it can take memory that VMs were promised.");
+        }
+    }
+    subtract("hugepages", pages);
+
+    const Bytes left = (there - asked).rounded_down_to(Bytes{4096});
+    const Bytes limit = needs.back().memory ? needs.back().memory->of(topology.memory) : left;
+    if (left < std::max(limit, Bytes{mebibyte})) {
+        throw Error({layout.file},
+                    fmt::format("the kernel, the slices and the hugepages ask for {}{}, but the host has {}",
+                                human(needs.back().memory ? asked + limit : asked),
+                                needs.back().memory ? "" : ", and the VMs need some", human(there)));
+    }
+    subtract("given to no slice", left - limit);
+    if (charged && pages_of_vms > Bytes{})
+        plan.terms.push_back({'+', "the VMs' hugepages, which this kernel charges", pages_of_vms});
+    vms.memory_max = limit + (charged ? pages_of_vms : Bytes{});
+    plan.terms.push_back({'=', vms.name, *vms.memory_max});
+}
+
+}  // namespace sliceprobe

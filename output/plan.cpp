@@ -1,0 +1,85 @@
+#include "output/plan.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "model/findings/finding.hpp"
+#include "model/findings/slice.hpp"
+#include "output/core_map.hpp"
+#include "output/explanation.hpp"
+#include "output/json.hpp"
+#include "output/json_text.hpp"
+
+namespace sliceprobe {
+namespace {
+
+std::string slice_table(const Plan& plan, const Palette& palette) {
+    constexpr std::string_view columns = "{:<20} {:>5} {:>10}  {}";
+    std::string text =
+        palette(Ink::bold, fmt::format(columns, "Slices", "nodes", "memory", "hugepages")) + '\n';
+    for (const auto& share : plan.target.slices) {
+        std::vector<std::string> pages;
+        pages.reserve(share.hugepages.size());
+        for (const auto& entry : share.hugepages)
+            pages.push_back(
+                fmt::format("{} x {} on node {}", entry.pages, human(entry.page_size), entry.node));
+        text += fmt::format(
+            columns, "  " + share.name, nodes_of(plan.after.host.topology, share.cpus).ranges(),
+            share.memory_max ? human(*share.memory_max) : "no limit",
+            pages.empty() ? "none" : fmt::to_string(fmt::join(pages, fmt::format("\n{:39}", ""))));
+        text += '\n';
+    }
+    return text;
+}
+
+std::string listed(std::string_view heading, const std::vector<std::string>& items, const Palette& palette) {
+    std::string text = '\n' + palette(Ink::bold, heading) + '\n';
+    for (const auto& item : items) text += folded("  - ", item);
+    return items.empty() ? text + "  none\n" : text;
+}
+
+}  // namespace
+
+std::string as_text(const Plan& plan, const Hardware& hardware, const std::string& proposal,
+                    const Palette& palette) {
+    const Facts& after = plan.after;
+    std::string text = proposal.empty() ? ""
+                                        : "There is no layout yet. This plan uses the one below, which you "
+                                          "can save as\n/etc/sliceprobe/layout.conf and change.\n\n" +
+                                              proposal + '\n';
+    text += core_map(after.host.topology, hardware,
+                     owners_of(after.host.topology, after.capacity, after.around), palette);
+    text += '\n' + slice_table(plan, palette) + '\n' + palette(Ink::bold, "The VMs' limit") + '\n';
+    for (const auto& term : plan.terms)
+        text += fmt::format("  {} {:>10}  {}\n", term.sign, human(term.size), term.what);
+    text += listed("Changes", plan.changes, palette);
+    text += '\n' + palette(Ink::bold, "OpenNebula would then be offered") + '\n' +
+            offer_text(after.host, after.capacity, palette);
+    return plan.warnings.empty() ? text : text + listed("Warnings", plan.warnings, palette);
+}
+
+std::string as_json(const Plan& plan, const std::string& proposal) {
+    Json slices = Json::array();
+    for (const auto& share : plan.target.slices) {
+        Json pages = Json::array();
+        for (const auto& entry : share.hugepages)
+            pages.push_back(
+                {{"node", entry.node}, {"size_kib", entry.page_size.kib()}, {"pages", entry.pages}});
+        slices.push_back({{"name", share.name},
+                          {"cpus", id_array(share.cpus)},
+                          {"nodes", id_array(nodes_of(plan.after.host.topology, share.cpus))},
+                          {"memory_max_bytes", share.memory_max ? Json(share.memory_max->count) : Json()},
+                          {"hugepages", pages},
+                          {"services", share.services}});
+    }
+    return json_text(Json{
+        {"slices", slices},
+        {"changes", plan.changes},
+        {"warnings", plan.warnings},
+        {"settings", plan.settings},
+        {"proposed_layout", proposal.empty() ? Json() : Json(proposal)},
+        {"report", Json::parse(as_json(plan.after.capacity,
+                                       status_of(slice_findings(plan.after.host, plan.after.capacity))))}});
+}
+
+}  // namespace sliceprobe

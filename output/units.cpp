@@ -1,0 +1,71 @@
+#include "output/units.hpp"
+
+#include <fmt/format.h>
+
+#include "base/id_list.hpp"
+#include "output/applied.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr std::string_view notice = "# Written by slicectl from the layout. Change that, not this file.\n";
+
+// An empty assignment resets a list, to which a second one would only add.
+std::string slice_drop_in(const Share& share) {
+    std::string text = fmt::format("[{}]\nAllowedCPUs=\nAllowedCPUs={}\nAllowedMemoryNodes=\n",
+                                   share.name == "init.scope" ? "Scope" : "Slice", share.cpus.ranges());
+    if (!share.mems.empty()) text += fmt::format("AllowedMemoryNodes={}\n", share.mems.ranges());
+    return text + fmt::format("MemoryMax={}\n",
+                              share.memory_max ? std::to_string(share.memory_max->count) : "infinity");
+}
+
+// Nothing requires these units, so a failure never stops the boot.
+std::string boot_service(std::string_view unit_lines, const std::string& program) {
+    return fmt::format(
+        "[Unit]\n{0}RequiresMountsFor={1}\n\n[Service]\nType=oneshot\nExecStart={1} apply "
+        "--boot\nTimeoutStartSec=120\n",
+        unit_lines, program);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
+                                            const std::string& program) {
+    std::map<std::string, std::string> files;
+    const auto drop_in = [&](const std::string& unit) -> std::string& {
+        return files[fmt::format("{}/{}.d/{}", unit_folder, unit, drop_in_name)];
+    };
+    std::string wants = "[Unit]\nWants=sliceprobe-layout.service sliceprobe-layout-late.service\n";
+    for (const auto& share : plan.target.slices) {
+        drop_in(share.name) = slice_drop_in(share);
+        if (share.name != "init.scope") wants += fmt::format("Wants={}\n", share.name);
+        for (const auto& service : share.services)
+            drop_in(service) =
+                fmt::format("[Unit]\nAfter=sliceprobe-layout.service\n\n[Service]\nSlice={}\n", share.name);
+    }
+    drop_in("multi-user.target") = wants;
+    files[boot_unit] =
+        boot_service(
+            "Description=Divide this host by its "
+            "layout\nDefaultDependencies=no\nAfter=systemd-remount-fs.service systemd-sysctl.service\n"
+            "Before=libvirtd.service virtqemud.service libvirt-guests.service irqbalance.service\n",
+            program) +
+        "RemainAfterExit=yes\n";
+    files[late_unit] = boot_service(
+        "Description=Steer the interrupts of devices that came up late\n"
+        "After=sliceprobe-layout.service network-online.target irqbalance.service\n",
+        program);
+    if (plan.target.steers_interrupts) {
+        files[irqbalance_file] = fmt::format("IRQBALANCE_BANNED_CPULIST={}\nIRQBALANCE_BANNED_CPUS={}\n",
+                                             plan.vms().cpus.ranges(), mask_text(plan.vms().cpus));
+        drop_in("irqbalance.service") +=
+            fmt::format("[Unit]\nWants=sliceprobe-layout-late.service\n\n[Service]\nEnvironmentFile=-{}\n",
+                        irqbalance_file);
+    }
+    for (auto& entry : files) entry.second.insert(0, notice);
+    files[applied_layout_file] = layout.text;
+    files[std::string(Applied::file)] = as_json(plan.target);
+    return files;
+}
+
+}  // namespace sliceprobe

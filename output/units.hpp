@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "model/partition/plan.hpp"
+
+namespace sliceprobe {
+
+constexpr const char* unit_folder = "/etc/systemd/system";
+/// Its name sorts after those of `systemctl set-property` and `systemctl edit`, so it wins over them.
+constexpr const char* drop_in_name = "zz-sliceprobe.conf";
+constexpr const char* boot_unit = "/etc/systemd/system/sliceprobe-layout.service";
+constexpr const char* late_unit = "/etc/systemd/system/sliceprobe-layout-late.service";
+constexpr const char* applied_layout_file = "/etc/sliceprobe/applied/layout.conf";
+constexpr const char* irqbalance_file = "/etc/sliceprobe/applied/irqbalance.env";
+
+/// Every file that a plan puts on a host, by path. `program` is the slicectl that runs at boot.
+std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
+                                            const std::string& program);
+
+}  // namespace sliceprobe

@@ -1,0 +1,31 @@
+#include "slicectl/partition/facts.hpp"
+
+#include "output/units.hpp"
+#include "parsers/cgroup/tree.hpp"
+#include "parsers/host.hpp"
+#include "parsers/partition/layout.hpp"
+
+namespace sliceprobe {
+
+Facts read_partition_facts(const FileSource& source, const Policy& policy) {
+    bool has_cgroups = false;
+    source.settle([&] { has_cgroups = !read_cgroup_tree(source).all().empty(); });
+    Facts facts{read_host(source, std::string(has_cgroups ? default_vm_slice : "/"), true), policy};
+    facts.around = read_surroundings(source, facts.host);
+    facts.host.slice.name = default_vm_slice;
+    facts.host.slice.path = CgroupPath::from_name(default_vm_slice, {});
+    facts.capacity = reconcile(facts.host, policy);
+    return facts;
+}
+
+std::optional<Layout> find_layout(const CommandLine& line, const FileSource& source) {
+    if (const auto path = line.value("layout"))
+        return parse_layout(read_named_file(*path, layout_size_limit));
+    for (const char* path : {default_layout_file, applied_layout_file}) {
+        if (const auto file = source.read(path))
+            return parse_layout({source.prefix() + file->path, file->text});
+    }
+    return std::nullopt;
+}
+
+}  // namespace sliceprobe
