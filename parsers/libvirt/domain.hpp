@@ -6,7 +6,7 @@
 
 namespace sliceprobe {
 
-constexpr std::size_t domain_xml_limit = 10 * mebibyte;
+constexpr std::size_t domain_xml_limit = 4 * mebibyte;
 
 Domain parse_domain(File file);
 

@@ -17,6 +17,7 @@ enum class Entries { files, folders };
 class FileSource {
 public:
     static constexpr std::size_t usual_limit = mebibyte;
+    static constexpr std::size_t most_entries = 1'000'000;  ///< In a folder.
 
     virtual ~FileSource() = default;
 

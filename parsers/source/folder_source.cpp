@@ -15,7 +15,6 @@ namespace sliceprobe {
 namespace {
 
 constexpr std::string_view cpu_folder = "/sys/devices/system/cpu/";
-constexpr std::size_t most_entries = 1'000'000;
 
 const char* relative(const std::string& path) {
     const auto start = path.find_first_not_of('/');

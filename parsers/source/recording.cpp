@@ -9,12 +9,14 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::size_t most_recorded_paths = 500'000;
+std::string with_slash(const std::string& folder) {
+    return folder.ends_with('/') ? folder : folder + '/';
+}
 
 /// Takes each path as it comes. A tree of the whole document would need twenty times its size.
 class RecordingBuilder : public json::json_sax_t {
 public:
-    explicit RecordingBuilder(const File& file) : file_(file) {}
+    explicit RecordingBuilder(const File& file) : file_(file) { entries_.reserve(file.text.size()); }
 
     bool null() override { return depth_ == 1 || other("null"); }
     bool boolean(bool value) override { return other(value ? "true" : "false"); }
@@ -32,9 +34,9 @@ public:
         } else if (depth_ != 2 || (field_ != "files" && field_ != "links" && field_ != "folders")) {
             other(text);
         } else if (field_ == "folders") {
-            recording_.folders.insert(checked(text));
+            entries_.add(with_slash(checked(text)), "");
         } else {
-            (field_ == "files" ? recording_.files : recording_.links).emplace(checked(path_), text);
+            entries_.add(field_ == "files" ? checked(path_) : with_slash(checked(path_)), text);
         }
         return true;
     }
@@ -54,7 +56,7 @@ public:
         refuse_json(file_, error);
     }
 
-    Recording result() && {
+    PathIndex result() && {
         if (!is_recording_) throw Error(file_.place(), "not a recording made by 'probe record'");
         if (version_ > Recording::version) {
             throw Error(
@@ -65,7 +67,7 @@ public:
         if (!fault_.empty()) throw Error(fault_);
         if (version_ == 0) throw Error(file_.place(0, "version"), "null", "not a version number");
         if (!has_files_) throw Error(file_.place(0, "files"), "must map each path to its content");
-        return std::move(recording_);
+        return std::move(entries_);
     }
 
 private:
@@ -94,8 +96,7 @@ private:
     }
 
     const std::string& checked(const std::string& path) {
-        if (++paths_ > most_recorded_paths)
-            throw Error(file_.place(), "too large: more than the limit of 500000 paths");
+        if (!fault_.empty()) return path;
         const std::string closed = path + '/';
         const auto holds = [&](const char* part) { return closed.find(part) != std::string::npos; };
         if (!path.starts_with('/') || holds("//") || holds("/./") || holds("/../") || path.size() > 8192) {
@@ -105,9 +106,8 @@ private:
     }
 
     const File& file_;
-    Recording recording_;
+    PathIndex entries_;
     int depth_ = 0;
-    std::size_t paths_ = 0;
     std::string field_;
     std::string path_;
     std::string fault_;
@@ -116,58 +116,66 @@ private:
     bool has_files_ = false;
 };
 
-std::string with_slash(const std::string& folder) {
-    return folder.ends_with('/') ? folder : folder + '/';
+PathIndex index_of(const Recording& recording) {
+    PathIndex entries;
+    for (const auto& [path, text] : recording.files) entries.add(path, text);
+    for (const auto& folder : recording.folders) entries.add(with_slash(folder), "");
+    for (const auto& [path, target] : recording.links) entries.add(with_slash(path), target);
+    return entries;
 }
 
 }  // namespace
 
-Recording parse_recording(const File& file) {
+PathIndex parse_recording(const File& file) {
     RecordingBuilder builder(file);
     json::sax_parse(file.typed_text(), &builder);
     return std::move(builder).result();
 }
 
-RecordingSource::RecordingSource(Recording recording, std::string name)
-    : entries_(std::move(recording.files)), links_(std::move(recording.links)), name_(std::move(name)) {
-    while (!recording.folders.empty())
-        entries_.emplace(with_slash(recording.folders.extract(recording.folders.begin()).value()), "");
-    for (const auto& link : links_) entries_.emplace(with_slash(link.first), "");
+RecordingSource::RecordingSource(PathIndex entries, std::string name)
+    : entries_(std::move(entries)), name_(std::move(name)) {
+    entries_.sort();
 }
 
+RecordingSource::RecordingSource(const Recording& recording, std::string name)
+    : RecordingSource(index_of(recording), std::move(name)) {}
+
 std::optional<std::string> RecordingSource::read_link(const std::string& path) const {
-    const auto link = links_.find(path);
-    return link == links_.end() ? std::nullopt : std::optional(link->second);
+    const auto entry = entries_.first_from(path + '/');
+    if (!entry || entry->first != path + '/' || entry->second.empty()) return std::nullopt;
+    return std::string(entry->second);
 }
 
 std::optional<File> RecordingSource::read_up_to(std::string path, std::size_t limit) const {
-    const auto entry = entries_.find(path);
-    if (entry == entries_.end()) {
+    const auto entry = entries_.first_from(path);
+    if (!entry || entry->first != path) {
         if (has_folder(path)) throw Error({path}, "cannot read: Is a directory");
         return std::nullopt;
     }
     if (entry->second.size() > limit) refuse_size(path, limit);
-    return File{std::move(path), entry->second};
+    return File{std::move(path), std::string(entry->second)};
 }
 
 std::vector<std::string> RecordingSource::list(const std::string& folder, Entries kind) const {
     const std::string start = with_slash(folder);
-    std::set<std::string> names;
-    for (auto at = entries_.upper_bound(start); at != entries_.end() && at->first.starts_with(start);) {
-        const auto slash = at->first.find('/', start.size());
+    std::vector<std::string> names;
+    for (auto entry = entries_.first_from(start + '\0'); entry && entry->first.starts_with(start);) {
+        const auto slash = entry->first.find('/', start.size());
         const bool is_folder = slash != std::string::npos;
-        if (is_folder == (kind == Entries::folders))
-            names.insert(at->first.substr(start.size(), slash - start.size()));
-        at = is_folder ? entries_.lower_bound(at->first.substr(0, slash) + static_cast<char>('/' + 1))
-                       : std::next(at);
+        const std::string path(entry->first.substr(0, slash));
+        if (is_folder == (kind == Entries::folders)) names.push_back(path.substr(start.size()));
+        if (names.size() > most_entries) throw Error({folder}, "more than the limit of 1000000 entries");
+        // Past all that lies in a folder.
+        entry = entries_.first_from(path + (is_folder ? static_cast<char>('/' + 1) : '\0'));
     }
-    return {names.begin(), names.end()};
+    std::ranges::sort(names);
+    return names;
 }
 
 bool RecordingSource::has_folder(const std::string& path) const {
     const std::string start = with_slash(path);
-    const auto at = entries_.lower_bound(start);
-    return at != entries_.end() && at->first.starts_with(start);
+    const auto entry = entries_.first_from(start);
+    return entry && entry->first.starts_with(start);
 }
 
 }  // namespace sliceprobe

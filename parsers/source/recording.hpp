@@ -2,16 +2,19 @@
 
 #include "model/host/recording.hpp"
 #include "parsers/source/file_source.hpp"
+#include "parsers/source/path_index.hpp"
 
 namespace sliceprobe {
 
 constexpr std::size_t recording_size_limit = 32 * mebibyte;
 
-Recording parse_recording(const File& file);
+/// The path of a folder or a link ends in a slash, and a link's text is its target.
+PathIndex parse_recording(const File& file);
 
 class RecordingSource final : public FileSource {
 public:
-    RecordingSource(Recording recording, std::string name);
+    RecordingSource(PathIndex entries, std::string name);
+    RecordingSource(const Recording& recording, std::string name);
 
     std::optional<File> read_up_to(std::string path, std::size_t limit) const override;
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
@@ -21,8 +24,7 @@ public:
     bool can_change() const override { return false; }
 
 private:
-    std::map<std::string, std::string> entries_;  ///< A folder's key ends in a slash.
-    std::map<std::string, std::string> links_;
+    PathIndex entries_;
     std::string name_;
 };
 

@@ -1,10 +1,11 @@
 """The static probe under failing system calls, outsized input and a memory cap."""
 
+import json
 import re
 import resource
 
 from support.oned import Report
-from support.project import PROBE, SLICE, Case, recorded, run, tool, write
+from support.project import PROBE, SLICE, SLICECTL, XEON, Case, recorded, run, tool, write
 
 
 def capped():
@@ -55,3 +56,19 @@ class Faults(Case):
         write(table, "".join(f"{n} 1 0:{n} / /run/containers/{n:064}/rootfs rw - overlay overlay rw,lowerdir={'l' * 300}\n"
                              for n in range(50000)) + table.read_text())
         self.assertEqual(Report(self.output(PROBE, "--root", root, preexec_fn=capped))["TOTALMEMORY"], str(512 * 1024))
+
+    def test_input_inside_the_limits_works_under_256_mib(self):
+        def within(*words, **options):
+            return run(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20)), **options)
+        recording = json.loads(XEON.read_text())
+        for name, bulk in {"files": {**recording["files"], **{f"/{n:x}": "" for n in range(2_400_000)}},
+                           "folders": [f"/{n:x}" for n in range(3_000_000)], "unknown": [[]] * 10_000_000}.items():
+            path = write(self.work / "large.json", json.dumps({**recording, name: bulk}, separators=(",", ":")))
+            self.assertEqual(Report(within(PROBE, "--root", path).stdout)["TOTALCPU"], "3300", name)
+        settings = write(self.work / "conf", "[host k*]\nisolate=0-65535\n" * 40_000)
+        self.assertEqual(Report(within(PROBE, "--root", XEON, "--config", settings, "--host", "kvm1").stdout).offered(), set())
+        layout = write(self.work / "layout", "".join(f"[s{n}.slice]\ncpus=0-65535\n" for n in range(200)))
+        self.assertIn("is not online", within(SLICECTL, "plan", "--root", XEON, "--layout", layout).stderr)
+        pools = write(self.work / "pools", "pools: {a: {cpus: '1'}}\nother:\n" + "- a\n" * 99_000)
+        self.assertEqual(within(SLICECTL, "pools", "--root", XEON, "--pools", pools).returncode, 0)
+        self.assertEqual(within(PROBE, "admit", "--root", XEON, input="<domain><memory>1</memory>" + "<a/>" * 1_000_000 + "</domain>").returncode, 0)

@@ -6,7 +6,7 @@ using namespace sliceprobe;
 
 namespace {
 
-Recording recording(const std::string& rest) {
+PathIndex recording(const std::string& rest) {
     return parse_recording({"r.json", R"({"format": "sliceprobe-recording", )" + rest});
 }
 
