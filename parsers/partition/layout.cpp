@@ -42,11 +42,11 @@ Amount parse_amount(const std::string& text, const Place& place) {
 
 // `4 x 1G`, or several of those with commas or spaces between them.
 std::map<Bytes, std::uint64_t> parse_pages(const std::string& value, const Place& place) {
+    // A multiplication sign is two bytes in UTF-8.
     std::string text = lower_case(value.substr(0, 1000));
-    for (const std::string_view sign : {"\u00d7", "*"}) {
-        for (auto at = text.find(sign); at != std::string::npos; at = text.find(sign))
-            text.replace(at, sign.size(), "x");
-    }
+    std::ranges::replace(text, '\xc3', ' ');
+    std::ranges::replace_if(
+        text, [](char c) { return c == '\x97' || c == '*'; }, 'x');
     std::map<Bytes, std::uint64_t> pages;
     const auto refuse = [&] {
         throw Error(place, value, "not a number of pages and their size, such as 4 x 1G");
