@@ -7,7 +7,9 @@ function(install_programs component base)
   install(FILES ${pages} DESTINATION ${base}share/man/man1 COMPONENT ${component})
   install(FILES completion/probe completion/slicectl
           DESTINATION ${base}share/bash-completion/completions COMPONENT ${component})
-  install(FILES guest/80-sliceprobe-cpu-online.rules DESTINATION ${base}share/sliceprobe COMPONENT ${component})
+  install(FILES guest/80-sliceprobe-cpu-online.rules examples/layout.conf monitoring/alerts.yml
+          DESTINATION ${base}share/sliceprobe COMPONENT ${component})
+  install(PROGRAMS libvirt/libvirt-hook monitoring/write-metrics DESTINATION ${base}share/sliceprobe COMPONENT ${component})
 endfunction()
 
 # Laid out like a checkout, so that the installer finds its files in the same places.
@@ -50,13 +52,14 @@ install_documents(tarball sliceprobe)
 install_installer(frontend lib/sliceprobe/)
 install_documents(frontend sliceprobe)
 install(FILES systemd/sliceprobe-sync.service systemd/sliceprobe-sync.timer
+              systemd/sliceprobe-fleet-metrics.service systemd/sliceprobe-fleet-metrics.timer
         DESTINATION lib/systemd/system COMPONENT frontend)
 
 install_programs(tools "")
 install_documents(tools sliceprobe-tools)
+install(FILES man/sliceprobe-layout.conf.5 DESTINATION share/man/man5 COMPONENT tools)
+install(FILES man/sliceprobe-layout.conf.5 DESTINATION share/man/man5 COMPONENT tarball)
 install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME sliceprobe.conf COMPONENT tools)
 
-file(GLOB features CONFIGURE_DEPENDS contents/*.cmake)
-foreach(feature ${features})
-  include(${feature})
-endforeach()
+install(FILES systemd/sliceprobe-metrics.service systemd/sliceprobe-metrics.timer
+        DESTINATION lib/systemd/system COMPONENT tools)

@@ -1,0 +1,40 @@
+# Alert rules for Prometheus, on the metrics of sliceprobe-metrics.timer and sliceprobe-fleet-metrics.timer.
+groups:
+  - name: sliceprobe
+    rules:
+      - alert: SliceprobeVmKilled
+        expr: increase(sliceprobe_oom_kills_total[15m]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "The kernel killed a process in {{ $labels.slice }} on {{ $labels.instance }} for lack of memory."
+
+      # The two findings about kills last until the next boot, so they raise no alert of their own.
+      - alert: SliceprobeFinding
+        expr: sliceprobe_finding{severity!="note", name!~"oom-kills.*"} == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }}. Run 'probe check' there."
+
+      - alert: SliceprobeFleetError
+        expr: sliceprobe_fleet_finding{severity="error"} == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.name }} on {{ or $labels.host $labels.instance }}. Run 'slicectl status'."
+
+      - alert: SliceprobeFleetWarning
+        expr: sliceprobe_fleet_finding{severity="warning"} == 1
+        for: 10m
+        annotations:
+          summary: "{{ $labels.name }} on {{ or $labels.host $labels.instance }}. Run 'slicectl status'."
+
+      - alert: SliceprobeMetricsStale
+        expr: time() - sliceprobe_check_timestamp_seconds > 600 or time() - sliceprobe_fleet_timestamp_seconds > 600
+        labels:
+          severity: warning
+        annotations:
+          summary: "The metrics on {{ $labels.instance }} are over ten minutes old. Its timer has stopped, or fails."
