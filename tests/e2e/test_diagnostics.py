@@ -11,8 +11,8 @@ class Check(Case):
     def against(self, host, text):
         def findings(*words, **options):
             return json.loads(run(PROBE, "check", "--root", host, "--format", "json", *words, **options).stdout)["findings"]
-        alone = findings()
-        return [each for each in findings("--against", "-", input=text) if each not in alone]
+        alone = [each["evidence"] for each in findings()]
+        return [each for each in findings("--against", "-", input=text) if each["evidence"] not in alone]
 
     def test_a_sound_host_exits_0_and_a_warning_1(self):
         self.output(PROBE, "check", "--root", recorded("v2-four-slices"))
@@ -32,6 +32,11 @@ class Check(Case):
                 self.assertEqual({each["name"] for each in found}, names)
                 self.assertEqual(re.findall(r"VM (\d+) is pinned", str(found)), vms)
 
+    def test_another_hosts_document(self):
+        (hint,) = self.against(EPYC, document("xeon-4114.applied"))
+        self.assertEqual((hint["name"], "delete" in str(hint)), ("other-host", False))
+        self.refused([PROBE, "check", "--root", XEON, "--host", "kvm1", "--against", "-"], "'xeon-4114'", "another host than kvm1", input=document("xeon-4114.applied"))
+
     def test_bad_documents(self):
         for text, cause in [(document("xeon-4114.applied")[:900], "truncated"), (document("pool"), "wrong kind"),
                             (document("vm-pinned"), "wrong kind"), ("<a>" * 100000, "nested"), ("", "XML"),
@@ -49,6 +54,15 @@ class Record(Case):
                     first, second = (run(PROBE, *words, "--root", root, "--slice", name) for root in (folder, again))
                     self.assertEqual(first.stderr, "")
                     self.assertEqual((first.returncode, first.stdout), (second.returncode, second.stdout))
+
+    def test_this_machine_and_its_fresh_recording_agree(self):
+        recording = write(self.work / "here.json", self.output(PROBE, "record", "--slice", "/"))
+
+        def lasting(*words):
+            report = self.output(PROBE, "--slice", "/", "--config", "/dev/null", *words)
+            the_map = self.output(PROBE, "explain", "--slice", "/", "--config", "/dev/null", *words).split("\n\n")[1]
+            return re.sub(r'(FREE|USED) = "\d+"', "", report), the_map
+        self.assertEqual(lasting(), lasting("--root", recording))
 
     def test_it_holds_nothing_private(self):
         root = self.unpacked(recorded("v2-four-slices"))

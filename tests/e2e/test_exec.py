@@ -1,11 +1,13 @@
 """slicectl exec, as far as it needs no cgroup of its own. The lab has the rest."""
 
+import fcntl
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 from support.oned import ids
-from support.project import FIXTURES, SLICECTL, XEON, Case, recorded, write
+from support.project import FIXTURES, SLICECTL, XEON, Case, recorded, run, wait_until, write
 
 POOLS = FIXTURES / "pools/xeon-4114.yaml"
 EXEC = [SLICECTL, "exec"]
@@ -81,3 +83,32 @@ class Claims(Case):
         holder.wait()
         self.output(*take, "true")
         self.assertIn("No exclusive cores are held", self.output(SLICECTL, "pools", *files))
+
+    def taking(self):
+        pools = write(self.work / "pools.yaml", f"pools: {{exclusive: {{cpus: {CPU}}}}}")
+        return [*EXEC, "--pools", pools, "--claims", self.work / "claims", "--pool", "exclusive", "--vm-slice", "/", "--"]
+
+    def test_a_daemon_that_forks_and_drops_its_environment_keeps_its_core_and_a_stranger_does_not(self):
+        self.start("taskset", "-c", CPU, "env", "-i", f"EXCLUSIVE_CPUS={CPU}", "sleep", "600")
+        daemon = int(self.output(*self.taking(), "sh", "-c", "env -i TITLE=worker sleep 600 <&- >&- 2>&- & echo $!"))
+        try:
+            wait_until(lambda: b"TITLE" in Path(f"/proc/{daemon}/environ").read_bytes())
+            self.refused([*self.taking(), "true"], "0 free cores", status=125)
+        finally:
+            os.kill(daemon, signal.SIGKILL)
+        self.start("taskset", "-c", CPU, "env", "-i", "sleep", "600")
+        wait_until(lambda: run(*self.taking(), "true").returncode == 0)
+
+    def test_neither_a_held_lock_nor_a_dead_mans_damaged_claim_blocks_it(self):
+        write(self.work / "claims/slicectl-999999999-1", "x\ny\nz\n\n")
+        (self.work / "claims/slicectl-999999998-1").mkdir()
+        lock = os.open(self.work / "claims", os.O_RDONLY)
+        self.addCleanup(os.close, lock)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        racers = [self.start(*self.taking(), "sh", "-c", "echo in; exec sleep 600", stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in range(8)]
+        self.assertEqual(sorted(racer.stdout.readline() for racer in racers), [""] * 7 + ["in\n"])
+        self.assertIn(f"process {os.getpid()} ", racers[0].stderr.readline())
+
+    def test_a_mistyped_folder_and_a_missing_double_dash_are_named(self):
+        self.refused([SLICECTL, "pools", "--claims", self.work / "typo"], "typo", "absent")
+        self.refused([*EXEC, "--final", CPU, "ls", "-l"], "put -- before the command", status=125)

@@ -1,5 +1,6 @@
 """A Debian guest with systemd and libvirt."""
 
+import json
 import re
 import subprocess
 
@@ -15,16 +16,28 @@ class Hypervisor(Guest):
         image = fetched("hypervisor")
         self.add_programs("usr/local/bin")
         subprocess.run(["tar", "--owner=0", "--group=0", "-cf", self.work / "files.tar", "-C", self.files, "."], check=True)
+        subprocess.run(["cp", "--sparse=always", image / "disk", self.work], check=True)
+        self.power_on(words)
+
+    def power_on(self, words):
+        image = fetched("hypervisor")
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
-                   "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off",
-                   "-drive", f"file={image}/disk,format=raw,if=virtio,snapshot=on",
+                   "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off systemd.mask=nginx.service",
+                   "-drive", f"file={self.work}/disk,format=raw,if=virtio,cache=unsafe",
                    "-drive", f"file={self.work}/files.tar,format=raw,if=virtio", *words])
         self.settle()
 
     def settle(self):
         self.attempt("systemctl is-system-running --wait", seconds=900)
 
-    def reboot(self):
+    def reboot(self, words=None):
+        """With `words`, it comes back as that machine."""
+        if words:
+            self.serial.sendall(b"sync; systemctl poweroff\n")
+            self.process.wait(600)
+            self.serial.close()
+            (self.work / "shell").unlink()
+            return self.power_on(words)
         self.serial.sendall(b"sync; systemctl reboot\n")
         self.read_until("READY\n", 900)
         self.settle()
@@ -38,6 +51,24 @@ class Hypervisor(Guest):
 <os><type arch='x86_64' machine='pc'>hvm</type></os><seclabel type='none'/></domain>
 XML
 virsh -c qemu:///system create /tmp/domain.xml""", seconds=900)
+
+    def start_filled(self, name, mebibytes, extra=""):
+        """A paused domain that has touched all its memory. Returns virsh's status and output."""
+        backing = "" if "memoryBacking" in extra else "<memoryBacking><allocation mode='immediate'/></memoryBacking>"
+        return self.attempt(f"""cat > /tmp/{name}.xml <<XML
+<domain type='qemu'><name>{name}</name><memory unit='MiB'>{mebibytes}</memory><vcpu>1</vcpu>{backing}{extra}
+<os><type arch='x86_64' machine='pc'>hvm</type></os><seclabel type='none'/></domain>
+XML
+virsh -c qemu:///system create --paused /tmp/{name}.xml""", seconds=900)
+
+    def domains(self):
+        return set(self.sh("virsh list --name").split())
+
+    def findings(self, *options):
+        return json.loads(self.attempt(f"probe check --format json {' '.join(options)}")[1])["findings"]
+
+    def warnings(self):
+        return [each for each in self.findings() if each["severity"] != "note"]
 
     def vcpu_status(self, name):
         """The CPUs that the domain's vCPU may run on, the one it last ran on, and its cgroup."""

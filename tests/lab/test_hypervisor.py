@@ -1,6 +1,5 @@
-"""A host with systemd and libvirt, partitioned as docs/setup.md says. The tests run in order, on one guest."""
+"""A host with systemd and libvirt, partitioned as docs/by-hand.md says. The tests run in order, on one guest."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import unittest
 from lab.guest import machine
 from lab.hypervisor import Hypervisor
 from support.oned import Report, ids
-from support.project import BUILD, FIXTURES, PROJECT, SLICECTL, documented_commands, write
+from support.project import BUILD, FIXTURES, PROJECT, SLICECTL, documented_blocks, documented_commands, write
 
 DROP_IN = "/etc/systemd/system/machine.slice.d/90-lab.conf"
 ONEHOST = '#!/bin/sh\necho "$(id -un) $*" >> /var/lib/one/calls\n[ "$1" != list ] || cat /var/lib/one/pool.xml\n'
@@ -32,15 +31,12 @@ class OnSystemd(unittest.TestCase):
         cls.guest.start(machine(2, 2, 2048))
 
     def follow(self, heading):
-        return self.guest.sh(documented_commands("docs/setup.md", heading)[0], seconds=600)
+        return self.guest.sh(documented_commands("docs/by-hand.md", heading)[0], seconds=600)
 
     def capacity(self):
         report = Report(self.guest.sh("oracle nobody probe"))
         status = report.attributes.pop("CGROUP_STATUS")
         return status, (report.attributes, report.cores, report.totals())
-
-    def findings(self):
-        return json.loads(self.guest.attempt("probe check --format json")[1])["findings"]
 
     def compare_files_with_kernel(self):
         status, from_files = self.capacity()
@@ -73,7 +69,8 @@ class OnSystemd(unittest.TestCase):
     def test_3_the_slices_stay_and_the_host_is_sound(self):
         self.follow("Keep the slices running")
         self.guest.reboot()
-        self.assertEqual(self.follow("Check the hypervisor"), "ok: no findings\n")
+        self.follow("Check the hypervisor")
+        self.assertEqual(self.guest.warnings(), [])
         self.guest.sh("test -d /sys/fs/cgroup/highperf.slice; systemctl unmask systemd-machined; systemctl start systemd-machined")
 
     def test_4_names_map_to_systemds_folders(self):
@@ -123,33 +120,68 @@ class OnSystemd(unittest.TestCase):
             "memory-without-cpus": f"{machine_slice} AllowedCPUs=4-5",
             "limit-above-memory": f"{machine_slice} MemoryMax=8G",
             "limits-overcommitted": f"{machine_slice} MemoryMax=3G",
+            "slice-stopped": "systemctl stop highperf.slice",
             "hugepages-stranded": f"echo 64 > {pool}; {machine_slice} MemoryMax=64M",
             "high-below-max": f"{machine_slice} MemoryHigh=1G",
             "quota-below-cpus": f"{machine_slice} CPUQuota=150%",
         }.items():
             with self.subTest(name):
                 self.guest.sh(mistake)
-                remedies = [finding["remedy"] for finding in self.findings() if finding["name"] == name]
-                self.assertTrue(remedies and all(remedies), self.findings())
-                self.guest.sh("\n".join(remedies))
-                self.assertEqual([finding for finding in self.findings() if finding["name"] == name], [])
+                found = self.guest.warnings()
+                self.assertIn(name, [finding["name"] for finding in found])
+                self.guest.sh("\n".join(finding["remedy"] or ":" for finding in found))
+                self.assertEqual(self.guest.warnings(), [], found)
             self.guest.sh(f"echo 0 > {pool}")
             self.follow("Partition the hypervisor")
+
+    def test_6_the_kernel_shows_each_fault_as_the_findings_expect(self):
+        vms, spin = "/sys/fs/cgroup/machine.slice", "systemd-run -q -u spin -p Slice=-.slice taskset -c 3 sleep 600; sleep 2"
+        nested = "/sys/fs/cgroup/highperf.slice"
+        for name, mistake, mend in [
+            ("pinned-thread", spin, "systemctl stop spin"),
+            ("unbalanced-cpus", f"echo isolated > {vms}/cpuset.cpus.partition", f"echo member > {vms}/cpuset.cpus.partition"),
+            ("setting-not-in-force", f"echo 1G > {vms}/memory.max", "systemctl daemon-reload"),
+            ("slices-overlap", "systemctl set-property user.slice AllowedCPUs=0-1,6-7", ":"),
+            ("vms-outside-slice", "mkdir -p /sys/fs/cgroup/machine/qemu-1-one-7.libvirt-qemu", "rmdir /sys/fs/cgroup/machine/*qemu /sys/fs/cgroup/machine"),
+            (None, f"echo root > {nested}/cpuset.cpus.partition; echo +cpuset > {nested}/cgroup.subtree_control; mkdir {nested}/pmd\n"
+                   f"echo 6-7 > {nested}/pmd/cpuset.cpus; echo isolated > {nested}/pmd/cpuset.cpus.partition; test -z $(cat {nested}/cpuset.cpus.effective)",
+             f"rmdir {nested}/pmd; sleep 1; echo member > {nested}/cpuset.cpus.partition"),
+        ]:
+            with self.subTest(name):
+                self.guest.sh(mistake)
+                found = self.guest.warnings()
+                self.guest.sh(mend)
+                self.assertEqual({each["name"] for each in found}, {name} - {None}, found)
+            self.follow("Partition the hypervisor")
+
+    def test_7_a_daemon_in_a_unit_keeps_its_core_and_systemd_keeps_the_daemon(self):
+        unit, pools = (documented_blocks("docs/exec.md", "Daemons", kind)[0] for kind in ("ini", "yaml"))
+        self.guest.sh(f"mkdir -p /etc/sliceprobe; cat > /etc/sliceprobe/pools.yaml <<'END'\n{pools}END\n"
+                      f"cat > /etc/systemd/system/web.service <<'END'\n{unit.replace('/usr/bin/slicectl', '/usr/local/bin/slicectl')}END\nsystemctl daemon-reload")
+        for action in ("start", "restart"):
+            self.guest.sh(f"systemctl {action} web", seconds=600)
+            self.assertEqual(set(self.guest.sh("for pid in $(pgrep nginx); do cat /proc/$pid/cgroup; grep -h Cpus_allowed_list /proc/$pid/status; done").splitlines()),
+                             {"0::/highperf.slice/web.service", "Cpus_allowed_list:\t6"})
+            self.assertRegex(self.guest.sh("oracle nobody slicectl pools"), r"exclusive_web +\d+ +6 ")
+        self.assertIn("No exclusive cores", self.guest.sh("systemctl stop web; ! pgrep nginx; slicectl pools"))
+        self.assertIn("put Slice=highperf.slice in that unit", self.guest.sh("slicectl exec --slice highperf.slice -- true"))
 
     def test_7_exec_runs_in_a_scope_that_ends_with_it(self):
         look = "cat /proc/self/cgroup; grep Cpus_allowed_list /proc/self/status; cat /sys/fs/cgroup$(cut -d : -f 3 /proc/self/cgroup)/cpu.max; exit 7"
         status, said = self.guest.attempt(f"slicectl exec --slice highperf.slice --initial 0 --final 7 --quota 0.5 -- sh -c '{look}'")
         self.assertEqual(status, 7, said)
-        self.assertRegex(said, r"^0::/highperf.slice/slicectl-\d+-\d+.scope\nCpus_allowed_list:\t7\n50000 100000\n$")
+        self.assertRegex(said, r"\n0::/highperf.slice/slicectl-\d+-\d+.scope\nCpus_allowed_list:\t7\n50000 100000\n$")
         whole = self.guest.sh("slicectl exec --slice highperf.slice --initial 0 -- grep Cpus_allowed_list /proc/self/status")
-        self.assertEqual(ids(whole.split()[1]), {6, 7})
+        self.assertEqual(ids(whole.split()[-1]), {6, 7})
         self.guest.sh("while ls -d /sys/fs/cgroup/highperf.slice/*.scope; do sleep 1; done", seconds=60)
 
     def test_8_the_package_starts_a_timer_that_syncs_as_oneadmin(self):
         self.guest.sh("""useradd -d /var/lib/one oneadmin; cd /var/lib/one; touch calls
             mkdir -p remotes/im/kvm-probes.d/host/system; chown -R oneadmin .
             apt-get install -y ./sliceprobe_*.deb ./sliceprobe-tools_*.deb
-            until grep -q '^oneadmin update 2 ' calls; do sleep 2; done""", seconds=600)
+            until grep -q '^oneadmin update 2 ' calls; do sleep 2; done
+            mkdir -p /var/lib/prometheus/node-exporter; systemctl start sliceprobe-metrics.service
+            grep -q '^sliceprobe_oom_kills_total' /var/lib/prometheus/node-exporter/sliceprobe.prom""", seconds=600)
         calls = self.guest.sh("cd /var/lib/one; systemctl stop sliceprobe-sync.timer; : > calls; dpkg -r sliceprobe >/dev/null 2>&1; cat calls")
         self.assertEqual(re.findall(r"^\w+ (update|sync)", calls, re.M), ["update", "sync", "update"])
         self.assertEqual(self.guest.sh("find /var/lib/one/remotes /etc/systemd -name '*sliceprobe*'"), "")

@@ -74,10 +74,14 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
 
 
-def documented_commands(page, heading):
-    """The sh blocks of one section of a docs page."""
+def documented_blocks(page, heading, kind):
+    """The code blocks of one kind in one section of a docs page."""
     section = (PROJECT / page).read_text().split(f"# {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"```sh\n(.*?)```", section, re.S)
+    return re.findall(rf"```{kind}\n(.*?)```", section, re.S)
+
+
+def documented_commands(page, heading):
+    return documented_blocks(page, heading, "sh")
 
 
 def run(*words, env=None, input="", timeout=120, **options):
