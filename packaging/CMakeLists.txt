@@ -1,6 +1,13 @@
 include(arm64.cmake)
 include(contents.cmake)
 
+add_custom_target(shipped DEPENDS probe slicectl)
+if(other_probe)
+  add_dependencies(shipped probe-aarch64)
+endif()
+# Otherwise cpack would first build the tests.
+set(CMAKE_SKIP_INSTALL_ALL_DEPENDENCY ON PARENT_SCOPE)
+
 set(CPACK_PACKAGE_CONTACT "The sliceprobe maintainers")
 set(CPACK_PACKAGE_VENDOR "The sliceprobe maintainers")
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
