@@ -19,6 +19,9 @@ PROJECT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-16")
 WARNINGS = re.findall(r"-W(?!error)[\w-]+", (PROJECT / "cmake/toolchain.cmake").read_text())
 FLAGS = ["-std=c++20", f"-I{PROJECT}", f"-I{PROJECT}/tests", '-DFIXTURES=""', "-fno-caret-diagnostics", *WARNINGS]
+# The path analysis follows calls within our code. Following them into the libraries' templates takes it ten
+# times as long, and uses up its budget for a function before it has seen that function's own paths.
+FLAGS += ["-Xclang", "-analyzer-config", "-Xclang", "c++-template-inlining=false,c++-stdlib-inlining=false"]
 
 
 def units(sources: list[Path]) -> list[list[Path]]:
