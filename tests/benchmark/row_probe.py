@@ -17,12 +17,23 @@ def needed_files(root, cores):
                     for cpu in range(cores) for name in ("thread_siblings_list", "core_id")]
 
 
+def floor_command(root, paths):
+    listing = root.with_name("files")
+    listing.write_text("".join(f"{path}\0" for path in paths))
+    return [BIN / "floor", root, listing]
+
+
+def generated_host(work, nodes, cores, vms=0):
+    """Its folder, and the command that reads what the report needs."""
+    root = Path(work, "host")
+    subprocess.run([BIN / "generate", root, str(nodes), str(cores), str(vms)], check=True)
+    return root, floor_command(root, needed_files(root, nodes * cores))
+
+
 def probe_row(nodes, cores, rounds):
     with tempfile.TemporaryDirectory() as work:
-        root, listing = Path(work, "host"), Path(work, "files")
-        subprocess.run([BIN / "generate", root, str(nodes), str(cores)], check=True)
-        listing.write_text("".join(f"{path}\0" for path in needed_files(root, nodes * cores)))
-        got = medians({"floor": [BIN / "floor", root, listing],
+        root, floor = generated_host(work, nodes, cores)
+        got = medians({"floor": floor,
                        "probe": [BIN / "probe", "--root", root],
                        "lscpu": ["lscpu", "--sysroot", root, "-p"],
                        "hwloc": ["hwloc-calc", "-i", root, "--number-of", "pu", "all"]}, rounds)

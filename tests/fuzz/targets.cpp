@@ -54,6 +54,7 @@ void recordings(const std::string& text) {
     expect(capacity.memory <= host.topology.memory && (capacity.pinnable - capacity.allowed).empty());
     explain({}, source);
     check({}, source);
+    vms({}, source);
     const RecordingSource again(parse_recording({"again", record({}, source).text}), "");
     expect(report({}, again).text == text_of_report);
 }
