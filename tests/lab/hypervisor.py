@@ -23,8 +23,8 @@ class Hypervisor(Guest):
         image = fetched("hypervisor")
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
                    "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off systemd.mask=nginx.service",
-                   "-drive", f"file={self.work}/disk,format=raw,if=virtio,cache=unsafe",
-                   "-drive", f"file={self.work}/files.tar,format=raw,if=virtio", *words])
+                   "-drive", f"file={self.work}/disk,format=raw,if=none,id=root,cache=unsafe", "-device", "virtio-blk-pci,drive=root",
+                   "-drive", f"file={self.work}/files.tar,format=raw,if=none,id=files", "-device", "virtio-blk-pci,drive=files", *words])
         self.settle()
 
     def settle(self):

@@ -7,7 +7,7 @@ import unittest
 from lab.guest import machine
 from lab.hypervisor import Hypervisor
 from support.oned import Report, ids
-from support.project import PROJECT, documented_commands, figure, write
+from support.project import BUILD, PROJECT, documented_commands, figure, write
 
 LIMIT_MIB, GUEST_MIB = 2048, 256
 
@@ -52,6 +52,8 @@ class FullHost(unittest.TestCase):
         self.assertIn("shared-pin", [each["name"] for each in shown["findings"]])
         used = int(Report(self.guest.sh("probe --section monitor"))["USEDMEMORY"])
         self.assertGreater(used, 128 << 10)
+
+        write(BUILD / "lab/systemd-two-vms.json", self.guest.sh("probe record --names"))
 
         # A recording answers as the host does.
         self.guest.sh("probe record > /tmp/host.json; ! grep -E 'one(-|.{1,2}x2d)[12]' /tmp/host.json")
