@@ -58,5 +58,5 @@ class Fleet(FrontEndCase):
         self.as_owner("sync")
         self.assertEqual(system().totals()[1], 167772160)
 
-        line = documented_commands("docs/setup.md", "See the result")[0].splitlines()[0]
+        line = documented_commands("docs/install.md", "See the result")[0].splitlines()[0]
         self.assertIn("0-39 (40 of 40)", self.ssh(line.removeprefix("ssh kvm1 ").replace("/var/tmp/one", str(copy))))

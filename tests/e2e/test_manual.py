@@ -2,11 +2,13 @@
 
 import re
 
-from support.project import PROBE, PROJECT, SLICECTL, XEON, Case, tool
+from support.examples import PAGES
+from support.frontend import FrontEndCase, xeon
+from support.project import PROBE, PROJECT, SLICECTL, XEON, Case, recorded, run, tool
 
-PAGES = [PROJECT / "README.md", PROJECT / "fixtures/README.md", *PROJECT.glob("docs/*.md")]
-COMMANDS = {"probe": "settings", "slicectl sync": "opennebula", "slicectl exec": "exec", "slicectl pools": "exec",
-            "slicectl vcpus": "vcpus"}
+PROGRAMS = {"probe": PROBE, "slicectl": SLICECTL}
+TOPICS = {"plan": "layout", "apply": "layout", "install": "install", "settings": "settings", "sync": "opennebula",
+          "status": "monitoring", "exec": "exec", "pools": "exec", "vcpus": "vcpus"}
 
 
 def options_in(text):
@@ -17,45 +19,57 @@ def page(name):
     return (PROJECT / f"docs/{name}.md").read_text()
 
 
+def manual_section(program, heading):
+    return (PROJECT / f"packaging/man/{program}.1").read_text().replace("\\-", "-").split(f".SH {heading}\n")[1].split(".SH")[0]
+
+
 class Manual(Case):
+    def completed(self, program, *words):
+        return self.output("bash", "-c", f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _{program}; echo "${{COMPREPLY[@]}}"',
+                           PROJECT / "packaging/completion" / program, PROGRAMS[program], *words)
+
+    def commands(self, program):
+        return re.findall(r"^  ([a-z]+)  ", self.output(PROGRAMS[program], "--help"), re.M)
+
+    def test_each_command_is_everywhere(self):
+        for program in PROGRAMS:
+            self.assertEqual([word for word in self.completed(program, "").split() if word[0] != "-"], self.commands(program))
+        self.assertEqual(self.commands("slicectl"), list(TOPICS))
+        self.assertEqual(re.findall(r"\.TP\n\.B (\w+)", manual_section("probe", "COMMANDS")), self.commands("probe"))
+        for command in self.commands("probe"):
+            self.assertIn(f"`probe {command}`", page("settings"))
+
     def test_each_option_is_everywhere(self):
-        for command, topic in COMMANDS.items():
-            with self.subTest(command):
-                program, *sub = command.split()
-                text = self.output({"probe": PROBE, "slicectl": SLICECTL}[program], *sub, "--help")
+        for program, sub, topic in [("probe", [], "settings"), *(("slicectl", [name], topic) for name, topic in TOPICS.items())]:
+            with self.subTest(sub):
+                text = self.output(PROGRAMS[program], *sub, "--help")
                 options = options_in(" ".join(re.findall(r"^  (--\S+)", text, re.M)))
                 self.assertGreater(len(options), 2)
                 self.assertIn("Examples:", text)
                 self.assertLessEqual(max(map(len, text.splitlines())), 80)
 
-                manual = (PROJECT / f"packaging/man/{program}.1").read_text().replace("\\-", "-")
-                section = manual.split(f".SH {sub[0].upper() if sub else 'OPTIONS'}\n")[1].split(".SH")[0]
+                section = manual_section(program, sub[0].upper() if sub else "OPTIONS")
                 self.assertEqual(options_in(" ".join(re.findall(r"\.TP\n(.*)", section))), options)
-
-                offered = self.output("bash", "-c", f'. "$0"; COMP_WORDS=({command} --); COMP_CWORD={len(sub) + 1}; '
-                                      f'_{program}; echo "${{COMPREPLY[@]}}"', PROJECT / "packaging/completion" / program)
-                self.assertEqual(options_in(offered), options)
+                self.assertEqual(options_in(self.completed(program, *sub, "--")), options)
                 self.assertLessEqual(options, options_in(page(topic)))
+                for option, choices in re.findall(r"^  (--\S+) ([a-z-]+(?:\|[a-z-]+)+)", text, re.M):
+                    self.assertEqual(self.completed(program, *sub, option, "").split(), choices.split("|"))
 
     def test_manual_pages_format_without_warnings(self):
         for path in PROJECT.glob("packaging/man/*"):
             self.assertEqual(self.output("sh", "-c", '"$0" -man -ww -z "$1" 2>&1', tool("groff"), path), "")
 
-    def test_each_finding_has_a_row(self):
-        sources = "".join(path.read_text() for path in [*PROJECT.glob("model/*/*.cpp"), *PROJECT.glob("probe/*.cpp")])
-        self.assertEqual(set(re.findall(r'push_back\(\s*\{"([a-z]+(?:-[a-z]+)+)"', sources)),
-                         set(re.findall(r"^\| `([a-z-]+)` \|", page("diagnostics"), re.M)))
+    def test_the_rules_the_list_of_names_and_the_manual_have_the_same_findings(self):
+        sources = "".join(path.read_text() for top in ("model", "probe", "slicectl") for path in (PROJECT / top).rglob("*.cpp"))
+        in_rules = set(re.findall(r'(?:\.name = |\badd\()"([a-z]+(?:-[a-z]+)+)"', sources) + re.findall(r'\{"([a-z-]+)",[^"]*?[sS]everity', sources))
+        known = run(PROBE, "check", "--ignore", "none").stderr.split("the names are ")[1].strip().split(", ")
+        self.assertEqual(in_rules, set(known))
+        self.assertEqual(sorted(re.findall(r"^\| `([a-z-]+)`[^|]*(?:\| [^|]+){3}\|$", page("findings"), re.M)), known)
+        self.assertEqual(self.completed("probe", "--ignore", "").split(), known)
 
-    def test_each_field_and_metric_is_documented(self):
-        for words in (["--root", XEON], ["--slice", "/", "--section", "monitor", "--interval", "0.01"]):
-            names = re.findall(r'"(\w+)":', self.output(PROBE, *words, "--format", "json"))
-            names += re.findall(r"# TYPE sliceprobe_(\w+)", self.output(PROBE, *words, "--format", "prometheus"))
-            self.assertEqual([name for name in names if f"`{name}`" not in page("formats")], [])
-            attributes = re.findall(r"([A-Z_]+) = ", self.output(PROBE, *words))
-            self.assertEqual([name for name in attributes if name not in page("report")], [])
-
-    def test_the_readme_shows_what_explain_prints(self):
-        self.assertIn(self.output(PROBE, "explain", "--root", XEON), PAGES[0].read_text())
+    def test_nothing_advises_forceupdate(self):
+        files = [*PAGES, *(path for top in ("model", "probe", "slicectl", "packaging") for path in (PROJECT / top).rglob("*") if path.is_file())]
+        self.assertEqual([path for path in files if "forceupdate" in path.read_text()], [])
 
     def test_links_lead_somewhere(self):
         for path in PAGES:
@@ -63,4 +77,20 @@ class Manual(Case):
                 file = path.parent / target if target else path
                 self.assertTrue(file.exists(), f"{path}: {target}")
                 if anchor:
-                    self.assertIn(anchor, [line.lstrip("# ").lower().replace(" ", "-") for line in file.read_text().splitlines()])
+                    headings = re.findall(r"^#+ (.*)", file.read_text(), re.M)
+                    self.assertIn(anchor, [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], path)
+
+
+class Fields(FrontEndCase):
+    def test_each_field_metric_and_attribute_is_documented(self):
+        self.hosts(xeon("occupied", 1, SLICEPROBE_TIME="1"))
+        reports = [["--root", XEON], ["--slice", "/", "--section", "monitor", "--interval", "0.01"]]
+        for words in [*([PROBE, *each] for each in reports), [PROBE, "check", "--root", XEON], [SLICECTL, "status"],
+                      [PROBE, "vms", "--root", recorded("systemd-two-vms")], [SLICECTL, "plan", "--root", XEON]]:
+            with self.subTest(words):
+                names = re.findall(r'"(\w+)":', run(*words, "--format", "json", env=self.live).stdout)
+                names += re.findall(r"# TYPE sliceprobe_(\w+)", run(*words, "--format", "prometheus", env=self.live).stdout)
+                self.assertGreater(len(names), 4)
+                self.assertEqual([name for name in names if f"`{name}`" not in page("formats")], [])
+        for words in reports:
+            self.assertEqual([name for name in re.findall(r"([A-Z_]+) = ", self.output(PROBE, *words)) if f"`{name}`" not in page("report")], [])

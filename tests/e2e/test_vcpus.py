@@ -16,6 +16,7 @@ class Vm:
     def __init__(self, path):
         self.plugged, self.changes = {0: "/machine/unattached/device[0]"}, []
         self.fault, self.consents, self.piece = lambda command: None, True, 1 << 30
+        self.greeting = b'{"QMP": {"capabilities": []}}\r\n'
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(str(path))
         self.listener.listen()
@@ -32,7 +33,7 @@ class Vm:
             while True:
                 client = self.listener.accept()[0]
                 with client, client.makefile("rb") as lines, contextlib.suppress(OSError):
-                    client.sendall(b'{"QMP": {"capabilities": []}}\r\n')
+                    client.sendall(self.greeting)
                     for request in map(json.loads, lines):
                         reply = self.fault(request["execute"])
                         if reply is None:
@@ -102,6 +103,10 @@ class Vcpus(Case):
         self.output(*self.vcpus, "--quota", "2")
         self.vm.consents = False
         self.refused([*self.vcpus, "--timeout", "1"], "still pending", "size reached: 3 vCPUs")
+
+    def test_a_socket_that_is_not_plain_qmp(self):
+        for self.vm.greeting in (b"QEMU 7.2.0 monitor - type 'help' for more information\r\n(qemu) ", b'{\r\n    "QMP": {\r\n'):
+            self.refused(self.vcpus, "not plain QMP")
 
     def test_a_missing_or_busy_socket(self):
         self.refused([SLICECTL, "vcpus", "--qmp", self.work / "absent"], "absent", "No such file")

@@ -1,0 +1,28 @@
+"""The programs print what the golden files and the docs say, and the golden files fit the fixtures' own figures."""
+
+import re
+
+from support.examples import fresh_texts, golden_path
+from support.oned import Report, ids
+from support.project import HOSTS, Case, expected_report
+
+
+class Golden(Case):
+    def test_each_kept_output_is_current(self):
+        for path, text in fresh_texts():
+            with self.subTest(path.name):
+                self.assertEqual(path.read_text(), text, "if this is meant, run tests/refresh")
+
+    def test_each_golden_file_has_the_figures_of_its_expected_report(self):
+        for host in HOSTS:
+            with self.subTest(host.stem):
+                report = Report(expected_report(host))
+                explained, checked, _ = re.split(r"^\$ .*\n", golden_path(host).read_text(), flags=re.M)[1:]
+                for name in ("TOTALCPU", "TOTALMEMORY"):
+                    self.assertIn(f"\n{name} {report[name]} = ", explained)
+                self.assertIn(f"Allowed CPUs   {report['CGROUP_ALLOWED']} ({len(ids(report['CGROUP_ALLOWED']))} of", explained)
+                self.assertIn(f"Allowed nodes  {report['CGROUP_MEMS']}\n", explained)
+                the_map = explained.split("\n\n")[1]
+                self.assertEqual(the_map.count("#") - the_map.count("\n  # "), len(report.offered()))
+                named = re.findall(r"[a-z]+(?:-[a-z]+)+", explained.split("\n\n")[0].partition("Findings")[2])
+                self.assertEqual(set(named), set(re.findall(r"^(?:note|warning|error): (\S+)", checked, re.M)))
