@@ -96,7 +96,7 @@ Examples:
   onehost show -x kvm1 | ssh kvm1 probe check --against -
   probe record > kvm1.json && probe explain --root kvm1.json
 
-Without --root and --config, {} is read if it exists.
+Without --root and --config, it reads {}.
 Exit status: 0 fine, 1 findings or a VM that does not fit, 2 trouble.
 )",
                        commands, describe_options(specs()), host_settings_file);

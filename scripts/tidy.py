@@ -19,9 +19,9 @@ PROJECT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-16")
 WARNINGS = re.findall(r"-W(?!error)[\w-]+", (PROJECT / "cmake/toolchain.cmake").read_text())
 FLAGS = ["-std=c++20", f"-I{PROJECT}", f"-I{PROJECT}/tests", '-DFIXTURES=""', "-fno-caret-diagnostics", *WARNINGS]
-# The path analysis follows calls within our code. Following them into the libraries' templates takes it ten
-# times as long, and uses up its budget for a function before it has seen that function's own paths.
-FLAGS += ["-Xclang", "-analyzer-config", "-Xclang", "c++-template-inlining=false,c++-stdlib-inlining=false"]
+# The path analysis follows calls within our code, for a bounded number of steps. Following them into the
+# libraries' templates takes minutes for each folder.
+FLAGS += ["-Xclang", "-analyzer-config", "-Xclang", "c++-template-inlining=false,c++-stdlib-inlining=false,max-nodes=30000"]
 
 
 def units(sources: list[Path]) -> list[list[Path]]:
@@ -61,7 +61,7 @@ def check(unit: list[Path]) -> str:
         for above in unit[0].parents:
             if (above / ".clang-tidy").exists():
                 shutil.copy(above / ".clang-tidy", folder / above)
-        result = subprocess.run([CLANG_TIDY, "--quiet", joined, "--", *FLAGS],
+        result = subprocess.run([CLANG_TIDY, "--quiet", joined, "--", *FLAGS, f"-I{PROJECT / unit[0].parent}"],
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode == 0:
         return ""

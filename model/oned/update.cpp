@@ -17,6 +17,7 @@ bool keeps_a_cpu(const OnedNode& node, const CpuSet& list) {
 std::vector<std::string> notes_on(const OnedHost& host) {
     const Reservations reservations = compare_reservations(host, host.isolcpus);
     std::vector<std::string> notes;
+    notes.reserve(reservations.forbidden_by_vm.size());
     for (const auto& [vm, cpus] : reservations.forbidden_by_vm) {
         notes.push_back(fmt::format("VM {} holds forbidden CPU {} and must be moved", vm, cpus.ranges()));
     }

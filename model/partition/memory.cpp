@@ -26,6 +26,7 @@ std::vector<NodePages> spread_pages(const Topology& topology, const CpuSet& cpus
         cores += count;
     }
     std::vector<NodePages> shares;
+    if (cores == 0) return shares;
     std::uint64_t left = pages;
     for (const auto& [node, weight] : weights) {
         shares.push_back({node, page_size, pages * weight / cores});

@@ -1,6 +1,8 @@
 #include "model/partition/quotas.hpp"
 
 #include <fmt/format.h>
+
+#include <queue>
 #include <set>
 
 namespace sliceprobe {
@@ -64,7 +66,7 @@ private:
             std::optional<unsigned> leaves;
         };
         std::map<unsigned, Step> reached_by;
-        std::vector<unsigned> waiting;
+        std::queue<unsigned> waiting;
         const auto reach = [&](const Step& step) {
             std::vector<unsigned> nodes(requests_[step.request].nodes.begin(),
                                         requests_[step.request].nodes.end());
@@ -72,12 +74,12 @@ private:
                 return std::pair(quotas_[step.request][node], ~held_[step.request][node]);
             });
             for (const unsigned node : nodes) {
-                if (reached_by.emplace(node, step).second) waiting.push_back(node);
+                if (reached_by.emplace(node, step).second) waiting.push(node);
             }
         };
         reach({request, {}});
-        for (std::size_t next = 0; next < waiting.size(); ++next) {
-            const unsigned node = waiting[next];
+        for (; !waiting.empty(); waiting.pop()) {
+            const unsigned node = waiting.front();
             if (free_[node] == 0) {
                 for (std::size_t other = 1; other < requests_.size(); ++other) {
                     if (quotas_[other].contains(node) && quotas_[other][node] != 0) reach({other, node});

@@ -52,6 +52,7 @@ private:
         return real;
     }
 
+    // NOLINTNEXTLINE(misc-no-recursion): at most 16 deep
     Device read(const std::string& folder, const std::string& name, Device::Kind kind) {
         const std::string entry = (folder + '/').append(name);
         Device device{.name = name, .kind = kind};
@@ -78,6 +79,7 @@ private:
         return seen_[entry] = device;
     }
 
+    // NOLINTNEXTLINE(misc-no-recursion): through read
     bool add_lower_devices(Device& device, const std::string& folder, const std::string& real) {
         if (device.kind == Device::Kind::pci) return false;
         const bool is_network = device.kind == Device::Kind::network;

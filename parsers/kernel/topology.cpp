@@ -30,7 +30,7 @@ std::vector<HugepagePool> read_pools(const FileSource& source, const std::string
         const std::string path = fmt::format("{}/{}", folder, name);
         const auto digits = name.substr(prefix.size(), name.size() - prefix.size() - suffix.size());
         const Bytes size = Bytes::from_kib(parse_unsigned(digits, {path}, beyond_any_memory.kib()));
-        if (size == Bytes{} || digits.starts_with('0')) throw Error({path}, digits, "not a page size");
+        if (size.count == 0 || digits.starts_with('0')) throw Error({path}, digits, "not a page size");
         const auto count = [&](const char* leaf) {
             const File file = source.require(path + leaf);
             return parse_unsigned(file.value(), file.place(), beyond_any_memory.count / size.count);

@@ -21,7 +21,7 @@ bool has_only(std::string_view text, std::string_view signs) {
 }
 
 std::string slice_name_in(const DialectLine& header, const Place& place) {
-    const std::string name = lower_case(unquoted(header.value, place));
+    std::string name = lower_case(unquoted(header.value, place));
     if (name == "init.scope") return name;
     if (!name.ends_with(".slice") || name.size() == 6)
         throw Error(place, header.value, "a section must name a slice, such as [storage.slice]");

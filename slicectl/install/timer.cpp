@@ -70,7 +70,7 @@ void start_timer(const Payload& payload, const std::string& remotes, bool dry_ru
 }
 
 void remove_timer(bool dry_run) {
-    TreeEditor steps({}, dry_run);
+    const TreeEditor steps({}, dry_run);
     if (unit_properties(timer_unit, "LoadState")["LoadState"] == "loaded")
         run_systemctl(steps, {"disable", "--now", timer_unit});
     steps.remove(local_drop_in + 1);

@@ -65,19 +65,19 @@ void TreeEditor::put(const std::string& path, std::string_view text, mode_t mode
     });
 }
 
-void TreeEditor::set_mode(const std::string& path, mode_t mode) {
+void TreeEditor::set_mode(const std::string& path, mode_t mode) const {
     if (mode_of(path).value_or(mode) == mode) return;
     step(fmt::format("set the mode of {} to {:o}", full(path), mode), [&] {
         if (::chmod(full(path).c_str(), mode) != 0) fail_with_errno(full(path), "set the mode");
     });
 }
 
-void TreeEditor::remove(const std::string& path) {
+void TreeEditor::remove(const std::string& path) const {
     if (std::error_code absent; !fs::exists(fs::symlink_status(full(path), absent))) return;
     step("remove " + full(path), [&] { fs::remove_all(full(path)); });
 }
 
-void TreeEditor::remove_drafts(const std::string& folder) {
+void TreeEditor::remove_drafts(const std::string& folder) const {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(full(folder), absent)) {
         if (const std::string name = entry.path().filename(); is_draft(name))
@@ -85,7 +85,7 @@ void TreeEditor::remove_drafts(const std::string& folder) {
     }
 }
 
-void TreeEditor::remove_made_folders() {
+void TreeEditor::remove_made_folders() const {
     auto folders = typed_words(text_of(folder_list).value_or(""));
     std::ranges::sort(folders, std::greater{});
     for (const auto& folder : folders) {

@@ -22,12 +22,12 @@ public:
 
     /// Makes the folders on the way, and notes them for the uninstall.
     void put(const std::string& path, std::string_view text, mode_t mode);
-    void set_mode(const std::string& path, mode_t mode);
-    void remove(const std::string& path);
+    void set_mode(const std::string& path, mode_t mode) const;
+    void remove(const std::string& path) const;
     /// Removes what a killed `put` left in this folder.
-    void remove_drafts(const std::string& folder);
+    void remove_drafts(const std::string& folder) const;
     /// Removes the folders that `put` made, where they are empty.
-    void remove_made_folders();
+    void remove_made_folders() const;
 
     /// Any other step.
     void step(const std::string& what, const std::function<void()>& action) const;

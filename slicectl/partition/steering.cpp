@@ -73,7 +73,7 @@ Steering steering_for(const Plan& plan, const Found& found) {
     const auto of_devices = interrupts_of_devices(plan);
     for (const auto& number : live_host().list("/proc/irq", Entries::folders)) {
         const std::string path = fmt::format("/proc/irq/{}/smp_affinity_list", number);
-        const CpuSet now = kernel_list<CpuSet>({path, read_knob(path).value_or("")});
+        const auto now = kernel_list<CpuSet>({path, read_knob(path).value_or("")});
         // A device that is passed through interrupts its own VM.
         if (name_of_interrupt(number).starts_with("vfio")) continue;
         if (const auto target = of_devices.find(number); target != of_devices.end()) {

@@ -154,6 +154,24 @@ TEST_CASE("at boot a device that is not there yet is where it was") {
     CHECK_REFUSED(make_plan(parse_layout({"l", text}), facts, {}), "no such device");
 }
 
+namespace {
+
+Layout random_layout(std::minstd_rand& random, unsigned nodes) {
+    const auto up_to = [&](unsigned most) { return static_cast<unsigned>(1 + random() % most); };
+    Layout layout{.kernel_memory = Amount{gib},
+                  .slices = {{.name = "system.slice", .cores = up_to(2), .memory = Amount{gib}}}};
+    for (unsigned i = up_to(3); i > 0; --i) {
+        layout.slices.push_back({.name = fmt::format("s{}.slice", i),
+                                 .cores = up_to(4),
+                                 .memory = Amount{gib * i},
+                                 .hugepages = {{gib, up_to(3)}}});
+        if (random() % 2 == 0) layout.slices.back().near = {fmt::format("node{}", random() % nodes)};
+    }
+    return layout;
+}
+
+}  // namespace
+
 TEST_CASE("the rules hold on random machines and layouts") {
     std::minstd_rand random(13);
     const auto up_to = [&](unsigned most) { return static_cast<unsigned>(1 + random() % most); };
@@ -167,16 +185,7 @@ TEST_CASE("the rules hold on random machines and layouts") {
         const Topology& topology = facts.host.topology;
         const unsigned per_cache = 1 + up_to(4);
         const Hardware hardware = with_caches_of(topology, per_cache);
-        Layout layout{.kernel_memory = Amount{gib},
-                      .slices = {{.name = "system.slice", .cores = up_to(2), .memory = Amount{gib}}}};
-        for (unsigned i = up_to(3); i > 0; --i) {
-            layout.slices.push_back({.name = fmt::format("s{}.slice", i),
-                                     .cores = up_to(4),
-                                     .memory = Amount{gib * i},
-                                     .hugepages = {{gib, up_to(3)}}});
-            if (random() % 2 == 0)
-                layout.slices.back().near = {fmt::format("node{}", random() % shape.nodes)};
-        }
+        Layout layout = random_layout(random, shape.nodes);
 
         // It fits exactly when the cores add up, on each node and in all.
         std::map<std::string, std::size_t> asked{{"node0", layout.slices[0].cores}};
