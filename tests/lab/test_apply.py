@@ -156,16 +156,17 @@ class Apply(unittest.TestCase):
         self.assertIn("Nothing to undo", self.apply("--undo"))
 
     def test_8_it_lasts_through_a_reboot_with_irqbalance_and_one_with_more_memory(self):
+        # No VM is pinned to them any longer, so a fresh plan takes the lowest CPUs of the card's node.
         self.apply()
         self.guest.reboot()
         self.guest.sh("systemctl is-active irqbalance sliceprobe-layout; sleep 25")
-        before = int(self.assert_in_force("8-9")["TOTALMEMORY"])
-        self.assertEqual(self.cpus_of("$(systemctl show -P MainPID disk@1)"), ids("8-9"))
+        before = int(self.assert_in_force("6-7")["TOTALMEMORY"])
+        self.assertEqual(self.cpus_of("$(systemctl show -P MainPID disk@1)"), ids("6-7"))
         self.guest.reboot(host(1536))
-        self.assertGreater(int(self.assert_in_force("8-9")["TOTALMEMORY"]) - before, 900 << 10)
+        self.assertGreater(int(self.assert_in_force("6-7")["TOTALMEMORY"]) - before, 900 << 10)
 
     def test_9_a_layout_that_no_longer_fits_leaves_the_units_and_the_boot_goes_on(self):
         self.guest.sh("sed -i 's/^cores = 1/cores = 9/' /etc/sliceprobe/applied/layout.conf")
         self.guest.reboot()
         self.assertEqual(self.guest.sh("systemctl is-failed sliceprobe-layout; systemctl is-active libvirtd; cat /sys/fs/cgroup/storage.slice/cpuset.cpus"),
-                         "failed\nactive\n8-9\n")
+                         "failed\nactive\n6-7\n")
