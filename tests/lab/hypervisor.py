@@ -18,6 +18,9 @@ class Hypervisor(Guest):
         subprocess.run(["tar", "--owner=0", "--group=0", "-cf", self.work / "files.tar", "-C", self.files, "."], check=True)
         subprocess.run(["cp", "--sparse=always", image / "disk", self.work], check=True)
         self.power_on(words)
+        # The guest unpacks the archive at each boot, and would rewrite programs that the boot is running.
+        with open(self.work / "files.tar", "r+b") as archive:
+            archive.write(bytes(10240))
 
     def power_on(self, words):
         image = fetched("hypervisor")
