@@ -49,7 +49,7 @@ class Record(Case):
         for host in HOSTS:
             with self.subTest(host.stem):
                 folder, name = self.unpacked(host), slice_of(host)
-                again = write(self.work / "again.json", self.output(PROBE, "record", "--root", folder, "--slice", name))
+                again = write(self.work / "again.json", self.output(PROBE, "record", "--names", "--root", folder, "--slice", name))
                 for words in ([], ["explain"], ["check"], ["--section", "monitor"], ["record"]):
                     first, second = (run(PROBE, *words, "--root", root, "--slice", name) for root in (folder, again))
                     self.assertEqual(first.stderr, "")
