@@ -26,15 +26,16 @@ void watch(const ShimCall& call) {
     if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
     ::alarm(seconds_to_live);
 
+    // It is emptied, not removed: a file that vanishes can fail OpenNebula's copy of the tree.
     const std::string again = call.run_file("again");
     const std::string digest = system_digest(call);
     struct stat status {};
     if (digest != read_hint(call, "reported")) {
         write_hint(call, "reported", digest);
-        ::futimens(open_hint(again, O_CLOEXEC).get(), nullptr);
-    } else if (::lstat(again.c_str(), &status) != 0 ||
+        write_hint(call, "again", digest);
+    } else if (::lstat(again.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
                std::abs(std::time(nullptr) - status.st_mtime) < seconds_to_repeat ||
-               ::unlink(again.c_str()) != 0) {
+               ::truncate(again.c_str(), 0) != 0) {
         return;
     }
     const std::string sender = call.remotes.ours() + "/report-early.rb";

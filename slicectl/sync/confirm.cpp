@@ -1,13 +1,14 @@
 #include "slicectl/sync/confirm.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <random>
 
 #include "base/clock.hpp"
+#include "base/descriptor.hpp"
 #include "base/quoting.hpp"
-#include "base/replace_file.hpp"
 #include "base/write.hpp"
 #include "slicectl/system/subprocess.hpp"
 #include "slicectl/system/waiting.hpp"
@@ -31,9 +32,20 @@ Remotes remotes_on_hosts(const Remotes& remotes) {
     return {"/var/tmp/one"};
 }
 
+// OpenNebula may be copying the tree at any moment. A file that vanishes or shrinks meanwhile fails that
+// copy, which puts a host in ERROR. So there is no draft to rename, and a shorter text is padded.
+void overwrite(const std::string& path, std::string text) {
+    const std::string before = read_if_present(path, mebibyte).value_or(File{}).text;
+    if (trim(before) == trim(text)) return;
+    if (text.size() + 1 < before.size()) text.resize(before.size() - 1, ' ');
+    const Descriptor fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644));
+    if (!fd) fail_with_errno(path, "write");
+    write_all(fd.get(), text + '\n', path);
+}
+
 std::string delivery(const Remotes& copy, const OnedHost& host, const std::string& text) {
-    return fmt::format("test ! -d {0} || {{ mkdir -p {1} && echo {2} > {3}.new && mv {3}.new {3}; }}",
-                       shell_word(copy.ours()), shell_word(copy.confirmations()), shell_word(text),
+    return fmt::format("test ! -d {} || {{ mkdir -p {} && echo {} > {}; }}", shell_word(copy.ours()),
+                       shell_word(copy.confirmations()), shell_word(text),
                        shell_word(copy.confirmation(host.id)));
 }
 
@@ -73,9 +85,7 @@ void confirm(const Remotes& remotes, const std::vector<PlannedUpdate>& planned,
         const OnedHost& host = *each.host;
         const std::string text = each.update.confirmation.text();
         if (!each.in_force || text.empty()) continue;
-        const std::string path = remotes.confirmation(host.id);
-        if (read_if_present(path, mebibyte).value_or(File{}).text != text + '\n')
-            replace_file(path, text + '\n', 0644);
+        overwrite(remotes.confirmation(host.id), text);
         const bool alive = !host.offline && host.reported && seconds_now() - *host.reported < longest_silence;
         if (alive && host.confirmed != trim(text)) waiting.push_back(&each);
     }

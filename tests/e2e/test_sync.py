@@ -96,3 +96,14 @@ class Sync(FrontEndCase):
     def test_a_bad_tmpdir_is_named(self):
         self.hosts(xeon("pending", 1))
         self.refused([SLICECTL, "sync"], "TMPDIR: /absent", env={**self.live, "TMPDIR": "/absent"})
+
+    def test_no_file_of_the_tree_vanishes_or_shrinks_since_opennebula_may_be_copying_it(self):
+        self.install()
+        write(self.work / "path/ssh", "#!/bin/sh\n", 0o755)
+        confirmation, seen = self.remotes / "im/sliceprobe/confirmed/7", []
+        for token in ("abcdef", "12"):
+            self.hosts(xeon("applied", 7, SLICEPROBE_TOKEN=token))
+            self.as_owner("sync")
+            self.assertEqual(confirmation.read_text().split(), [token, "0-1"])
+            seen.append((confirmation.stat().st_ino, confirmation.stat().st_size, confirmation.parent.stat().st_mtime_ns))
+        self.assertEqual(seen[0], seen[1])
