@@ -207,14 +207,15 @@ class Real(unittest.TestCase):
         self.wait(second, lambda: second.text("HOST_SHARE/TOTAL_CPU") == "3300")
         self.cloud.install("--all")
         self.copy_tree()
-        self.assertEqual(self.settle(first).reserved(), FORBIDDEN)
+        self.wait(first, lambda: first.reserved() == FORBIDDEN and first.totals() == XEON_TOTALS)
 
     def test_an_uninstall_restores_the_tree_and_keeps_the_placeholders(self):
         (host,) = self.cloud.add_hosts(["leaving"], XEON, lambda host: write(host.root / "sys/devices/system/cpu/online", "0-19,21-39\n"))
         self.assertIn(9000, self.settle(host).reserved())
         self.cloud.settings.unlink()
         self.cloud.install("--uninstall")
-        self.assertTrue(snapshot(self.cloud.remotes) == snapshot(self.stock))
+        # onehost sync itself leaves .update there.
+        self.assertLessEqual({path for path, _ in snapshot(self.cloud.remotes).items() ^ snapshot(self.stock).items()}, {".update"})
         self.assertEqual(host.reserved(), {9000})
 
     @unittest.skipUnless(RELEASE_1_0, "SLICEPROBE_1_0 names no built checkout of release 1.0")
