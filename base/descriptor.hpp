@@ -22,8 +22,6 @@ public:
     }
 
     int get() const { return fd_; }
-    /// Once something else has taken on closing it.
-    void release() { fd_ = -1; }
     explicit operator bool() const { return fd_ >= 0; }
 
 private:

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
-#include <memory>
 
 namespace sliceprobe {
 namespace {
@@ -74,22 +73,25 @@ std::optional<File> FolderSource::read_up_to(std::string path, std::size_t limit
 }
 
 std::vector<std::string> FolderSource::list(const std::string& folder, Entries kind) const {
-    Descriptor fd = open(folder, O_DIRECTORY);
+    const Descriptor fd = open(folder, O_DIRECTORY);
     if (!fd) return {};
-    const auto close = [](DIR* stream) { ::closedir(stream); };
-    const std::unique_ptr<DIR, decltype(close)> stream(::fdopendir(fd.get()), close);
-    if (!stream) fail(folder, "list");
-    fd.release();
     std::vector<std::string> names;
-    for (errno = 0; const dirent* entry = ::readdir(stream.get()); errno = 0) {
-        const std::string_view name = entry->d_name;
-        if (name == "." || name == "..") continue;
-        const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
-        const bool is_folder = unsure ? has_folder((folder + '/').append(name)) : entry->d_type == DT_DIR;
-        if (is_folder == (kind == Entries::folders)) names.emplace_back(name);
+    // fdopendir makes three more system calls for each folder, which shows in the benchmark.
+    alignas(dirent64) std::array<char, 4096> page;
+    while (const auto size = ::getdents64(fd.get(), page.data(), page.size())) {
+        if (size < 0 && errno == ENOENT) break;  // A folder that was just removed is empty.
+        if (size < 0) fail(folder, "list");
+        for (ssize_t at = 0; at < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(&page[at]);
+            at += entry->d_reclen;
+            const std::string_view name = entry->d_name;
+            if (name == "." || name == "..") continue;
+            const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
+            const bool is_folder = unsure ? has_folder((folder + '/').append(name)) : entry->d_type == DT_DIR;
+            if (is_folder == (kind == Entries::folders)) names.emplace_back(name);
+        }
         if (names.size() > most_entries) throw Error({folder}, "more than the limit of 1000000 entries");
     }
-    if (errno != 0) fail(folder, "list");
     std::ranges::sort(names);
     return names;
 }
