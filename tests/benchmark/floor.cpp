@@ -6,7 +6,7 @@
 #include <cstring>
 
 int main(int argc, char** argv) {
-    static std::array<char, 1 << 20> list;  // Each path ends in a NUL.
+    static std::array<char, 1 << 23> list;  // Each path ends in a NUL.
     std::array<char, 4096> page;
     if (argc != 3) return 2;
     const int root = ::open(argv[1], O_PATH);
