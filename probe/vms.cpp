@@ -1,14 +1,23 @@
 #include "output/vms.hpp"
-#include "parsers/host.hpp"
+#include "parsers/cgroup/slice.hpp"
+#include "parsers/kernel/topology.hpp"
 #include "parsers/libvirt/vms.hpp"
+#include "parsers/partition/applied.hpp"
 #include "probe/commands.hpp"
 
 namespace sliceprobe {
 
 Outcome vms(const Settings& settings, const FileSource& source) {
-    Facts facts{.host = read_host(source, settings.slice), .policy = settings.policy};
+    Facts facts{.policy = settings.policy};
+    // Not the whole host: finding who holds its hugepages would read each VM a second time.
+    source.settle([&] {
+        const CgroupTree tree = read_cgroup_tree(source);
+        facts.host.topology = read_topology(source);
+        facts.host.slice = read_slice(source, tree, facts.host.topology, settings.slice);
+        facts.host.applied = read_applied(source);
+        facts.around.vms = read_vms(source, tree, {}, VmDetail::all);
+    });
     facts.capacity = reconcile(facts.host, facts.policy);
-    source.settle([&] { facts.around.vms = read_vms(source, read_cgroup_tree(source), {}, VmDetail::all); });
     if (settings.format == Format::prometheus) return {vms_as_prometheus(facts)};
     Findings findings;
     vm_findings(facts, findings);
