@@ -25,6 +25,7 @@ def rows():
         stand_in(work, "onevm", "echo '<VM_POOL/>'")
         stand_in(work, "onecluster", "echo '<CLUSTER_POOL/>'")
         os.environ.update(PATH=f"{work}:{os.environ['PATH']}", XDG_STATE_HOME=work)
+        Path(work, "im").mkdir()
         sync, status = ([BIN / "slicectl", name, "--remotes", work] for name in ("sync", "status"))
         commands = {"sync": sync, "status": [*status, "--ignore", "timer-stopped"]}
         write_pool(work, "applied", 1)
