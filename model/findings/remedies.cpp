@@ -54,7 +54,10 @@ private:
 
     Findings findings_in(Facts facts) const {
         facts.oned.reset();
-        return rules_(facts);
+        Findings found = rules_(facts);
+        // Lost CPUs go first. Otherwise their node's memory would be taken away for lack of them.
+        std::ranges::stable_partition(found, [](const Finding& f) { return f.name == "lost-cpus"; });
+        return found;
     }
 
     bool accept(const Finding& finding, const Proposal& proposal) {

@@ -112,3 +112,10 @@ TEST_CASE("where a remedy would take from a VM, there are choices instead") {
     CHECK(raised(sound().hugepages(0, gib, 3).vm({.guest = mib * 3600}), "limits-overcommitted")
               .ends_with('|'));
 }
+
+TEST_CASE("a slice that has lost a node's CPUs gets them back, and keeps that node's memory") {
+    const DividedHost host{{{"system.slice", {{"AllowedCPUs", "0,6"}}},
+                            {"machine.slice", {{"AllowedCPUs", "1-2,7-8"}, {"MemoryMax", "4294967296"}}}}};
+    for (const char* name : {"lost-cpus", "memory-without-cpus"})
+        CHECK_HOLDS(raised(host.files(), name), "|systemctl set-property machine.slice AllowedCPUs=1-5,7-11");
+}
