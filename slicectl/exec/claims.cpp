@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "base/descriptor.hpp"
 #include "base/replace_file.hpp"
@@ -46,12 +47,18 @@ std::string holder_of_lock(int fd) {
     return "another process";
 }
 
-// The lock only spares callers from colliding, so whoever holds it cannot keep the others out.
+// The lock only spares callers from colliding, so whoever holds it cannot keep the others out. A queue that
+// moves is waited for longer than one holder is.
 void queue_briefly(int fd, const std::string& folder) {
-    if (Deadline(std::chrono::seconds(2)).poll_until([&] { return ::flock(fd, LOCK_EX | LOCK_NB) == 0; }))
-        return;
-    complain("slicectl", fmt::format("{}: {} has held its lock for 2 s; going on without it", folder,
-                                     holder_of_lock(fd)));
+    const auto take = [&] { return ::flock(fd, LOCK_EX | LOCK_NB) == 0; };
+    if (take()) return;
+    std::string holder = holder_of_lock(fd);
+    for (int round = 0; round < 10; ++round) {
+        if (Deadline(std::chrono::seconds(2)).poll_until(take)) return;
+        const std::string before = std::exchange(holder, holder_of_lock(fd));
+        if (holder == before) break;
+    }
+    complain("slicectl", fmt::format("{}: {} keeps its lock; going on without it", folder, holder));
 }
 
 std::optional<Claim> read_claim(const ProcessId& holder, const std::string& path) {

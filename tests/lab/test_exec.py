@@ -65,7 +65,7 @@ class Exec:
                 (until [ -e /tmp/go ]; do usleep 500000; done
                  {EXCLUSIVE} -- sh -c 'echo got $EXCLUSIVE_CPUS; until [ -e /tmp/over ]; do sleep 1; done') >>/tmp/got 2>&1 &
             done
-            touch /tmp/go; until [ $(wc -l < /tmp/got) = 50 ]; do sleep 1; done
+            touch /tmp/go; until [ $(grep -vc 'keeps its lock' /tmp/got) -ge 50 ]; do sleep 1; done
             touch /tmp/over; wait; cat /tmp/got""", seconds=600)
         self.assertCountEqual(re.findall("got (.*)", said), ["4,5", "6,7", "8,9", "10,11", "12,13"])
         self.assertEqual(said.count("has 0 free cores"), 45)
