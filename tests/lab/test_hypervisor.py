@@ -182,7 +182,7 @@ class OnSystemd(unittest.TestCase):
             until grep -q '^oneadmin update 2 ' calls; do sleep 2; done
             mkdir -p /var/lib/prometheus/node-exporter; systemctl start sliceprobe-metrics.service
             grep -q '^sliceprobe_oom_kills_total' /var/lib/prometheus/node-exporter/sliceprobe.prom""", seconds=600)
-        calls = self.guest.sh("cd /var/lib/one; systemctl stop sliceprobe-sync.timer; : > calls; dpkg -r sliceprobe >/dev/null 2>&1; cat calls")
+        calls = self.guest.sh("cd /var/lib/one; systemctl stop sliceprobe-sync.timer sliceprobe-sync.service; : > calls; dpkg -r sliceprobe >/dev/null 2>&1; cat calls")
         self.assertEqual(re.findall(r"^\w+ (update|sync)", calls, re.M), ["update", "sync", "update"])
         self.assertEqual(self.guest.sh("find /var/lib/one/remotes /etc/systemd -name '*sliceprobe*'"), "")
 
