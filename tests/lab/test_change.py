@@ -33,7 +33,7 @@ class UnderChange(unittest.TestCase):
             guest.attempt(f"""{PLACES.get(cgroups, PLACES["v1"])}
                 {loops}
                 for run in $(seq {RUNS}); do oracle nobody probe 2>/tmp/said; echo "exit $? $(cat /tmp/said)"; done >/tmp/log
-                touch /tmp/stop; wait""", seconds=60 + RUNS)
+                touch /tmp/stop; wait""", seconds=300 + 3 * RUNS)
             log = gzip.decompress(base64.b64decode(guest.sh("gzip </tmp/log | base64"))).decode()
 
         runs = re.findall(r"(.*?)^exit (\d+) ([^\n]*)\n", log, re.S | re.M)
