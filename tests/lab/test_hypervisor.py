@@ -117,7 +117,7 @@ class OnSystemd(unittest.TestCase):
             "lost-cpus": f"{machine_slice} AllowedCPUs=2-3",
             "invalid-partition": "echo root > /sys/fs/cgroup/system.slice/cpuset.cpus.partition",
             "cpus-without-memory": f"{machine_slice} AllowedMemoryNodes=0",
-            "memory-without-cpus": f"{machine_slice} AllowedCPUs=4-5",
+            "memory-without-cpus": f"{machine_slice} AllowedCPUs=4-5; systemctl set-property system.slice AllowedCPUs=0-3",
             "limit-above-memory": f"{machine_slice} MemoryMax=8G",
             "limits-overcommitted": f"{machine_slice} MemoryMax=3G",
             "slice-stopped": "systemctl stop highperf.slice",
