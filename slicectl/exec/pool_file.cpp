@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "base/id_list.hpp"
 #include "parsers/settings/dialect.hpp"
@@ -92,6 +94,32 @@ CpuPool parse_pool(const File& file, const YAML::Node& key, const YAML::Node& bo
     return pool;
 }
 
+struct DocumentStart final : YAML::EventHandler {
+    YAML::Mark mark = YAML::Mark::null_mark();
+
+    void OnDocumentStart(const YAML::Mark& start) override { mark = start; }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+    void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                         YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                    YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+};
+
+// At a stray comma, yaml-cpp reads empty documents for ever without moving on.
+void refuse_stalled_parser(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    DocumentStart start;
+    for (int before = -1; parser.HandleNextDocument(start); before = start.mark.pos) {
+        if (start.mark.pos == before) throw YAML::ParserException(start.mark, "a stray comma or sign");
+    }
+}
+
 YAML::Node load(const File& file) {
     if (std::ranges::count(file.text, '[') + std::ranges::count(file.text, '{') > most_brackets) {
         throw Error(file.place(), "YAML nested too deeply: more than the limit of 10000 brackets");
@@ -105,6 +133,7 @@ YAML::Node load(const File& file) {
     std::string text = plain_typography(file.text);
     if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
     try {
+        refuse_stalled_parser(text);
         auto documents = YAML::LoadAll(text);
         std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
         if (documents.size() > 1)

@@ -60,7 +60,7 @@ class DryRun(Case):
                             ('{exclusive: {cpus: "11,31"}}', ["11,31", "one core"]),
                             ('{exclusive: {cpus: "11"}, shared: {cpus: "31"}}', ["overlap on CPU 31"]),
                             ('{exclusive: {cpus: "11", hyperThreadingPolicy: both}}', ["'both'", "pools.yaml:1"]),
-                            ("[", ["malformed YAML"])]:
+                            ("[", ["malformed YAML"]), ("{}\n---\n,", ["pools.yaml:3", "stray comma"])]:
             pools = write(self.work / "pools.yaml", f"pools: {text}")
             self.refused(self.words("--pool", "exclusive", pools=pools), *parts, status=125)
 
