@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/quoting.hpp"
+#include "model/findings/phrases.hpp"
 #include "output/findings.hpp"
 #include "output/json_text.hpp"
 #include "output/metrics.hpp"
@@ -13,7 +14,6 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::size_t most_named_hosts = 8;
 constexpr std::size_t most_shown_cases = 4;
 
 /// The findings of one name and severity: each distinct evidence, with its hosts.
@@ -38,12 +38,6 @@ struct Problem {
     }
 };
 
-std::string some_of(const std::vector<std::string_view>& names) {
-    const auto shown = std::min(names.size(), most_named_hosts);
-    return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),
-                       shown == names.size() ? "" : fmt::format(" and {} more", names.size() - shown));
-}
-
 std::string problem_text(const Problem& problem, const Palette& palette) {
     std::string text = heading_of(*problem.first, palette);
     if (!problem.hosts.contains(nullptr))
@@ -53,14 +47,14 @@ std::string problem_text(const Problem& problem, const Palette& palette) {
     std::size_t shown = 0;
     for (const auto& [evidence, hosts] : problem.cases) {
         if (++shown <= most_shown_cases) {
-            text += folded("  evidence:    ", fmt::format("{}: {}", some_of(hosts), evidence));
+            text += folded("  evidence:    ", fmt::format("{}: {}", first_few(hosts), evidence));
         } else {
             others.insert(others.end(), hosts.begin(), hosts.end());
         }
     }
     std::ranges::sort(others);
     others.erase(std::unique(others.begin(), others.end()), others.end());
-    if (!others.empty()) text += folded("  also on:     ", some_of(others));
+    if (!others.empty()) text += folded("  also on:     ", first_few(others));
     text += folded("  consequence: ", problem.first->consequence);
     for (const auto& remedy : problem.remedies) text += fmt::format("  remedy:      {}\n", remedy);
     if (problem.more_remedies != 0)

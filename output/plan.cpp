@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "model/findings/finding.hpp"
+#include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
 #include "output/core_map.hpp"
 #include "output/explanation.hpp"
@@ -25,7 +26,7 @@ std::string slice_table(const Plan& plan, const Palette& palette) {
                 fmt::format("{} x {} on node {}", entry.pages, human(entry.page_size), entry.node));
         text += fmt::format(
             columns, "  " + share.name, nodes_of(plan.after.host.topology, share.cpus).ranges(),
-            share.memory_max ? human(*share.memory_max) : "no limit",
+            limit_text(share.memory_max),
             pages.empty() ? "none" : fmt::to_string(fmt::join(pages, fmt::format("\n{:39}", ""))));
         text += '\n';
     }

@@ -6,13 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.hpp"
+
 namespace sliceprobe {
 
 /// The first few of `items`, and how many more there are.
-inline std::string first_few(const std::vector<std::string>& items, std::string_view separator = ", ") {
-    const auto shown = std::min<std::size_t>(items.size(), 8);
+template <class Text>
+std::string first_few(const std::vector<Text>& items, std::string_view separator = ", ",
+                      std::size_t most = 8) {
+    const auto shown = std::min(items.size(), most);
     return fmt::format("{}{}", fmt::join(std::span(items).first(shown), separator),
                        shown == items.size() ? "" : fmt::format(" and {} more", items.size() - shown));
+}
+
+inline std::string limit_text(std::optional<Bytes> size) {
+    return size ? human(*size) : "no limit";
 }
 
 }  // namespace sliceprobe

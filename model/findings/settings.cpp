@@ -12,10 +12,6 @@ bool is_near(std::optional<Bytes> first, std::optional<Bytes> second) {
            Bytes{std::max<std::uint64_t>(65536, first->count / 1000)};
 }
 
-std::string limit_text(std::optional<Bytes> size) {
-    return size ? human(*size) : "no limit";
-}
-
 /// Where a running slice differs from its unit.
 class Comparison {
 public:

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.hpp"
+#include "model/findings/phrases.hpp"
 #include "model/partition/cores.hpp"
 
 namespace sliceprobe {
@@ -51,10 +52,7 @@ const Device* find_device(const Hardware& hardware, std::string name) {
     for (const auto& device : hardware.devices) {
         if (device.kind != Device::Kind::partition) names.push_back(device.name);
     }
-    const auto shown = std::min<std::size_t>(names.size(), 60);
-    throw Error(place, name,
-                fmt::format("no such device; there are {}{}", fmt::join(std::span(names).first(shown), ", "),
-                            shown == names.size() ? "" : fmt::format(" and {} more", names.size() - shown)));
+    throw Error(place, name, "no such device; there are " + first_few(names, ", ", 60));
 }
 
 struct Locator {

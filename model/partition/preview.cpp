@@ -1,15 +1,12 @@
 #include <fmt/format.h>
 #include <set>
 
+#include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
 #include "model/partition/plan.hpp"
 
 namespace sliceprobe {
 namespace {
-
-std::string limit_or_none(std::optional<Bytes> size) {
-    return size ? human(*size) : "no limit";
-}
 
 void note_changes(const Facts& facts, const Share& share, std::vector<std::string>& changes) {
     const Group* found = facts.around.top_group(share.name);
@@ -19,7 +16,7 @@ void note_changes(const Facts& facts, const Share& share, std::vector<std::strin
     };
     if (group.cpus != share.cpus) add("CPUs", group.cpus.ranges(), share.cpus.ranges());
     if (group.own_memory_limit != share.memory_max)
-        add("memory", limit_or_none(group.own_memory_limit), limit_or_none(share.memory_max));
+        add("memory", limit_text(group.own_memory_limit), limit_text(share.memory_max));
     const Share* before = facts.host.applied ? facts.host.applied->find(share.name) : nullptr;
     for (const auto& service : share.services) {
         if (before == nullptr || std::ranges::count(before->services, service) == 0)
@@ -99,7 +96,7 @@ void warn_of_findings(const Facts& facts, Plan& plan) {
             (facts.host.applied && facts.host.applied->find(name) != nullptr))
             continue;
         plan.warnings.push_back(fmt::format("{} is not in the layout, so it keeps CPU {} and {}.", name,
-                                            other.cpus.ranges(), limit_or_none(other.own_memory_limit)));
+                                            other.cpus.ranges(), limit_text(other.own_memory_limit)));
         after.around.neighbours.push_back({.path = other.path, .own_memory_limit = other.own_memory_limit});
     }
     Findings found = slice_findings(after.host, after.capacity);
