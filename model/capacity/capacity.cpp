@@ -80,6 +80,12 @@ void share_hugepages(std::vector<ReportedNode>& nodes, const Slice& slice) {
     }
 }
 
+// oned admits hugepage VMs without bound once PAGES is below what it has booked.
+void cover_booked_pages(ReportedNode& node, const Booked& booked) {
+    for (auto& pool : node.pools)
+        pool.pages = std::max(pool.pages, pages_in(booked.pages, node.id, pool.page_size));
+}
+
 std::optional<Bytes> limit_with(Bytes pools, const Capacity& capacity) {
     if (!capacity.limit) return std::nullopt;
     return capacity.limit->value + (capacity.pools_on_top ? pools : Bytes{});
@@ -160,6 +166,7 @@ Capacity reconcile(const Host& host, const Policy& policy) {
     share_hugepages(capacity.nodes, host.slice);
     offer_cpu(capacity, host.slice);
     offer_memory(capacity, host, policy);
+    for (auto& node : capacity.nodes) cover_booked_pages(node, policy.booked);
     return capacity;
 }
 

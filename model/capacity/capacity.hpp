@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/capacity/booked.hpp"
 #include "model/capacity/headroom.hpp"
 #include "model/host/host.hpp"
 
@@ -20,6 +21,7 @@ struct Policy {
     OverheadEstimate overhead;
     Bytes kept_before;  ///< The headroom of the last report, where that is known.
     NodeSet held;       ///< Nodes that offer no memory yet; see `hold.hpp`.
+    Booked booked;
 };
 
 struct ReportedCore {

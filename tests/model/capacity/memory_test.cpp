@@ -93,3 +93,9 @@ TEST_CASE("pages that are shown to be held outside the slice are not offered") {
                       .file("/proc/50/status", "HugetlbPages:\t3145728 kB");
     CHECK(offered_pages(mapped.vm({.guest = gib * 2, .hugepages = gib * 2}), 0) == 3);
 }
+
+TEST_CASE("the pages that are reported never fall below those that oned has booked") {
+    const auto host = sound().hugepages(0, gib, 1, 1);
+    CHECK(host.capacity({.booked = {.pages = {{0, gib, 3}}}}).nodes[0].pools[0].pages == 3);
+    CHECK(host.capacity({.booked = {.pages = {{1, gib, 3}}}}).nodes[0].pools[0].pages == 1);
+}
