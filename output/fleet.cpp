@@ -21,19 +21,23 @@ struct Problem {
     const Finding* first = nullptr;
     std::set<const OnedHost*> hosts;
     std::map<std::string_view, std::vector<std::string_view>> cases;
-    std::vector<std::string> remedies;
-    std::size_t more_remedies = 0;
+    std::vector<std::pair<std::string_view, std::string>> advice;  ///< Each with its label.
+    std::size_t more_advice = 0;
 
     void add(const Finding& finding, const OnedHost* host) {
         if (first == nullptr) first = &finding;
         hosts.insert(host);
         cases[finding.evidence].push_back(host == nullptr ? std::string_view("front-end") : host->name);
-        const auto remedy = finding.remedy.command();
-        if (remedy.empty() || std::ranges::count(remedies, remedy) != 0) return;
-        if (remedies.size() < most_shown_cases) {
-            remedies.push_back(remedy);
+        if (!finding.remedy.empty()) advise("remedy", finding.remedy.command());
+        for (const auto& choice : finding.choices) advise("choice", choice);
+    }
+
+    void advise(std::string_view label, const std::string& text) {
+        if (std::ranges::count(advice, std::pair(label, text)) != 0) return;
+        if (advice.size() < most_shown_cases) {
+            advice.emplace_back(label, text);
         } else {
-            ++more_remedies;
+            ++more_advice;
         }
     }
 };
@@ -56,9 +60,13 @@ std::string problem_text(const Problem& problem, const Palette& palette) {
     others.erase(std::unique(others.begin(), others.end()), others.end());
     if (!others.empty()) text += folded("  also on:     ", first_few(others));
     text += folded("  consequence: ", problem.first->consequence);
-    for (const auto& remedy : problem.remedies) text += fmt::format("  remedy:      {}\n", remedy);
-    if (problem.more_remedies != 0)
-        text += fmt::format("  and {} more remedies; --format json has all\n", problem.more_remedies);
+    // A remedy stays on one line, to be pasted.
+    for (const auto& [label, words] : problem.advice)
+        text +=
+            label == "remedy" ? fmt::format("  remedy:      {}\n", words) : folded("  choice:      ", words);
+    if (problem.more_advice != 0)
+        text +=
+            fmt::format("  and {} more remedies or choices; --format json has all\n", problem.more_advice);
     return text + '\n';
 }
 
@@ -88,13 +96,13 @@ std::string as_text(const FleetStatus& status, const Palette& palette) {
     std::string text = problems.empty() ? "ok: no findings\n\n" : "";
     for (const auto& entry : problems) text += problem_text(entry.second, palette);
 
-    constexpr std::string_view columns = "{:<20} {:<16} {:>6} {:>10} {:>7}  {}\n";
-    text += fmt::format(columns, "HOST", "SLICE", "CPUS", "MEMORY", "AGE", "VERSION");
+    constexpr std::string_view columns = "{:<20} {:<16} {:>6} {:>10} {:>7}  {:<8} {}\n";
+    text += fmt::format(columns, "HOST", "SLICE", "CPUS", "MEMORY", "AGE", "VERSION", "STATE");
     for (const auto& [host, age, findings] : status.hosts) {
         const bool versioned = host->is_ours() && !host->version.empty();
         text += fmt::format(columns, printable(host->name), host->is_ours() ? printable(host->slice) : "-",
                             static_cast<double>(host->total_cpu) / 100, human(host->total_memory),
-                            age_text(age), versioned ? printable(host->version) : "-");
+                            age_text(age), versioned ? printable(host->version) : "-", name_of(host->state));
     }
     return text;
 }
@@ -117,6 +125,7 @@ std::string as_json(const FleetStatus& status) {
         };
         add({{"id", host->id},
              {"name", host->name},
+             {"state", name_of(host->state)},
              {"slice", if_ours(host->slice)},
              {"status", if_ours(host->status)},
              {"total_cpu_percent", host->total_cpu},

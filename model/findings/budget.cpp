@@ -39,7 +39,7 @@ Bytes promised_memory(const Facts& facts) {
     if (!facts.oned || facts.oned->allocated_memory == Bytes{}) return running;
     const Bytes guests = facts.oned->allocated_memory - (charged ? Bytes{} : facts.oned->allocated_hugepages);
     return std::max(running, guests + estimate.page_tables(guests) +
-                                 estimate.fixed(1) * std::max<std::uint64_t>(facts.oned->running_vms, 1));
+                                 estimate.fixed(1) * std::max<std::uint64_t>(facts.oned->vm_ids.size(), 1));
 }
 
 }  // namespace sliceprobe

@@ -14,7 +14,11 @@ Granted granted_here(const Topology& topology, const Capacity& capacity, const O
                     .cpu = capacity.cpu,
                     .memory = capacity.memory};
     for (const auto& node : topology.nodes) granted.real_cpus = granted.real_cpus | node.cpus();
-    for (const auto& node : capacity.nodes) granted.node_memory[node.id] = node.total;
+    granted.pages.emplace();
+    for (const auto& node : capacity.nodes) {
+        granted.node_memory[node.id] = node.total;
+        for (const auto& pool : node.pools) granted.pages->push_back({node.id, pool.page_size, pool.pages});
+    }
     return granted;
 }
 
@@ -28,7 +32,7 @@ void totals_differ(const OnedHost& oned, Granted granted, Bytes step, Findings& 
     compare("TOTALCPU", oned.total_cpu, granted.cpu);
     compare("TOTALMEMORY", oned.total_memory.kib(), granted.memory.kib());
     for (const auto& node : oned.nodes) {
-        compare(fmt::format("node {}'s TOTAL", node.id), node.total.kib(),
+        compare(fmt::format("node {}'s TOTAL", node.id), node.total().kib(),
                 granted.node_memory[node.id].kib());
     }
     if (faults.empty()) return;

@@ -2,15 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
+#include "model/findings/phrases.hpp"
+#include "model/oned/books.hpp"
+#include "model/oned/moves.hpp"
 #include "model/oned/remotes.hpp"
 
 namespace sliceprobe {
 namespace {
 
+// Clocks that differ by less than this are no reason to doubt a report.
+constexpr std::chrono::seconds clock_tolerance(300);
+
 Remedy copy_probes_to(const OnedHost& host) {
-    return fmt::format("runuser -u oneadmin -- onehost sync {} --force", host.id);
+    return fmt::format("onehost sync {} --force", host.id);
 }
 
 // Our attributes stay when the stock probes take over, and only the figures beside them give that away.
@@ -20,17 +24,17 @@ std::string sign_of_stock_report(const OnedHost& host) {
     if (!host.allowed.empty() && host.total_cpu > 100 * host.allowed.size()) {
         return fmt::format("TOTALCPU is {}, but the slice has {} CPUs", host.total_cpu, host.allowed.size());
     }
+    const CpuSet forbidden = host.forbidden();
     for (const auto& node : host.nodes) {
         const bool unusable =
-            (host.mems && !host.mems->contains(node.id)) || (node.cpus() - host.isolcpus).empty();
-        if (unusable && node.total > Bytes{})
+            (host.mems && !host.mems->contains(node.id)) || (node.cpus() - forbidden).empty();
+        if (unusable && node.total_kib > 0)
             return fmt::format("node {} offers memory that the slice cannot use", node.id);
     }
     return {};
 }
 
-void report_findings(const HostStatus& status, std::chrono::seconds stale_after, Findings& found) {
-    const OnedHost& host = *status.host;
+void report_findings(const OnedHost& host, Findings& found) {
     if (const auto sign = sign_of_stock_report(host); !sign.empty()) {
         found.push_back(
             {"probe-lost", Severity::error, sign,
@@ -43,39 +47,85 @@ void report_findings(const HostStatus& status, std::chrono::seconds stale_after,
         found.push_back({"host-warning", Severity::warning, host.status,
                          "Run 'probe check' on the host for the remedy."});
     }
-    if (status.age && *status.age > stale_after && !host.offline) {
-        found.push_back(
+}
+
+// Also sets the age, where the report has a date that can be believed.
+void freshness_findings(HostStatus& status, const Fleet& fleet) {
+    const OnedHost& host = *status.host;
+    const bool ahead = host.reported && *host.reported > fleet.now + clock_tolerance;
+    if (host.reported && !ahead) status.age = std::max(fleet.now - *host.reported, std::chrono::seconds(0));
+    if (host.is_offline()) return;
+    if (host.state != HostState::monitored && host.state != HostState::disabled) {
+        status.findings.push_back({"host-unmonitored", Severity::warning,
+                                   fmt::format("its state in oned is '{}'", name_of(host.state)),
+                                   "No report arrives, so its slice may have changed unseen.",
+                                   fmt::format("onehost show {}", host.id)});
+    }
+    if (ahead) {
+        status.findings.push_back(
             {"report-stale", Severity::warning,
-             fmt::format("our last report is over {} s old", stale_after.count()),
+             fmt::format("our last report is dated over {} s ahead of this clock", clock_tolerance.count()),
+             "Its age cannot be told, so oned may hold old figures. Set the clocks right."});
+    } else if (status.age && *status.age > fleet.stale_after) {
+        status.findings.push_back(
+            {"report-stale", Severity::warning,
+             fmt::format("our last report is over {} s old", fleet.stale_after.count()),
              "The host is down, has lost the probe, or has a wrong clock. oned may hold old figures.",
              copy_probes_to(host)});
     }
 }
 
-void placement_findings(const OnedHost& host, const OnedVm& vm, Findings& found) {
+void placement_findings(const OnedHost& host, const CpuSet& forbidden, const OnedVm& vm, Findings& found) {
     const std::string subject = std::to_string(vm.id);
     const bool named = std::ranges::any_of(
         found, [&](const Finding& f) { return f.name == "vm-on-forbidden-cpu" && f.subject == subject; });
-    if (const CpuSet forbidden = vm.cpus & host.isolcpus; !forbidden.empty() && !named) {
-        found.push_back(forbidden_cpu_finding(vm.id, forbidden));
-    }
-    if (const NodeSet forbidden = vm.memory_nodes - host.mems.value_or(vm.memory_nodes); !forbidden.empty()) {
+    if (const CpuSet cpus = vm.cpus() & forbidden; !cpus.empty() && !named)
+        found.push_back(forbidden_cpu_finding(vm.id, cpus));
+    if (const NodeSet nodes = host.mems ? vm.memory_nodes() - *host.mems : NodeSet{}; !nodes.empty()) {
         found.push_back(
-            {.name = "vm-on-forbidden-node",
-             .severity = Severity::error,
-             .evidence = fmt::format("VM {} has its memory on node {}", vm.id, forbidden.ranges()),
-             .consequence = "The slice may not use that node, so the VM fails at its next start.",
-             .remedy = fmt::format("onevm resched {}", vm.id),
-             .subject = subject});
+            needing_new_pins(vm.id, {"vm-on-forbidden-node", Severity::error,
+                                     fmt::format("VM {} has its memory on node {}", vm.id, nodes.ranges()),
+                                     "The slice may not use that node, so the VM fails at its next start."}));
     }
 }
 
-void probe_missing(const OnedHost& host, bool left_out, Findings& found) {
-    found.push_back(
-        {"probe-missing", left_out ? Severity::note : Severity::warning,
-         left_out ? "it is outside the canary" : "other hosts have our report, and this one has none",
-         "oned schedules on it by the stock probes' figures, for the whole machine.",
-         left_out ? Remedy() : copy_probes_to(host)});
+void books_unchecked(const OnedHost& host, Findings& found) {
+    const auto unseen = unaccounted_vms(host);
+    if (unseen.empty()) return;
+    found.push_back({"books-unchecked", Severity::warning,
+                     fmt::format("oned has VM {} there, which 'onevm list' does not show", first_few(unseen)),
+                     "Their pins and memory were not checked. Run this as a user who sees every VM."});
+}
+
+void findings_without_report(const OnedHost& host, const Fleet& fleet, Findings& found) {
+    node_aborts_oned(host, found);
+    if (!host.isolcpus_fault.empty()) found.push_back(unreadable_host_finding(host.isolcpus_fault));
+    // A host whose very first report failed has a status, and no slice yet.
+    if (host.in_error() && host.total_cpu == 0) return report_findings(host, found);
+    if (std::ranges::count(Remotes::drivers, host.driver) == 0 || host.is_offline()) return;
+    if (fleet.left_out(host)) {
+        found.push_back({"probe-missing", Severity::note, "it is outside the canary",
+                         "oned schedules on it by the stock probes' figures, for the whole machine."});
+    } else if (host.is_erased() || !compare_reservations(host, host.listed).to_free.empty()) {
+        found.push_back(
+            {"report-erased", Severity::warning,
+             "its template has lost the last report, as after an update without --append",
+             "oned keeps that report's totals, but nothing shows whether its reservations are right. "
+             "The next report mends that, and the timer asks for one.",
+             "slicectl sync"});
+    } else {
+        found.push_back({"probe-missing", Severity::warning, "it has no report of ours",
+                         host.total_cpu == 0 ? "oned has no figures for it yet."
+                                             : "oned schedules on it without regard to its slice.",
+                         copy_probes_to(host)});
+    }
+}
+
+void cluster_findings(const OnedHost& host, const OnedCluster& cluster, Findings& found) {
+    if (host.reserved_cpu.empty())
+        double_reservation("onecluster", cluster.id, "RESERVED_CPU", cluster.reserved_cpu, found);
+    if (host.reserved_memory.empty())
+        double_reservation("onecluster", cluster.id, "RESERVED_MEM", cluster.reserved_memory, found);
 }
 
 }  // namespace
@@ -91,12 +141,15 @@ Findings FleetStatus::outline() const {
     return all;
 }
 
+Finding unreadable_host_finding(std::string reason) {
+    return {"host-unreadable", Severity::warning, std::move(reason),
+            "What depends on that value was not checked. Correct it with 'onehost update'."};
+}
+
 std::vector<HostStatus> host_statuses(const Fleet& fleet) {
-    std::multimap<std::uint64_t, const OnedVm*> vms;
-    for (const auto& vm : fleet.vms) vms.emplace(vm.host, &vm);
     std::map<std::int64_t, const OnedCluster*> clusters;
     for (const auto& cluster : fleet.clusters) clusters.emplace(cluster.id, &cluster);
-    const bool any_is_ours = std::ranges::any_of(fleet.hosts, &OnedHost::is_ours);
+    Mover mover(fleet.hosts);
 
     std::vector<HostStatus> statuses;
     statuses.reserve(fleet.hosts.size());
@@ -104,30 +157,34 @@ std::vector<HostStatus> host_statuses(const Fleet& fleet) {
         HostStatus& status = statuses.emplace_back(HostStatus{&host});
         Findings& found = status.findings;
         if (!host.is_ours()) {
-            const bool could_have_it =
-                std::ranges::count(Remotes::drivers, host.driver) != 0 && !host.offline;
-            // A host whose very first report failed has a status, and no slice yet.
-            if (host.in_error() && host.total_cpu == 0) {
-                report_findings(status, fleet.stale_after, found);
-            } else if (any_is_ours && could_have_it) {
-                probe_missing(host, fleet.left_out(host), found);
-            }
+            findings_without_report(host, fleet, found);
             continue;
         }
-        if (host.reported) status.age = std::max(fleet.now - *host.reported, std::chrono::seconds(0));
-        found = oned_host_findings(host, granted_by_report(host));
-        report_findings(status, fleet.stale_after, found);
-        for (auto [at, end] = vms.equal_range(host.id); at != end; ++at)
-            placement_findings(host, *at->second, found);
-        if (const auto cluster = clusters.find(host.cluster); cluster != clusters.end()) {
-            const OnedCluster& shared = *cluster->second;
-            if (host.reserved_cpu.empty())
-                double_reservation("onecluster", shared.id, "RESERVED_CPU", shared.reserved_cpu, found);
-            if (host.reserved_memory.empty())
-                double_reservation("onecluster", shared.id, "RESERVED_MEM", shared.reserved_memory, found);
+        const Granted granted = granted_by_report(host);
+        found = oned_host_findings(host, granted);
+        report_findings(host, found);
+        freshness_findings(status, fleet);
+        for (const auto& vm : host.vms) {
+            if (vm.host == host.id) placement_findings(host, granted.forbidden, vm, found);
         }
+        if (fleet.vms_are_listed) books_unchecked(host, found);
+        if (const auto cluster = clusters.find(host.cluster); cluster != clusters.end())
+            cluster_findings(host, *cluster->second, found);
+        mover.add_remedies(host, found);
     }
     return statuses;
+}
+
+void require_a_report(FleetStatus& status) {
+    // A host that should have a report has a warning of its own already.
+    const auto tells = [](const HostStatus& each) {
+        return each.host->is_ours() || any_warning(each.findings);
+    };
+    if (std::ranges::any_of(status.hosts, tells)) return;
+    status.front_end.push_back({"no-reports", Severity::warning,
+                                status.hosts.empty() ? "oned lists no host" : "no host here has our report",
+                                "Nothing was checked. See whether this user may list the hosts, and whether "
+                                "they have the probe."});
 }
 
 }  // namespace sliceprobe

@@ -1,5 +1,7 @@
 #include "model/oned/host.hpp"
 
+#include <array>
+
 #include "model/capacity/cores.hpp"
 
 namespace sliceprobe {
@@ -10,11 +12,21 @@ CpuSet OnedNode::cpus() const {
     return CpuSet(std::move(ids));
 }
 
-bool OnedNode::aborts_oned() const {
+Bytes OnedNode::allocated_hugepages() const {
+    Bytes size;
+    for (const auto& pool : pools) size += pool.page_size * pool.used;
+    return size;
+}
+
+bool OnedNode::is_wholly_reserved() const {
     const auto is_reserved = [](const OnedThread& thread) { return thread.owner == OnedThread::reserved; };
-    return total > Bytes{} && std::ranges::all_of(cores, [&](const auto& core) {
-               return std::ranges::all_of(core, is_reserved);
-           });
+    return std::ranges::all_of(cores,
+                               [&](const auto& core) { return std::ranges::all_of(core, is_reserved); });
+}
+
+std::string_view name_of(HostState state) {
+    constexpr std::array names{"init", "monitored", "error", "disabled", "offline", "unknown"};
+    return names.at(static_cast<std::size_t>(state));
 }
 
 CpuSet OnedHost::placeholders() const {
@@ -22,6 +34,44 @@ CpuSet OnedHost::placeholders() const {
     for (const auto& node : nodes)
         found = found | node.cpus().where([](unsigned cpu) { return cpu >= first_placeholder; });
     return found;
+}
+
+CpuSet OnedHost::forbidden() const {
+    return own_isolcpus.value_or(isolcpus | outside_slice()) | placeholders();
+}
+
+// A core whose lowest thread is outside the slice is reserved whole; see `pinnable_cpus`.
+CpuSet OnedHost::outside_slice() const {
+    std::vector<unsigned> cpus(ignored.begin(), ignored.end());
+    for (const auto& node : nodes) {
+        for (const auto& core : node.cores) {
+            if (!core.empty() && ignored.contains(core.front().cpu))
+                std::ranges::transform(core, std::back_inserter(cpus), &OnedThread::cpu);
+        }
+    }
+    return CpuSet(std::move(cpus));
+}
+
+const OnedVm* OnedHost::find_vm(std::int64_t vm) const {
+    const auto found = std::ranges::find(vms, vm, &OnedVm::id);
+    return found == vms.end() ? nullptr : &*found;
+}
+
+void assign_vms(std::vector<OnedHost>& hosts, const std::vector<OnedVm>& vms) {
+    std::map<std::int64_t, const OnedVm*> by_id;
+    std::multimap<std::uint64_t, const OnedVm*> by_host;
+    for (const auto& vm : vms) {
+        by_id.emplace(vm.id, &vm);
+        by_host.emplace(vm.host, &vm);
+    }
+    for (auto& host : hosts) {
+        host.vms.clear();
+        for (auto [at, end] = by_host.equal_range(host.id); at != end; ++at) host.vms.push_back(*at->second);
+        for (const auto id : host.vm_ids) {
+            if (const auto vm = by_id.find(id); vm != by_id.end() && vm->second->host != host.id)
+                host.vms.push_back(*vm->second);
+        }
+    }
 }
 
 std::string Reservations::change() const {
@@ -45,7 +95,7 @@ Reservations compare_reservations(const OnedHost& host, const CpuSet& forbidden)
                     free.push_back(cpu);
                 } else if (owner == OnedThread::reserved) {
                     reserved.push_back(cpu);
-                } else if (forbidden.contains(cpu)) {
+                } else if (forbidden.contains(cpu) && host.vm_ids.contains(owner)) {
                     result.forbidden_by_vm[owner].insert(cpu);
                 }
             }
@@ -56,6 +106,19 @@ Reservations compare_reservations(const OnedHost& host, const CpuSet& forbidden)
     result.to_reserve = CpuSet(std::move(free)) & forbidden;
     result.to_free = result.reserved - forbidden;
     return result;
+}
+
+// One that a VM holds costs nothing, and one that is free already keeps the choice steady.
+std::optional<unsigned> spared_cpu(const OnedNode& node, const CpuSet& forbidden) {
+    if (!node.needs_a_cpu() || !(node.cpus() - forbidden).empty()) return std::nullopt;
+    std::optional<std::pair<std::int64_t, unsigned>> best;
+    for (const auto& core : node.cores) {
+        for (const auto& [cpu, owner] : core) {
+            const std::pair rank(std::min<std::int64_t>(owner, 0), cpu);
+            if (cpu < first_placeholder && (!best || rank > *best)) best = rank;
+        }
+    }
+    return best ? std::optional(best->second) : std::nullopt;
 }
 
 }  // namespace sliceprobe

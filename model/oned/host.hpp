@@ -4,12 +4,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "base/bytes.hpp"
-#include "base/id_set.hpp"
-#include "model/host/slice.hpp"
+#include "model/oned/vm.hpp"
 
 namespace sliceprobe {
 
@@ -20,25 +19,42 @@ struct OnedThread {
 
     unsigned cpu = 0;
     std::int64_t owner = free;  ///< Otherwise a VM's id.
+
+    bool operator==(const OnedThread&) const = default;
+};
+
+using OnedCore = std::vector<OnedThread>;
+
+struct OnedPool {
+    Bytes page_size;
+    std::uint64_t pages = 0;
+    std::uint64_t used = 0;
+
+    bool operator==(const OnedPool&) const = default;
 };
 
 struct OnedNode {
     unsigned id = 0;
-    Bytes total;
-    Bytes allocated;
-    std::vector<std::vector<OnedThread>> cores;
+    // Both are signed in oned. USAGE goes below zero when a VM leaves that was never charged to the node.
+    std::int64_t total_kib = 0;
+    std::int64_t usage_kib = 0;
+    std::vector<OnedCore> cores;
+    std::vector<OnedPool> pools;
+    CpuSet dedicated;  ///< The threads of the cores that a VM has to itself.
 
+    Bytes total() const { return Bytes::from_kib(std::max<std::int64_t>(total_kib, 0)); }
+    Bytes allocated() const { return Bytes::from_kib(std::max<std::int64_t>(usage_kib, 0)); }
+    Bytes allocated_hugepages() const;
     CpuSet cpus() const;
-    /// Whether it has memory and no CPU that is free or held by a VM. oned and the scheduler abort on that.
-    bool aborts_oned() const;
-};
+    /// Whether every CPU is reserved, as it also is on a node without any.
+    bool is_wholly_reserved() const;
+    /// oned and the scheduler abort when they put an unpinned VM on a node that has no unreserved CPU.
+    /// They choose the node by `TOTAL - USAGE` alone.
+    bool aborts_oned() const { return total_kib > usage_kib && is_wholly_reserved(); }
+    /// Whether it needs an unreserved CPU now, or would once its VMs have left or its host is closed.
+    bool needs_a_cpu() const { return total_kib > 0 || usage_kib < 0; }
 
-/// A VM that has a host, from `onevm list -x`.
-struct OnedVm {
-    std::int64_t id = 0;
-    std::uint64_t host = 0;
-    CpuSet cpus;  ///< Also of a VM with only `NODE_AFFINITY` or hugepages, which no core shows.
-    NodeSet memory_nodes;
+    bool operator==(const OnedNode&) const = default;
 };
 
 struct OnedCluster {
@@ -47,41 +63,73 @@ struct OnedCluster {
     std::string reserved_memory;
 };
 
+enum class HostState { init, monitored, error, disabled, offline, unknown };
+std::string_view name_of(HostState state);
+
+/// What guests and their QEMUs together can really hold. It is at least the totals that are offered.
+struct Room {
+    std::optional<Bytes> host;
+    std::map<unsigned, Bytes> nodes;
+};
+
 /// A host as OpenNebula knows it.
 struct OnedHost {
     std::uint64_t id = 0;
     std::string name;
+    HostState state = HostState::monitored;
     std::int64_t cluster = 0;
-    std::string driver;    ///< `IM_MAD`.
-    bool offline = false;  ///< oned does not monitor it.
+    std::string driver;  ///< `IM_MAD`.
 
     // From the template. `slice` is empty for a host that the probe does not report on.
     std::string slice;
     std::string status;
-    CpuSet isolcpus;
+    CpuSet isolcpus;                     ///< As its writer meant it.
+    CpuSet listed;                       ///< As oned reads it: `0-3` is CPU 0, and a word is nothing.
+    std::string isolcpus_fault;          ///< Why it is no list, if it is none.
+    std::optional<CpuSet> own_isolcpus;  ///< The copy in our report, which nobody else writes.
+    CpuSet displaced;                    ///< What another writer had listed, before sync restored ours.
     CpuSet allowed;
+    CpuSet ignored;
     std::optional<NodeSet> mems;
+    Room room;
     std::string reserved_cpu;
     std::string reserved_memory;
+    bool takes_pinned_vms = false;
+    bool has_any_report = true;  ///< An update without `--append` erases it, whichever probe made it.
     std::optional<std::chrono::sys_seconds> reported;
     std::string version;
     std::string token;
+    std::string report;
     std::string confirmed;
-    std::int64_t running_vms = 0;
+    std::vector<std::string> our_attributes;  ///< By name.
 
     CpuPercent total_cpu = 0;
     CpuPercent max_cpu = 0;  ///< After `RESERVED_CPU`.
     CpuPercent allocated_cpu = 0;
     Bytes total_memory;
+    Bytes max_memory;
     Bytes allocated_memory;
     Bytes allocated_hugepages;  ///< Part of the above.
     std::vector<OnedNode> nodes;
+    std::set<std::int64_t> vm_ids;  ///< Those on its books. A VM that migrates is on both hosts'.
+    std::vector<OnedVm> vms;        ///< Those of them that `onevm list` shows, and any that name this host.
 
     /// The CPUs in its cores that the probe made up. They stay reserved for as long as the host exists.
     CpuSet placeholders() const;
+    /// The CPUs that our report keeps from VMs, whatever has become of `ISOLCPUS` since.
+    CpuSet forbidden() const;
+    /// Those of them that follow from the slice alone.
+    CpuSet outside_slice() const;
+    const OnedVm* find_vm(std::int64_t vm) const;
     bool is_ours() const { return !slice.empty(); }
+    bool is_offline() const { return state == HostState::offline; }
     bool in_error() const { return status.starts_with("error:"); }
+    /// oned goes by the figures of a report that is no longer in the template.
+    bool is_erased() const { return !is_ours() && !has_any_report && total_cpu > 0; }
 };
+
+/// Gives each host its `vms`.
+void assign_vms(std::vector<OnedHost>& hosts, const std::vector<OnedVm>& vms);
 
 /// How oned's cores stand against a list of CPUs that VMs must not have.
 struct Reservations {
@@ -90,7 +138,7 @@ struct Reservations {
     CpuSet reserved;  ///< Now.
     CpuSet to_reserve;
     CpuSet to_free;
-    std::map<std::int64_t, CpuSet> forbidden_by_vm;
+    std::map<std::int64_t, CpuSet> forbidden_by_vm;  ///< Of the VMs that are on the host.
 
     bool update_due() const { return !to_reserve.empty() || !to_free.empty(); }
     /// What an update would do: `reserve 3,11 and free 4`.
@@ -98,5 +146,8 @@ struct Reservations {
 };
 
 Reservations compare_reservations(const OnedHost& host, const CpuSet& forbidden);
+
+/// The one CPU that a node keeps unreserved against the abort, if it needs one and all are `forbidden`.
+std::optional<unsigned> spared_cpu(const OnedNode& node, const CpuSet& forbidden);
 
 }  // namespace sliceprobe

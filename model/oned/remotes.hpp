@@ -22,6 +22,7 @@ struct Remotes {
     std::string confirmation(std::uint64_t host) const {
         return confirmations() + '/' + std::to_string(host);
     }
+    std::string known_name(std::uint64_t host) const { return confirmation(host) + ".name"; }
 };
 
 }  // namespace sliceprobe

@@ -2,20 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "model/capacity/cores.hpp"
 
 namespace sliceprobe {
 namespace {
 
-bool keeps_a_cpu(const OnedNode& node, const CpuSet& list) {
-    return std::ranges::any_of(node.cores, [&](const auto& core) {
-        return std::ranges::any_of(
-            core, [&](const OnedThread& t) { return t.owner >= 0 || !list.contains(t.cpu); });
-    });
+bool is_urgent(const OnedHost& host) {
+    return std::ranges::any_of(
+        host.nodes, [](const OnedNode& node) { return node.needs_a_cpu() && node.is_wholly_reserved(); });
 }
 
-std::vector<std::string> notes_on(const OnedHost& host) {
-    const Reservations reservations = compare_reservations(host, host.isolcpus);
+CpuSet spared_cpus(const OnedHost& host, const CpuSet& forbidden) {
+    CpuSet spared;
+    for (const auto& node : host.nodes) {
+        if (const auto cpu = spared_cpu(node, forbidden)) spared.insert(*cpu);
+    }
+    return spared;
+}
+
+std::vector<std::string> notes_on(const OnedHost& host, const Reservations& reservations) {
     std::vector<std::string> notes;
     notes.reserve(reservations.forbidden_by_vm.size());
     for (const auto& [vm, cpus] : reservations.forbidden_by_vm) {
@@ -25,58 +32,138 @@ std::vector<std::string> notes_on(const OnedHost& host) {
         notes.push_back(
             fmt::format("must be re-created: CPU {} is in its cores twice", reservations.twice.ranges()));
     }
-    if (const CpuSet missing = host.allowed - host.isolcpus - reservations.known; !missing.empty()) {
+    if (const CpuSet missing = host.allowed - host.forbidden() - reservations.known; !missing.empty()) {
         notes.push_back(fmt::format("must be re-created: allowed CPU {} is in no core", missing.ranges()));
     }
     return notes;
 }
 
+// In steps of four, or of an eighth at most, so that the host need not hear of every VM.
+std::size_t rounded_up_vms(std::size_t vms) {
+    const std::size_t step = std::max<std::size_t>(4, std::bit_floor(vms) / 8);
+    return (vms + step - 1) / step * step;
+}
+
+Confirmation confirmation_for(const OnedHost& host, const CpuSet& forbidden, bool settled) {
+    Confirmation confirmation{.token = host.token};
+    for (const auto& node : host.nodes) {
+        if (!(node.cpus() - forbidden).empty()) confirmation.nodes.insert(node.id);
+    }
+    // A host that has yet to get this release's probe would take any more for a damaged file.
+    if (host.report.empty()) return confirmation;
+    confirmation.report = host.report;
+    confirmation.settled = settled;
+    confirmation.booked.vms = rounded_up_vms(host.vm_ids.size());
+    for (const auto& node : host.nodes) {
+        if (node.usage_kib < 0) confirmation.debts[node.id] = Bytes::from_kib(-node.usage_kib);
+        for (const auto& pool : node.pools) {
+            if (pool.used != 0) confirmation.booked.pages.push_back({node.id, pool.page_size, pool.used});
+        }
+    }
+    return confirmation;
+}
+
+// Says why each node keeps a forbidden CPU. Returns whether one has memory, which our report never gives it.
+bool explain_spared(const OnedHost& host, const CpuSet& forbidden, std::vector<std::string>& notes) {
+    bool foreign_total = false;
+    for (const auto& node : host.nodes) {
+        const auto cpu = spared_cpu(node, forbidden);
+        if (!cpu) continue;
+        foreign_total = foreign_total || node.total_kib > 0;
+        notes.push_back(
+            node.total_kib > 0
+                ? fmt::format("our probe is gone, or its report was overwritten: node {} has memory although "
+                              "all its CPUs are listed. CPU {} stays unreserved until our next report, since "
+                              "oned would abort",
+                              node.id, *cpu)
+                : fmt::format("node {}'s USAGE is negative. CPU {} stays unreserved, since oned would abort; "
+                              "'slicectl status' has the remedy",
+                              node.id, *cpu));
+    }
+    return foreign_total;
+}
+
+std::string isolcpus_line(const CpuSet& list) {
+    return fmt::format("ISOLCPUS = \"{}\"\n", list.commas());
+}
+
+// Without our report, the reservations in force are all that is known of the slice.
+HostUpdate update_for_erased(const OnedHost& host) {
+    HostUpdate update{.urgent = is_urgent(host), .confirmation = {std::string(Confirmation::no_token)}};
+    const CpuSet kept = host.listed | compare_reservations(host, {}).reserved;
+    const CpuSet spared = spared_cpus(host, kept);
+    update.due = update.urgent && !spared.empty();
+    update.attributes = isolcpus_line(kept - spared);
+    update.purpose = fmt::format("free {}, since oned would abort", spared.ranges());
+    return update;
+}
+
 }  // namespace
 
+Overwrite overwrite_of(const OnedHost& host) {
+    const CpuSet forbidden = host.forbidden();
+    const CpuSet ours = host.own_isolcpus.value_or(host.outside_slice());
+    Overwrite overwrite{.dropped = ours - host.listed - spared_cpus(host, forbidden)};
+    // Without our own copy, an added CPU looks like one that the settings isolate.
+    if (host.own_isolcpus || !overwrite.dropped.empty())
+        overwrite.added = host.isolcpus - ours - host.placeholders();
+    return overwrite;
+}
+
+std::string how_to_keep(const OnedHost& host, const CpuSet& cpus) {
+    const CpuSet isolated = (host.forbidden() - host.outside_slice()) & host.allowed;
+    return fmt::format("put 'isolate = {}' under [host {}] in the settings", (isolated | cpus).ranges(),
+                       host.name);
+}
+
 HostUpdate update_for(const OnedHost& host) {
-    HostUpdate update{.urgent = std::ranges::any_of(host.nodes, &OnedNode::aborts_oned)};
-    if (host.in_error() && !update.urgent) {
+    if (!host.is_ours()) return update_for_erased(host);
+    const Overwrite overwrite = overwrite_of(host);
+    HostUpdate update{.urgent = is_urgent(host)};
+    if (host.in_error() && !update.urgent && overwrite.empty()) {
         update.notes = {fmt::format("left alone, since its status is '{}'", host.status)};
         return update;
     }
-    update.notes = notes_on(host);
-
-    // Our report gives such a node no memory, so its memory comes from the stock probe or an old template.
-    const CpuSet placeholders = host.placeholders();
-    CpuSet list = host.isolcpus | placeholders;
-    NodeSet released;
-    for (const auto& node : host.nodes) {
-        if (!(node.cpus() - list).empty()) update.confirmation.nodes.insert(node.id);
-        if (node.total == Bytes{} || keeps_a_cpu(node, list) || (node.cpus() - placeholders).empty())
-            continue;
-        released.insert(node.id);
-        list = list - (node.cpus() - placeholders);
-    }
-    update.confirmation.token = host.token;
-
+    const CpuSet forbidden = host.forbidden();
+    const CpuSet spared = spared_cpus(host, forbidden);
+    const CpuSet list = forbidden - spared;
     const Reservations reservations = compare_reservations(host, list);
-    update.due = reservations.update_due() || !released.empty();
-    update.purpose = reservations.update_due() ? reservations.change() : "keep its CPUs free";
-    if (list != host.isolcpus) update.attributes = fmt::format("ISOLCPUS = \"{}\"\n", list.commas());
-    if (!released.empty()) {
-        update.notes.push_back(
-            fmt::format("our probe is gone, or its report was overwritten: node {} has memory although all "
-                        "its CPUs are listed. "
-                        "Its reservations are released until our next report, since oned would abort",
-                        released.ranges()));
-        // No host has this token, and one that still has the probe reports at once when it is told so.
-        if (!host.token.empty()) update.attributes += "SLICEPROBE_TOKEN = \"0\"\n";
-        update.confirmation = {};
+    update.notes = notes_on(host, compare_reservations(host, forbidden));
+    update.confirmation =
+        confirmation_for(host, forbidden, spared.empty() && reservations.forbidden_by_vm.empty());
+    if (explain_spared(host, forbidden, update.notes) && !host.token.empty())
+        update.confirmation.token = Confirmation::no_token;
+
+    // Any later update applies the template's list, so that must be right as well.
+    const bool rewrites = (reservations.known & list) != (reservations.known & host.listed) ||
+                          !overwrite.empty() || !host.isolcpus_fault.empty();
+    update.due = reservations.update_due() || rewrites;
+    update.purpose = reservations.update_due() ? reservations.change() : "restore its ISOLCPUS";
+    if (rewrites) update.attributes = isolcpus_line(list);
+    if (!overwrite.added.empty()) {
+        update.attributes +=
+            fmt::format("SLICEPROBE_DISPLACED = \"{}\"\n", (host.displaced | overwrite.added).ranges());
+        update.notes.push_back(fmt::format("ISOLCPUS was overwritten. To keep CPU {} reserved, {}",
+                                           overwrite.added.ranges(), how_to_keep(host, overwrite.added)));
     }
     return update;
 }
 
 HostUpdate release_of(const OnedHost& host) {
-    return {
-        .due = true,
-        .urgent = std::ranges::any_of(host.nodes, &OnedNode::aborts_oned),
-        .attributes = fmt::format("ISOLCPUS = \"{}\"\nCGROUP_SLICE = \"\"\n", host.placeholders().commas()),
-        .purpose = "release its reservations"};
+    return {.due = true,
+            .urgent = is_urgent(host),
+            .attributes = isolcpus_line(host.placeholders()) + "CGROUP_SLICE = \"\"\n",
+            .purpose = "release its reservations"};
+}
+
+// An empty vector removes an attribute, so no edit of anyone else's can be lost.
+HostUpdate erasure_of(const OnedHost& host) {
+    HostUpdate update{.due = !host.our_attributes.empty(),
+                      .urgent = is_urgent(host),
+                      .attributes = host.is_ours() ? isolcpus_line(host.placeholders()) : "",
+                      .purpose = "remove our attributes"};
+    for (const auto& name : host.our_attributes) update.attributes += name + " = []\n";
+    return update;
 }
 
 }  // namespace sliceprobe

@@ -8,17 +8,33 @@ namespace sliceprobe {
 /// What `slicectl sync` does about one host.
 struct HostUpdate {
     bool due = false;
-    bool urgent = false;     ///< oned would abort on the host as it stands.
+    bool urgent = false;     ///< oned would abort on the host as it stands, or once a VM has left it.
     std::string attributes;  ///< Any update makes oned apply `ISOLCPUS`, so this is usually empty.
     std::string purpose;
     std::vector<std::string> notes;
     Confirmation confirmation;  ///< What holds once the update is made.
 };
 
-/// Never leaves a node with memory and no unreserved CPU, and never frees a placeholder.
+/// For a host that is ours or erased. Never leaves a node open to the abort, and never frees a placeholder.
 HostUpdate update_for(const OnedHost& host);
 
 /// Clears the reservations but for the placeholders, and our mark, until the probe next reports.
 HostUpdate release_of(const OnedHost& host);
+
+/// Releases the host if it is ours, and removes every attribute of ours from its template.
+HostUpdate erasure_of(const OnedHost& host);
+
+/// What another writer has done to `ISOLCPUS` since our report.
+struct Overwrite {
+    CpuSet dropped;
+    CpuSet added;
+
+    bool empty() const { return dropped.empty() && added.empty(); }
+};
+
+Overwrite overwrite_of(const OnedHost& host);
+
+/// `put 'isolate = 2-3,5' under [host kvm1] in the settings`, with the CPUs that it isolates already.
+std::string how_to_keep(const OnedHost& host, const CpuSet& cpus);
 
 }  // namespace sliceprobe

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <charconv>
+
 #include "base/id_list.hpp"
 #include "parsers/opennebula/confirmation.hpp"
 #include "parsers/xml.hpp"
@@ -14,9 +17,27 @@ std::uint64_t number_at(pugi::xml_node node, const char* path, const std::string
 }
 
 // Figures that reservations and oned's own arithmetic can take below zero, and that a new host lacks.
-std::uint64_t amount_at(pugi::xml_node node, const char* path, const std::string& where) {
+std::int64_t signed_at(pugi::xml_node node, const char* path, const std::string& where) {
     const auto text = text_at(node, path);
-    return text.empty() ? 0 : std::max<std::int64_t>(0, parse_signed(text, {where, 0, path}));
+    constexpr auto bound = static_cast<std::int64_t>(beyond_any_memory.kib());
+    return text.empty() ? 0 : std::clamp(parse_signed(text, {where, 0, path}), -bound, bound);
+}
+
+std::uint64_t amount_at(pugi::xml_node node, const char* path, const std::string& where) {
+    return std::max<std::int64_t>(0, signed_at(node, path, where));
+}
+
+template <class Set>
+Set list_at(pugi::xml_node node, const char* path, const std::string& where) {
+    return typed_list<Set>(text_at(node, path), {where, 0, path});
+}
+
+// As oned reads a number that a person typed: as far as it goes, and not at all where it starts badly.
+template <class Number>
+std::optional<Number> leading_number(std::string_view text) {
+    Number number{};
+    const bool read = std::from_chars(text.begin(), text.end(), number).ec == std::errc{};
+    return read ? std::optional(number) : std::nullopt;
 }
 
 std::vector<OnedThread> parse_threads(std::string_view list, const Place& place) {
@@ -33,56 +54,155 @@ std::vector<OnedThread> parse_threads(std::string_view list, const Place& place)
 OnedNode parse_node(pugi::xml_node element, const std::string& where) {
     OnedNode node{.id = static_cast<unsigned>(
                       parse_unsigned(text_at(element, "NODE_ID"), {where, 0, "NODE_ID"}, NodeSet::max_id)),
-                  .total = Bytes::from_kib(amount_at(element, "MEMORY/TOTAL", where)),
-                  .allocated = Bytes::from_kib(amount_at(element, "MEMORY/USAGE", where))};
+                  .total_kib = signed_at(element, "MEMORY/TOTAL", where),
+                  .usage_kib = signed_at(element, "MEMORY/USAGE", where)};
     for (const auto core : element.children("CORE")) {
         node.cores.push_back(parse_threads(text_at(core, "CPUS"), {where, 0, "CORE/CPUS"}));
+        if (text_at(core, "DEDICATED") != "YES") continue;
+        for (const auto& thread : node.cores.back()) node.dedicated.insert(thread.cpu);
+    }
+    for (const auto pool : element.children("HUGEPAGE")) {
+        node.pools.push_back({Bytes::from_kib(amount_at(pool, "SIZE", where)),
+                              amount_at(pool, "PAGES", where), amount_at(pool, "USAGE", where)});
     }
     return node;
 }
 
+HostState parse_state(std::string_view text) {
+    // The states 1 and 5 to 7 are those of a host that is just being monitored.
+    using enum HostState;
+    constexpr std::array states{init, monitored, monitored, error, disabled, error, init, disabled, offline};
+    const auto number = leading_number<std::size_t>(text).value_or(states.size());
+    return number < states.size() ? states.at(number) : unknown;
+}
+
+// Anyone may write anything there, and oned takes it.
+void parse_isolcpus(std::string_view text, OnedHost& host) {
+    for (auto rest = text; !rest.empty();) {
+        const auto cpu = leading_number<unsigned>(trim(take_until(rest, ',')));
+        if (cpu && *cpu <= CpuSet::max_id) host.listed.insert(*cpu);
+    }
+    try {
+        host.isolcpus = typed_list<CpuSet>(text, {"ISOLCPUS"});
+    } catch (const Error& error) {
+        host.isolcpus = host.listed;
+        host.isolcpus_fault = error.what();
+    }
+}
+
+Room parse_room(pugi::xml_node attributes, const std::string& where) {
+    Room room;
+    if (!text_at(attributes, "CGROUP_MEMORY_ROOM").empty())
+        room.host = Bytes::from_kib(number_at(attributes, "CGROUP_MEMORY_ROOM", where));
+    const Place place{where, 0, "CGROUP_NODE_ROOM"};
+    for (auto rest = text_at(attributes, "CGROUP_NODE_ROOM"); !rest.empty();) {
+        auto size = take_until(rest, ',');
+        const auto node =
+            static_cast<unsigned>(parse_unsigned(take_until(size, ':'), place, NodeSet::max_id));
+        room.nodes[node] = Bytes::from_kib(parse_unsigned(size, place));
+    }
+    return room;
+}
+
+void parse_template(pugi::xml_node attributes, const std::string& where, OnedHost& host) {
+    host.version = text_at(attributes, "SLICEPROBE_VERSION");
+    host.confirmed = text_at(attributes, "SLICEPROBE_CONFIRMED");
+    if (const auto token = text_at(attributes, "SLICEPROBE_TOKEN"); is_token(token)) host.token = token;
+    if (const auto report = text_at(attributes, "SLICEPROBE_REPORT"); is_token(report)) host.report = report;
+    if (const auto time = amount_at(attributes, "SLICEPROBE_TIME", where); time != 0)
+        host.reported = std::chrono::sys_seconds(std::chrono::seconds(time));
+    if (!attributes.child("SLICEPROBE_ISOLCPUS").empty())
+        host.own_isolcpus = list_at<CpuSet>(attributes, "SLICEPROBE_ISOLCPUS", where);
+    host.displaced = list_at<CpuSet>(attributes, "SLICEPROBE_DISPLACED", where);
+    if (!text_at(attributes, "CGROUP_MEMS").empty())
+        host.mems = list_at<NodeSet>(attributes, "CGROUP_MEMS", where);
+    host.slice = text_at(attributes, "CGROUP_SLICE");
+    host.status = text_at(attributes, "CGROUP_STATUS");
+    host.allowed = list_at<CpuSet>(attributes, "CGROUP_ALLOWED", where);
+    host.ignored = list_at<CpuSet>(attributes, "CGROUP_IGNORED", where);
+    host.room = parse_room(attributes, where);
+    parse_isolcpus(text_at(attributes, "ISOLCPUS"), host);
+    host.reserved_cpu = text_at(attributes, "RESERVED_CPU");
+    host.reserved_memory = text_at(attributes, "RESERVED_MEM");
+    host.takes_pinned_vms = lower_case(text_at(attributes, "PIN_POLICY")) == "pinned";
+    host.has_any_report = !attributes.child("TOTALCPU").empty();
+    for (const auto attribute : attributes) {
+        const std::string_view name = attribute.name();
+        if (name.starts_with("CGROUP_") || name.starts_with("SLICEPROBE_"))
+            host.our_attributes.emplace_back(name);
+    }
+}
+
+OnedHost named_host(pugi::xml_node element) {
+    return {.id = leading_number<std::uint64_t>(text_at(element, "ID")).value_or(0),
+            .name = std::string(text_at(element, "NAME")),
+            .state = parse_state(text_at(element, "STATE"))};
+}
+
 OnedHost parse_host(pugi::xml_node element, const File& file) {
-    OnedHost host;
-    host.name = text_at(element, "NAME");
+    OnedHost host = named_host(element);
     const auto where = fmt::format("{}: host {}", file.path, host.name);
     host.id = number_at(element, "ID", where);
-    constexpr std::string_view offline_state = "8";
-    host.offline = text_at(element, "STATE") == offline_state;
     host.cluster = static_cast<std::int64_t>(amount_at(element, "CLUSTER_ID", where));
     host.driver = text_at(element, "IM_MAD");
-    host.version = text_at(element, "TEMPLATE/SLICEPROBE_VERSION");
-    host.confirmed = text_at(element, "TEMPLATE/SLICEPROBE_CONFIRMED");
-    if (const auto token = text_at(element, "TEMPLATE/SLICEPROBE_TOKEN"); is_token(token)) host.token = token;
-    if (const auto time = amount_at(element, "TEMPLATE/SLICEPROBE_TIME", where); time != 0) {
-        host.reported = std::chrono::sys_seconds(std::chrono::seconds(time));
-    }
-    if (const auto mems = text_at(element, "TEMPLATE/CGROUP_MEMS"); !mems.empty()) {
-        host.mems = typed_list<NodeSet>(mems, {where, 0, "CGROUP_MEMS"});
-    }
-    host.slice = text_at(element, "TEMPLATE/CGROUP_SLICE");
-    host.status = text_at(element, "TEMPLATE/CGROUP_STATUS");
-    host.isolcpus = typed_list<CpuSet>(text_at(element, "TEMPLATE/ISOLCPUS"), {where, 0, "ISOLCPUS"});
-    host.allowed =
-        typed_list<CpuSet>(text_at(element, "TEMPLATE/CGROUP_ALLOWED"), {where, 0, "CGROUP_ALLOWED"});
-    host.reserved_cpu = text_at(element, "TEMPLATE/RESERVED_CPU");
-    host.reserved_memory = text_at(element, "TEMPLATE/RESERVED_MEM");
+    parse_template(element.child("TEMPLATE"), where, host);
 
     const auto share = element.child("HOST_SHARE");
     if (share.empty()) throw Error({where}, "has no HOST_SHARE");
-    host.running_vms =
-        std::distance(element.child("VMS").children("ID").begin(), element.child("VMS").children("ID").end());
+    for (const auto vm : element.child("VMS").children("ID"))
+        host.vm_ids.insert(parse_signed(trim(vm.text().get()), {where, 0, "VMS/ID"}));
     host.total_cpu = amount_at(share, "TOTAL_CPU", where);
     host.max_cpu = amount_at(share, "MAX_CPU", where);
     host.allocated_cpu = amount_at(share, "CPU_USAGE", where);
     host.total_memory = Bytes::from_kib(amount_at(share, "TOTAL_MEM", where));
+    host.max_memory = Bytes::from_kib(amount_at(share, "MAX_MEM", where));
     host.allocated_memory = Bytes::from_kib(amount_at(share, "MEM_USAGE", where));
     for (const auto node : share.child("NUMA_NODES").children("NODE")) {
         host.nodes.push_back(parse_node(node, where));
-        for (const auto pool : node.children("HUGEPAGE"))
-            host.allocated_hugepages +=
-                Bytes::from_kib(amount_at(pool, "SIZE", where)) * amount_at(pool, "USAGE", where);
+        host.allocated_hugepages += host.nodes.back().allocated_hugepages();
     }
     return host;
+}
+
+// A VM's owner writes its template, so no value there may keep the other VMs from being read.
+template <class Number>
+Number typed_number(pugi::xml_node node, const char* path) {
+    return leading_number<Number>(text_at(node, path)).value_or(0);
+}
+
+OnedCell parse_cell(pugi::xml_node element, const std::string& where) {
+    const auto node = [&](const char* path) {
+        const auto id = leading_number<unsigned>(text_at(element, path));
+        return id && *id <= NodeSet::max_id ? id : std::nullopt;
+    };
+    return {.vcpus = typed_number<unsigned>(element, "TOTAL_CPUS"),
+            .memory =
+                std::min(Bytes::from_kib(typed_number<std::uint64_t>(element, "MEMORY")), beyond_any_memory),
+            .cpus = list_at<CpuSet>(element, "CPUS", where),
+            .node = node("NODE_ID"),
+            .memory_node = node("MEMORY_NODE_ID")};
+}
+
+OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::string& where) {
+    const auto attributes = element.child("TEMPLATE");
+    const auto policy = lower_case(text_at(attributes, "TOPOLOGY/PIN_POLICY"));
+    OnedVm vm{.id = static_cast<std::int64_t>(number_at(element, "ID", where)),
+              .host = number_at(history, "HID", where),
+              .cpu = CpuPercent{100} * typed_number<unsigned>(attributes, "CPU"),
+              .vcpus = std::max(1U, typed_number<unsigned>(attributes, "VCPU")),
+              .memory = Bytes{mebibyte} * typed_number<std::uint64_t>(attributes, "MEMORY"),
+              .page_size = Bytes{mebibyte} * typed_number<unsigned>(attributes, "TOPOLOGY/HUGEPAGE_SIZE"),
+              .pinned = policy == "core" || policy == "thread" || policy == "shared",
+              .whole_cores = policy == "core",
+              .threads = typed_number<unsigned>(attributes, "TOPOLOGY/THREADS"),
+              .needs_scheduler = !text_at(element, "USER_TEMPLATE/SCHED_REQUIREMENTS").empty() ||
+                                 !attributes.child("VMGROUP").empty() || !attributes.child("PCI").empty() ||
+                                 !text_at(attributes, "CPU_MODEL/FEATURES").empty()};
+    if (text_at(element, "STATE") == "8") vm.state = OnedVm::State::powered_off;
+    if (text_at(element, "STATE") == "3" && text_at(element, "LCM_STATE") == "3")
+        vm.state = OnedVm::State::running;
+    for (const auto cell : attributes.children("NUMA_NODE")) vm.cells.push_back(parse_cell(cell, where));
+    return vm;
 }
 
 }  // namespace
@@ -99,7 +219,8 @@ HostList parse_host_list(File file) {
         try {
             pool.hosts.push_back(parse_host(element, file));
         } catch (const Error& error) {
-            pool.unreadable.push_back({!text_at(element, "TEMPLATE/CGROUP_SLICE").empty(), error.what()});
+            pool.unreadable.push_back(
+                {!text_at(element, "TEMPLATE/CGROUP_SLICE").empty(), error.what(), named_host(element)});
         }
     });
     return pool;
@@ -112,17 +233,8 @@ std::vector<OnedVm> parse_vm_list(File file) {
         const auto state = text_at(element, "STATE");
         const auto history = element.child("HISTORY_RECORDS").last_child();
         if ((state != "3" && state != "5" && state != "8") || history.empty()) return;
-        const auto where = fmt::format("{}: VM {}", file.path, text_at(element, "ID"));
-        OnedVm vm{static_cast<std::int64_t>(number_at(element, "ID", where)),
-                  number_at(history, "HID", where)};
-        for (const auto node : element.child("TEMPLATE").children("NUMA_NODE")) {
-            vm.cpus = vm.cpus | typed_list<CpuSet>(text_at(node, "CPUS"), {where, 0, "NUMA_NODE/CPUS"});
-            const auto memory = text_at(node, "MEMORY_NODE_ID");
-            const auto home = memory.empty() ? text_at(node, "NODE_ID") : memory;
-            if (home != "-1")
-                vm.memory_nodes = vm.memory_nodes | typed_list<NodeSet>(home, {where, 0, "NUMA_NODE"});
-        }
-        if (!vm.cpus.empty() || !vm.memory_nodes.empty()) vms.push_back(std::move(vm));
+        vms.push_back(
+            parse_vm(element, history, fmt::format("{}: VM {}", file.path, text_at(element, "ID"))));
     });
     return vms;
 }

@@ -19,6 +19,7 @@ struct HostList {
     struct Unreadable {
         bool is_ours = false;
         std::string reason;
+        OnedHost host;  ///< Only what names it.
     };
     std::vector<Unreadable> unreadable;  ///< One bad host does not hide the others.
 };
@@ -26,7 +27,7 @@ struct HostList {
 /// The output of `onehost list -x`.
 HostList parse_host_list(File file);
 
-/// Of the output of `onevm list -x`, the VMs that are tied to CPUs or nodes of a host.
+/// Of the output of `onevm list -x --extended`, the VMs that have a place on a host.
 std::vector<OnedVm> parse_vm_list(File file);
 std::vector<OnedCluster> parse_cluster_list(File file);
 

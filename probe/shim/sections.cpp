@@ -11,7 +11,7 @@
 #include "parsers/settings/settings_file.hpp"
 #include "probe/commands.hpp"
 #include "probe/shim/trust_file.hpp"
-#include "probe/shim/watcher.hpp"
+#include "probe/shim/withhold.hpp"
 #include "probe/survey.hpp"
 
 namespace sliceprobe {
@@ -46,18 +46,21 @@ struct SystemView {
 SystemView system_view(const ShimCall& call) {
     auto [settings, uses_clock] = fleet_settings(call);
     Host host = read_host(*open_root(settings.root), settings);
-    TrustFile file(call, open_nodes(host, settings.policy));
+    TrustFile file(call, open_nodes(host, settings.policy), reconcile(host, settings.policy));
+    settings.policy.booked = file.confirmed().booked;
     if (file.trust().managed || !uses_clock) {
         settings.policy.held = file.trust().open - file.trust().trusted;
     } else if (settings.state.empty()) {
         settings.state = file.path() + ".holds";
     }
     Survey survey = survey_of(std::move(host), settings, true);
+    withhold_nodes(file, survey);
+    mark_ignored(survey.findings, settings.ignore);
     return {std::move(settings), std::move(file), std::move(survey)};
 }
 
 // Free memory moves all the time, and can wait for the next period.
-std::string digest_of_view(const SystemView& view) {
+ReportState state_of_view(const SystemView& view) {
     Capacity lasting = view.survey.capacity;
     for (auto& node : lasting.nodes) {
         node.free = {};
@@ -66,7 +69,17 @@ std::string digest_of_view(const SystemView& view) {
     }
     std::string names;
     for (const auto& finding : view.survey.findings) names += finding.counts() ? finding.name : "";
-    return digest_of(as_template(lasting, names) + view.file.confirmed().text());
+    const TrustFile& file = view.file;
+    return {.content = digest_of(as_template(lasting, names) + debt_lines(file, lasting)),
+            .delivery = digest_of(file.delivery() + file.confirmed().text()),
+            .in_oned = file.confirmed().report,
+            .managed = file.trust().managed,
+            .urgent = file.trust().holds_pins()};
+}
+
+// The shell prints the report that closes a host, and sync answers none such. So it is repeated for good.
+ReportState state_of_failure(const ShimCall& call, const Error& error) {
+    return {.content = digest_of(error.what()), .managed = is_folder(call.remotes.confirmations())};
 }
 
 }  // namespace
@@ -76,12 +89,12 @@ std::string report_system(const ShimCall& call) {
         try {
             return system_view(call);
         } catch (const Error& error) {
-            write_hint(call, "reported", digest_of(error.what()));
+            note_sent(call, state_of_failure(call, error));
             throw;
         }
     }();
     // A stock probe that ran first has won this round, so the watcher is to send another at once.
-    write_hint(call, "reported", call.stock_active ? "" : digest_of_view(view));
+    const std::string report = note_sent(call, call.stock_active ? ReportState{} : state_of_view(view));
     if (view.settings.policy.headroom.automatic)
         write_hint(call, "headroom", std::to_string(view.survey.capacity.kept.total.count));
     Findings& findings = view.survey.findings;
@@ -94,6 +107,9 @@ std::string report_system(const ShimCall& call) {
     }
     mark_ignored(findings, view.settings.ignore);
     return as_template(view.survey.capacity, status_of(findings)) +
+           debt_lines(view.file, view.survey.capacity) +
+           text_attribute("SLICEPROBE_ISOLCPUS", view.survey.capacity.reserved.ranges()) +
+           text_attribute("SLICEPROBE_REPORT", report) +
            text_attribute("SLICEPROBE_TIME", std::to_string(seconds_now().time_since_epoch().count())) +
            text_attribute("SLICEPROBE_VERSION", version()) +
            text_attribute("SLICEPROBE_TOKEN", view.file.trust().token) +
@@ -106,11 +122,11 @@ std::string report_monitor(const ShimCall& call) {
     return report(settings, *open_root(settings.root)).text;
 }
 
-std::string system_digest(const ShimCall& call) {
+ReportState system_state(const ShimCall& call) {
     try {
-        return digest_of_view(system_view(call));
+        return state_of_view(system_view(call));
     } catch (const Error& error) {
-        return digest_of(error.what());
+        return state_of_failure(call, error);
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probe/shim/call.hpp"
+#include "probe/shim/outbox.hpp"
 
 namespace sliceprobe {
 
@@ -10,7 +10,7 @@ namespace sliceprobe {
 std::string report_system(const ShimCall& call);
 std::string report_monitor(const ShimCall& call);
 
-/// Differs from the file `run_file("reported")` exactly when oned should get a new system section.
-std::string system_digest(const ShimCall& call);
+/// For the watcher. Where the host must be closed, it describes the report that closes it.
+ReportState system_state(const ShimCall& call);
 
 }  // namespace sliceprobe

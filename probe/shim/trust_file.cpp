@@ -1,12 +1,14 @@
 #include "probe/shim/trust_file.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/digest.hpp"
 #include "base/private_folder.hpp"
 #include "base/replace_file.hpp"
 #include "parsers/opennebula/confirmation.hpp"
+#include "probe/shim/withhold.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -28,26 +30,39 @@ std::string trust_path(const ShimCall& call) {
                        digest_of(call.remotes.path + '\n' + call.host_name));
 }
 
+std::string time_of_change(const std::string& path) {
+    struct stat status {};
+    ::stat(path.c_str(), &status);
+    return fmt::format("{}.{}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string trust_text(const Trust& trust) {
+    std::string text =
+        fmt::format("token {}\nopen {}\ntrusted {}\nmanaged {}\nsettled {}\npinnable {}\npages", trust.token,
+                    trust.open.ranges(), trust.trusted.ranges(), trust.managed ? "yes" : "no",
+                    trust.settled ? "yes" : "no", trust.pinnable.ranges());
+    for (const auto& pool : trust.pages) text += ' ' + pages_text(pool);
+    return text + '\n';
+}
+
 }  // namespace
 
-TrustFile::TrustFile(const ShimCall& call, const OpenNodes& nodes)
+TrustFile::TrustFile(const ShimCall& call, const OpenNodes& nodes, const Capacity& unheld)
     : path_(trust_path(call)),
+      delivery_(time_of_change(call.remotes.confirmation(call.host_id))),
       confirmed_(parse_confirmation(text_or_nothing(call.remotes.confirmation(call.host_id)))),
       before_(parse_trust(text_or_nothing(path_))) {
     const auto moment = std::chrono::system_clock::now().time_since_epoch().count();
     trust_ = next_trust(before_, {nodes.open, is_folder(call.remotes.confirmations()), confirmed_,
-                                  digest_of(fmt::format("{} {}", moment, ::getpid()))});
+                                  digest_of(fmt::format("{} {}", moment, ::getpid())), unheld.pinnable,
+                                  offered_pages(unheld)});
     matters_ = trust_.managed || before_ || nodes.open != nodes.all;
 }
 
 void TrustFile::save(Findings& findings) const {
     if (before_ == trust_) return;
     try {
-        replace_file(
-            path_,
-            fmt::format("token {}\nopen {}\ntrusted {}\nmanaged {}\n", trust_.token, trust_.open.ranges(),
-                        trust_.trusted.ranges(), trust_.managed ? "yes" : "no"),
-            0600);
+        replace_file(path_, trust_text(trust_), 0600);
     } catch (const Error& error) {
         if (!matters_) return;
         findings.push_back({"state-unwritable", Severity::warning, error.what(),

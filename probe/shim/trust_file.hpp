@@ -10,11 +10,14 @@ namespace sliceprobe {
 /// A host's `Trust`, kept in its user's private folder, or else in its copy of the tree.
 class TrustFile {
 public:
-    /// Reads it and the front-end's confirmation, and works out what holds now.
-    TrustFile(const ShimCall& call, const OpenNodes& nodes);
+    /// Reads it and the front-end's confirmation, and works out what holds now. `unheld` is what the host
+    /// would offer if it knew nothing of oned.
+    TrustFile(const ShimCall& call, const OpenNodes& nodes, const Capacity& unheld);
 
     const Trust& trust() const { return trust_; }
     const Confirmation& confirmed() const { return confirmed_; }
+    /// Changes whenever `sync` delivers a confirmation, even the same one again.
+    const std::string& delivery() const { return delivery_; }
     const std::string& path() const { return path_; }
 
     /// Writes a change. A failure that matters becomes a finding.
@@ -22,6 +25,7 @@ public:
 
 private:
     std::string path_;
+    std::string delivery_;
     Confirmation confirmed_;
     std::optional<Trust> before_;
     Trust trust_;

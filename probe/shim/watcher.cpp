@@ -1,11 +1,6 @@
 #include "probe/shim/watcher.hpp"
 
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-
-#include <ctime>
-#include <tuple>
 
 #include "base/descriptor.hpp"
 #include "base/file.hpp"
@@ -14,8 +9,6 @@
 namespace sliceprobe {
 namespace {
 
-// A report is one datagram, which can be lost or overtaken by an older one. So each is sent twice.
-constexpr std::time_t seconds_to_repeat = 30;
 constexpr unsigned seconds_to_live = 120;
 
 }  // namespace
@@ -26,18 +19,9 @@ void watch(const ShimCall& call) {
     if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
     ::alarm(seconds_to_live);
 
-    // It is emptied, not removed: a file that vanishes can fail OpenNebula's copy of the tree.
-    const std::string again = call.run_file("again");
-    const std::string digest = system_digest(call);
-    struct stat status {};
-    if (digest != read_hint(call, "reported")) {
-        write_hint(call, "reported", digest);
-        write_hint(call, "again", digest);
-    } else if (::lstat(again.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-               std::abs(std::time(nullptr) - status.st_mtime) < seconds_to_repeat ||
-               ::truncate(again.c_str(), 0) != 0) {
-        return;
-    }
+    const ReportState state = system_state(call);
+    if (!is_report_due(call, state)) return;
+    note_sent(call, state);
     const std::string sender = call.remotes.ours() + "/report-early.rb";
     ::execlp("ruby", "ruby", sender.c_str(), call.driver.c_str(), call.hypervisor.c_str(),
              std::to_string(call.host_id).c_str(), call.host_name.c_str(), nullptr);

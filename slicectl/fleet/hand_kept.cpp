@@ -33,6 +33,8 @@ std::string sections_for_hand_kept(const HostList& pool, const File& settings) {
     std::string sections;
     for (const auto& host : pool.hosts) {
         if (host.is_ours()) continue;
+        if (!host.isolcpus_fault.empty())
+            throw Error(fmt::format("host {}: {}", host.name, host.isolcpus_fault));
         const CpuSet isolated = present.for_host(host.name).policy.isolate;
         if ((host.isolcpus - host.placeholders() - isolated).empty()) continue;
         sections += fmt::format("\n# This host's ISOLCPUS was kept by hand.\n[host {}]\nisolate = {}\n",

@@ -20,6 +20,15 @@ std::string variable(const char* name) {
     return value == nullptr ? "" : value;
 }
 
+// Ruby can print a warning of its own before the document.
+File list_from(const std::vector<std::string>& words, std::chrono::milliseconds timeout, std::size_t limit) {
+    File list = run_program(words, timeout, limit);
+    if (const auto start = list.text.find("\n<");
+        !trim(list.text).starts_with('<') && start != std::string::npos)
+        list.text.erase(0, start + 1);
+    return list;
+}
+
 }  // namespace
 
 Remotes remotes_of(const CommandLine& line) {
@@ -34,21 +43,16 @@ Remotes remotes_of(const CommandLine& line) {
 Onehost::Onehost(const CommandLine& line) : timeout(parse_timeout(line.value("timeout").value_or("60"))) {}
 
 HostList Onehost::list() const {
-    return parse_host_list(run_program({"onehost", "list", "-x"}, timeout, host_list_limit));
+    return parse_host_list(list_from({"onehost", "list", "-x"}, timeout, host_list_limit));
 }
 
-// Only the extended list has each VM's NUMA nodes. It is optional, since it can be too large or too slow.
+// Only the extended list has each VM's NUMA nodes.
 std::vector<OnedVm> Onehost::vms() const {
-    try {
-        return parse_vm_list(
-            run_program({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit));
-    } catch (const Error&) {
-        return parse_vm_list(run_program({"onevm", "list", "-x"}, timeout, 4 * host_list_limit));
-    }
+    return parse_vm_list(list_from({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit));
 }
 
 std::vector<OnedCluster> Onehost::clusters() const {
-    return parse_cluster_list(run_program({"onecluster", "list", "-x"}, timeout, host_list_limit));
+    return parse_cluster_list(list_from({"onecluster", "list", "-x"}, timeout, host_list_limit));
 }
 
 // Two runs at once do no harm, only the same work twice. So a user without a private folder needs no lock.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <memory>
 
@@ -33,6 +34,23 @@ private:
     std::string path_;
 };
 
+/// Standard output that may fail. A full disk or a closed pipe must not keep an update from oned.
+class Transcript {
+public:
+    void say(const OnedHost& host, std::string_view text) {
+        try {
+            if (whole_) print(about_host(host, text) + '\n');
+        } catch (const Error& error) {
+            complain("slicectl", error.what());
+            whole_ = false;
+        }
+    }
+    bool is_whole() const { return whole_; }
+
+private:
+    bool whole_ = true;
+};
+
 bool shows_oned_gone(const Ended& ended) {
     const auto said = lower_case(ended.failure->what());
     return ended.timed_out || said.find("connection") != std::string::npos;
@@ -45,17 +63,19 @@ std::string about_host(const OnedHost& host, std::string_view text) {
 }
 
 bool make_updates(const Onehost& onehost, std::vector<PlannedUpdate>& planned, const UpdateOptions& options) {
+    std::signal(SIGPIPE, SIG_IGN);
+    Transcript transcript;
     std::vector<PlannedUpdate*> due;
     for (auto& each : planned) {
-        for (const auto& note : each.update.notes) print(about_host(*each.host, note) + '\n');
+        for (const auto& note : each.update.notes) transcript.say(*each.host, note);
         each.in_force = !each.update.due;
         if (each.update.due) due.push_back(&each);
     }
     std::ranges::stable_partition(due, [](const PlannedUpdate* each) { return each->update.urgent; });
     if (options.dry_run) {
         for (const auto* each : due)
-            print(about_host(*each->host, "would be updated to " + each->update.purpose) + '\n');
-        return true;
+            transcript.say(*each->host, "would be updated to " + each->update.purpose);
+        return transcript.is_whole();
     }
 
     const std::size_t enough_silence = std::max<std::size_t>(options.at_once, 3);
@@ -66,12 +86,12 @@ bool make_updates(const Onehost& onehost, std::vector<PlannedUpdate>& planned, c
         PlannedUpdate* each = due[started++];
         const auto file = std::make_shared<AttributeFile>(each->update.attributes);
         return Job{{"onehost", "update", std::to_string(each->host->id), file->path(), "--append"},
-                   [&unanswered, each, file](const Ended& ended) {
+                   [&unanswered, &transcript, each, file](const Ended& ended) {
                        unanswered = ended.failure && shows_oned_gone(ended) ? unanswered + 1 : 0;
                        each->in_force = !ended.failure;
                        if (ended.failure)
                            return complain("slicectl", about_host(*each->host, ended.failure->what()));
-                       print(about_host(*each->host, "updated to " + each->update.purpose) + '\n');
+                       transcript.say(*each->host, "updated to " + each->update.purpose);
                    }};
     };
     run_jobs(next, {.timeout = onehost.timeout, .at_once = options.at_once});
@@ -79,7 +99,7 @@ bool make_updates(const Onehost& onehost, std::vector<PlannedUpdate>& planned, c
         complain("slicectl", fmt::format("oned does not answer, so {} more hosts are left for the next run",
                                          due.size() - started));
     }
-    return std::ranges::all_of(due, &PlannedUpdate::in_force);
+    return transcript.is_whole() && std::ranges::all_of(due, &PlannedUpdate::in_force);
 }
 
 }  // namespace sliceprobe

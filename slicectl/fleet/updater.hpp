@@ -17,7 +17,7 @@ struct UpdateOptions {
 };
 
 /// Makes the updates that are due, the urgent ones first, and says so. Goes on past a host that fails, but
-/// not once oned has gone. Returns whether all were made.
+/// not once oned has gone. Returns whether all were made and said.
 bool make_updates(const Onehost& onehost, std::vector<PlannedUpdate>& planned, const UpdateOptions& options);
 
 /// `host 3 (kvm1): TEXT`

@@ -12,6 +12,7 @@
 #include "parsers/settings/host_pattern.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
+#include "slicectl/fleet/leaving.hpp"
 #include "slicectl/fleet/updater.hpp"
 #include "slicectl/install/migration.hpp"
 #include "slicectl/system/subprocess.hpp"
@@ -143,7 +144,7 @@ void Installer::switch_canary(const Canary& canary, const HostList& pool) {
     }
     if (!turns_off) return;
     copy_to_hosts(ids);
-    if (!dry_run_) release(oned_->list(), canary);
+    if (!dry_run_) erase_our_attributes(*oned_, canary, false);
     tree_.remove(leaving_path);
 }
 
@@ -234,7 +235,7 @@ void Installer::uninstall() {
     if (oned_) copy_to_hosts("");
     if (dry_run_) return;
     // A report in between has set ISOLCPUS again, which any later update would apply.
-    if (oned_) release(oned_->list(), no_host);
+    if (oned_) erase_our_attributes(*oned_, no_host, false);
     print(oned_ ? "Removed.\n"
                 : "Removed. If the hosts still have it, run as oneadmin: slicectl sync --release "
                   "--include-errors && onehost sync --force\n");

@@ -11,8 +11,9 @@
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/fleet/canary.hpp"
-#include "slicectl/fleet/onehost.hpp"
+#include "slicectl/fleet/renames.hpp"
 #include "slicectl/status/front_end.hpp"
+#include "slicectl/status/reading.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -76,19 +77,25 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     const Remotes remotes = remotes_of(line);
     const Onehost onehost(line);
 
-    HostList pool = onehost.list();
-    for (const auto& host : pool.unreadable) {
-        if (host.is_ours) throw Error(host.reason);
-    }
+    auto [pool, vms_unread] = read_hosts_and_vms(onehost);
     const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
     const Fleet fleet{std::move(pool.hosts),
-                      onehost.vms(),
                       onehost.clusters(),
                       seconds_now(),
                       stale,
-                      [&](const OnedHost& host) { return !canary.includes(host.name); }};
-    FleetStatus status{fleet.now, front_end_findings(remotes, fleet.hosts), host_statuses(fleet)};
+                      [&](const OnedHost& host) { return !canary.includes(host.name); },
+                      !vms_unread};
+    FleetStatus status{.now = fleet.now, .hosts = host_statuses(fleet)};
+    for (auto& each : status.hosts) {
+        if (auto renamed = rename_finding(remotes, canary, *each.host))
+            each.findings.push_back(std::move(*renamed));
+    }
+    for (const auto& each : pool.unreadable)
+        status.hosts.push_back({.host = &each.host, .findings = {unreadable_host_finding(each.reason)}});
+    status.front_end = front_end_findings(remotes, status.hosts);
+    if (vms_unread) status.front_end.push_back(*vms_unread);
     keep_named(status.hosts, std::span(line.words()).subspan(1));
+    require_a_report(status);
     apply_ignored(status, remotes, ignored);
 
     if (format == Format::nagios) {

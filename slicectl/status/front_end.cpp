@@ -33,12 +33,12 @@ void timer_findings(Findings& found) {
     }
 }
 
-void section_findings(const File& file, const std::vector<OnedHost>& hosts, Findings& found) {
+void section_findings(const File& file, const std::vector<HostStatus>& hosts, Findings& found) {
     const SettingsFile settings(file);
     std::vector<bool> used(settings.sections().size());
     used.front() = true;
-    for (const auto& host : hosts) {
-        for (const auto position : settings.sections_for(host.name)) used[position] = true;
+    for (const auto& each : hosts) {
+        for (const auto position : settings.sections_for(each.host->name)) used[position] = true;
     }
     for (std::size_t i = 0; i < used.size(); ++i) {
         const auto& section = settings.sections()[i];
@@ -68,7 +68,7 @@ void stock_probe_findings(const Remotes& remotes, Findings& found) {
 
 }  // namespace
 
-Findings front_end_findings(const Remotes& remotes, const std::vector<OnedHost>& hosts) {
+Findings front_end_findings(const Remotes& remotes, const std::vector<HostStatus>& hosts) {
     Findings found;
     timer_findings(found);
     if (!is_folder(remotes.path + "/im")) return found;

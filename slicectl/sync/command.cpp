@@ -2,6 +2,7 @@
 
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
+#include "slicectl/fleet/canary.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/sync/confirm.hpp"
 #include "slicectl/system/child.hpp"
@@ -45,15 +46,21 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
         if (host.is_ours) complain("slicectl", host.reason);
         all_read = all_read && !host.is_ours;
     }
+    const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
+    // After an uninstall that could not reach oned, no report will come to need our attributes again.
+    const bool uninstalled = is_folder(remotes.path + "/im") && !is_folder(remotes.ours());
     std::vector<PlannedUpdate> planned;
     for (const auto& host : pool.hosts) {
-        if (!host.is_ours()) continue;
-        const bool releases = release && (!host.in_error() || line.has("include-errors"));
-        planned.push_back({&host, releases ? release_of(host) : update_for(host)});
+        if (release && (!host.in_error() || line.has("include-errors"))) {
+            if (uninstalled || host.is_ours())
+                planned.push_back({&host, uninstalled ? erasure_of(host) : release_of(host)});
+        } else if (host.is_ours() || (host.is_erased() && canary.includes(host.name))) {
+            planned.push_back({&host, update_for(host)});
+        }
     }
     const bool all_updated = make_updates(onehost, planned, options);
-    if (!release) confirm(remotes, planned, options);
-    return all_read && all_updated ? 0 : exit_trouble;
+    const bool all_confirmed = release || confirm(remotes, canary, planned, options);
+    return all_read && all_updated && all_confirmed ? 0 : exit_trouble;
 }
 
 }  // namespace

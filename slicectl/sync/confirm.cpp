@@ -10,6 +10,7 @@
 #include "base/descriptor.hpp"
 #include "base/quoting.hpp"
 #include "base/write.hpp"
+#include "slicectl/fleet/renames.hpp"
 #include "slicectl/system/subprocess.hpp"
 #include "slicectl/system/waiting.hpp"
 
@@ -52,6 +53,10 @@ std::string delivery(const Remotes& copy, const OnedHost& host, const std::strin
 void deliver(const Remotes& remotes, std::vector<const PlannedUpdate*> waiting, std::size_t at_once) {
     // So that the same dead hosts do not use up every run's time.
     std::ranges::shuffle(waiting, std::minstd_rand(static_cast<unsigned>(::getpid())));
+    // The last go first: those that may be withholding memory, and not only repeating a report.
+    std::ranges::stable_partition(waiting, [](const PlannedUpdate* each) {
+        return each->host->confirmed.starts_with(each->update.confirmation.token + ' ');
+    });
     const Remotes copy = remotes_on_hosts(remotes);
     const Deadline deadline(time_for_all_hosts);
     const auto next = [&]() -> std::optional<Job> {
@@ -69,27 +74,40 @@ void deliver(const Remotes& remotes, std::vector<const PlannedUpdate*> waiting, 
     run_jobs(next, {.timeout = time_for_a_host, .at_once = at_once});
 }
 
+bool can_be_told(const OnedHost& host) {
+    if (host.is_offline() || (!host.reported && !host.is_erased())) return false;
+    // A host's clock may be wrong, so oned's word for it counts too.
+    return host.state == HostState::monitored ||
+           (host.reported && seconds_now() - *host.reported < longest_silence);
+}
+
 }  // namespace
 
-void confirm(const Remotes& remotes, const std::vector<PlannedUpdate>& planned,
+bool confirm(const Remotes& remotes, const Canary& canary, const std::vector<PlannedUpdate>& planned,
              const UpdateOptions& options) {
     // Root must not write through the links of the tree's owner.
     struct stat status {};
     if (options.dry_run || ::lstat(remotes.ours().c_str(), &status) != 0 || status.st_uid != ::geteuid())
-        return;
+        return true;
     if (::mkdir(remotes.confirmations().c_str(), 0755) != 0 && errno != EEXIST)
         fail_with_errno(remotes.confirmations(), "create");
 
     std::vector<const PlannedUpdate*> waiting;
+    bool all_written = true;
     for (const auto& each : planned) {
         const OnedHost& host = *each.host;
         const std::string text = each.update.confirmation.text();
         if (!each.in_force || text.empty()) continue;
-        overwrite(remotes.confirmation(host.id), text);
-        const bool alive = !host.offline && host.reported && seconds_now() - *host.reported < longest_silence;
-        if (alive && host.confirmed != trim(text)) waiting.push_back(&each);
+        if (can_be_told(host) && host.confirmed != text) waiting.push_back(&each);
+        try {
+            overwrite(remotes.confirmation(host.id), text);
+            if (!rename_finding(remotes, canary, host)) overwrite(remotes.known_name(host.id), host.name);
+        } catch (const Error& error) {
+            if (std::exchange(all_written, false)) complain("slicectl", error.what());
+        }
     }
     if (!waiting.empty()) deliver(remotes, std::move(waiting), options.at_once);
+    return all_written;
 }
 
 }  // namespace sliceprobe

@@ -12,6 +12,24 @@
 namespace sliceprobe {
 namespace {
 
+// OpenNebula's commands print their errors on either output, and Ruby prints its warnings on both.
+std::string cause_among(const std::array<std::string, 2>& outputs) {
+    std::array<std::string, 2> causes;
+    std::string warning;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        for (std::string_view rest = outputs.at(i); !rest.empty() && causes.at(i).size() < 300;) {
+            const auto line = trim(take_line(rest)).substr(0, 300);
+            if (line.find("warning: ") != std::string_view::npos || line.starts_with("Ignoring ")) {
+                warning = line;
+            } else if (!line.empty()) {
+                causes.at(i).append(causes.at(i).empty() ? "" : " ").append(line);
+            }
+        }
+    }
+    const auto both = causes[1] + (causes[0].empty() || causes[1].empty() ? "" : "; ") + causes[0];
+    return both.empty() ? warning : both;
+}
+
 class Running {
 public:
     Running(Job job, const JobLimits& limits)
@@ -46,8 +64,7 @@ public:
         if (std::array<pollfd, 1> rest{{{pipes_[1].read.get(), POLLIN, 0}}}; ::poll(rest.data(), 1, 0) > 0) {
             read_some(rest[0].fd, text_[1]);
         }
-        const auto said = trim(trim(text_[1]).empty() ? text_[0] : text_[1]).substr(0, 300);
-        return failed(fmt::format("failed with exit {}: {}", WEXITSTATUS(*status), said));
+        return failed(fmt::format("failed with exit {}: {}", WEXITSTATUS(*status), cause_among(text_)));
     }
 
     std::function<void(Ended)> take_done() { return std::move(job_.done); }

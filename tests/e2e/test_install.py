@@ -51,8 +51,8 @@ class Install(FrontEndCase):
         self.hosts(document("xeon-4114.applied"), document("epyc-7251.stock"))
         self.install()
         self.install("--uninstall")
-        release = 'update 2 ISOLCPUS = "" CGROUP_SLICE = ""'
-        self.assertEqual(self.calls(), [release, "sync with 0 shims", release])
+        erasure = 'update 2 ISOLCPUS = "" CGROUP_ALLOWED = [] CGROUP_IGNORED = [] CGROUP_MEMS = [] CGROUP_SLICE = []'
+        self.assertEqual(self.calls(), ['update 2 ISOLCPUS = "" CGROUP_SLICE = ""', "sync with 0 shims", erasure])
 
     def test_nothing_is_removed_if_a_release_fails(self):
         self.hosts(document("xeon-4114.applied"))

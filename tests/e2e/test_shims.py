@@ -1,5 +1,6 @@
 """The installed shims beside the stock probes, merged by oned's rules."""
 
+import os
 import platform
 import shutil
 import time
@@ -93,6 +94,47 @@ class Shims(FrontEndCase):
         self.assertEqual(sent.read_text(), "kvm1\n")
         write(self.binary, "#!/bin/sh\necho noise; exit 1\n", 0o755)
         self.assertEqual(self.section("status"), "")
+
+    def confirm(self, report, more=""):
+        write(self.remotes / "im/sliceprobe/confirmed/7", f"{report['SLICEPROBE_TOKEN']} 0-1 report={report['SLICEPROBE_REPORT']} {more}\n")
+        return Report(self.section())
+
+    def confirmed_report(self):
+        (self.remotes / "im/sliceprobe/confirmed").mkdir()
+        return self.confirm(Report(self.section()))
+
+    def test_a_shrink_closes_every_node_until_oned_has_reserved_what_the_slice_lost(self):
+        before = self.confirmed_report()
+        write(self.root / "sys/fs/cgroup/cpuset/machine.slice/cpuset.effective_cpus", "1-10,14-19,21-29,34-39\n")
+        shrunk = Report(self.section())
+        self.assertEqual((shrunk.totals(), shrunk["TOTALMEMORY"]), ({0: 0, 1: 0}, before["TOTALMEMORY"]))
+        self.assertEqual((ids(shrunk["SLICEPROBE_ISOLCPUS"]), "pins-held" in shrunk["CGROUP_STATUS"]), (ids("0,11-13,20,30-33"), True))
+        self.assertEqual(self.confirm(shrunk, "settled=no").totals(), {0: 0, 1: 0})
+        self.assertTrue(all(self.confirm(shrunk).totals().values()))
+
+    def test_what_oned_has_booked_reaches_the_report(self):
+        report = self.confirm(self.confirmed_report(), "pages=0:2048:300 debt=1:4096")
+        self.assertEqual((report.pools[0, 2048]["PAGES"], report.totals()[1], report.hazards()), ("300", -4096, []))
+        self.assertIn("pages-short: VMs hold 300 pages of 2 MiB on node 0, which has 283", report["CGROUP_STATUS"])
+
+    def test_a_report_is_repeated_until_oned_is_known_to_have_it(self):
+        sent, hint = self.work / "sent", self.remotes / "im/sliceprobe/run-7.sent"
+        write(self.work / "path/ruby", f"#!/bin/sh\ntouch {sent}\n", 0o755)
+
+        def sends_a_minute_later():
+            report, first, last, *rest = hint.read_text().split(" ")
+            hint.write_text(" ".join([report, str(int(first) - 60), str(int(last) - 60), *rest]))
+            sent.unlink(missing_ok=True)
+            self.output(self.binary, "shim", "status", self.remotes, "kvm", "15", "", "kvm", "7", "kvm1", env=self.live, **UNPRIVILEGED)
+            return sent.exists()
+
+        report = self.confirmed_report()
+        self.assertEqual([sends_a_minute_later() for _ in range(3)], [True] * 3)
+        self.assertEqual(self.confirm(report)["SLICEPROBE_REPORT"], report["SLICEPROBE_REPORT"])
+        self.assertFalse(sends_a_minute_later())
+        # sync delivers a confirmation again when oned lacks the report that echoes it.
+        os.utime(self.remotes / "im/sliceprobe/confirmed/7", (1, 1))
+        self.assertEqual([sends_a_minute_later() for _ in range(2)], [True, False])
 
     def test_a_missing_binary_closes_the_host(self):
         self.binary.unlink()

@@ -1,9 +1,10 @@
 """slicectl status, with stand-ins for OpenNebula's commands and real documents."""
 
 import json
+import re
 import time
 
-from support.frontend import FrontEndCase, document, xeon
+from support.frontend import FrontEndCase, document, pinned_vms, vm, with_usage, xeon
 from support.project import SLICECTL, run, tool, write
 
 
@@ -18,13 +19,23 @@ class Status(FrontEndCase):
         self.hosts(xeon("applied", 1, name="kvm1", SLICEPROBE_TIME=int(time.time()), SLICEPROBE_VERSION="1.1.0"), document("epyc-7251.fresh"))
         result = self.status()
         self.assertEqual((result.returncode, self.calls()), (0, []))
-        self.assertRegex(result.stdout, r"kvm1 +machine.slice +33 +288.0 GiB +\d+ s +1.1.0")
+        self.assertRegex(result.stdout, r"kvm1 +machine.slice +33 +288.0 GiB +\d+ s +1.1.0 +monitored")
 
     def test_each_problem_of_a_host(self):
         for text, names in [
             (xeon("applied", 1, CGROUP_STATUS="warning: split-core: CPU 3"), {"host-warning"}),
             (xeon("applied", 1, CGROUP_STATUS="error: no binary").replace(">3300<", ">0<").replace("[3300]", "[0]"), {"host-closed"}),
             (xeon("applied", 1, SLICEPROBE_TIME=1000), {"report-stale"}),
+            (xeon("applied", 1, SLICEPROBE_TIME=int(time.time()) + 30 * 86400), {"report-stale"}),
+            (xeon("applied", 1).replace("<STATE>2", "<STATE>3"), {"host-unmonitored"}),
+            (xeon("applied", 1, ISOLCPUS="none"), {"isolcpus-overwritten"}),
+            (xeon("applied", 1, SLICEPROBE_DISPLACED="5"), {"isolcpus-overwritten"}),
+            (xeon("applied", 1, CGROUP_MEMS="x"), {"host-unreadable"}),
+            (xeon("stock", 1, ISOLCPUS="none"), {"host-unreadable", "probe-missing"}),
+            (re.sub(r"(?s)<TEMPLATE>.*</TEMPLATE>", "<TEMPLATE/>", xeon("applied", 1)), {"report-erased"}),
+            (with_usage(xeon("applied-6.10", 1, CGROUP_STATUS="ok"), 1, -5), {"usage-negative"}),
+            (xeon("applied", 1).replace("<ID>15</ID>", "<ID>15</ID><ID>99</ID>"), {"books-unchecked"}),
+            (xeon("applied", 1).replace("<ID>15</ID>", ""), {"pin-left-behind"}),
             (xeon("applied", 1, RESERVED_MEM=1048576), {"double-reservation"}),
             (xeon("applied", 1).replace("[9:-1,29:-1]", "[9:-1,28:-1]"), {"stale-core"}),
             (xeon("pending", 1), {"reservation-pending"}),
@@ -37,11 +48,65 @@ class Status(FrontEndCase):
                 self.hosts(text)
                 self.assertEqual({name for name, _ in self.findings()}, names)
                 self.assertEqual(self.status().returncode, 1)
-                self.assertNotIn("forceupdate", self.status().stdout)
+                self.assertNotRegex(self.status().stdout, "forceupdate|runuser|resched")
+
+    def test_it_is_never_ok_without_a_report(self):
+        self.assertEqual((self.findings(), self.status("--format", "nagios").returncode), ({("no-reports", None)}, 1))
+        self.hosts(xeon("stock", 1, name="bare").replace("<STATE>2", "<STATE>8"))
+        self.assertEqual(self.findings(), {("no-reports", None)})
+        self.assertRegex(self.status().stdout, "bare .* offline")
+        self.hosts(xeon("stock", 1, name="bare"))
+        self.assertEqual(self.findings(), {("probe-missing", "bare")})
+
+    def test_a_list_of_vms_that_fails_is_a_finding_beside_the_others(self):
+        self.hosts(xeon("pending", 1, name="kvm1"))
+        write(self.work / "path/onevm", '#!/bin/sh\n[ "$3" != --extended ] || exec sleep 600\necho "<VM_POOL/>"\n', 0o755)
+        self.assertEqual(self.findings("--timeout", "2"), {("books-unchecked", None), ("reservation-pending", "kvm1")})
+
+    def test_a_host_that_cannot_be_read_hides_no_other(self):
+        self.hosts(xeon("occupied", 1, name="kvm1"), xeon("applied", 2, name="kvm2").replace("9:-1", "9:x"))
+        self.assertEqual(self.findings(), {("vm-on-forbidden-cpu", "kvm1"), ("host-unreadable", "kvm2")})
+
+    def test_a_vm_that_moves_between_the_two_lists_is_no_fault(self):
+        before = xeon("applied-6.10", 1, CGROUP_STATUS="ok").replace("<VMS/>", "<VMS><ID>9</ID></VMS>").replace("[0:-1,", "[0:9,")
+        self.hosts(with_usage(before, 0, 1024))
+        write(self.work / "onevm.xml", f"<VM_POOL>{vm(9, 1, [(14, 1, 1024)])}</VM_POOL>")
+        self.assertIn("usage-differs", {name for name, _ in self.findings()})
+        write(self.work / "after.xml", f"<HOST_POOL>{with_usage(before.replace('[0:9,', '[0:-1,').replace('[14:-1,', '[14:9,'), 1, 1024)}</HOST_POOL>")
+        write(self.work / "path/onevm", f"#!/bin/sh\ncd {self.work}; cp after.xml pool.xml; cat onevm.xml\n", 0o755)
+        self.assertEqual(self.findings(), set())
+
+    def test_the_remedy_resumes_a_vm_only_once_it_is_undeployed(self):
+        self.hosts(xeon("occupied", 1))
+        write(self.work / "onevm.xml", f"<VM_POOL>{pinned_vms(xeon('occupied', 1))}</VM_POOL>")
+        remedy = json.loads(self.status("--format", "json").stdout)["findings"][0]["remedy"]
+        write(self.work / "path/onevm", f'#!/bin/sh\ncd {self.work}; echo "$*" >> calls\n'
+              '[ "$(grep -c show calls)" = 2 ] && echo "<STATE>9</STATE>" || echo "<STATE>3</STATE><LCM_STATE>9</LCM_STATE>"\n', 0o755)
+        self.output("sh", "-c", remedy, env=self.live)
+        self.assertEqual(self.calls(), ["undeploy 2", "show 2 -x", "show 2 -x", "resume 2"])
+
+    def test_the_room_tells_a_full_host_from_an_overbooked_one(self):
+        # Six VMs hold 1,664 MiB. Their QEMUs need 64 MiB each, and 8 MiB for each of a few vCPUs.
+        for mebibytes, name, status in ((2400, "host-full", 0), (2000, "over-allocated", 1)):
+            host = xeon("applied", 1, name="kvm1", CGROUP_MEMORY_ROOM=mebibytes << 10, CGROUP_NODE_ROOM="0:166373912,1:167772160")
+            self.hosts(re.sub(r"<TOTAL_MEM>\d+", "<TOTAL_MEM>1048576", host))
+            self.assertEqual((self.findings(), self.status().returncode), ({(name, "kvm1")}, status))
+
+    def test_a_renamed_host_is_named_until_it_has_its_settings_again(self):
+        self.install()
+        write(self.settings, "[host gpu-*]\nisolate = 2\n")
+        for name, expected in (("gpu-1", set()), ("gpu-2", set()), ("rack1", {("host-renamed", "rack1")})):
+            self.hosts(xeon("applied", 1, name=name, SLICEPROBE_TOKEN="ab"), xeon("applied", 2, name="gpu-9"))
+            self.as_owner("sync")
+            self.assertEqual(self.findings(), expected)
+        said = " ".join(self.status().stdout.split())
+        self.assertIn("it was called gpu-2, and has lost [host gpu-*]", said)
+        self.output("rm", re.search(r"delete (\S+)\.", said)[1])
+        self.assertEqual(self.findings(), set())
+        write(self.remotes / "im/sliceprobe/hosts", "gpu-*\n")
+        self.assertEqual(self.findings(), {("host-renamed", "rack1")})
 
     def test_a_host_without_our_report_beside_hosts_with_it(self):
-        self.hosts(xeon("stock", 1, name="bare"))
-        self.assertEqual(self.findings(), set())
         self.hosts(xeon("stock", 1, name="bare"), xeon("applied", 2, name="kvm2"))
         self.assertEqual((self.findings(), self.findings("kvm2")), ({("probe-missing", "bare")}, set()))
         self.assertEqual(self.status("--ignore", "probe-missing").returncode, 0)

@@ -1,10 +1,11 @@
 """slicectl sync, with a stand-in onehost and real documents."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
-from support.frontend import FrontEndCase, document, xeon
+from support.frontend import FrontEndCase, document, with_usage, xeon
 from support.project import SLICECTL, run, wait_until, write
 
 
@@ -29,8 +30,47 @@ class Sync(FrontEndCase):
         self.assertEqual(re.findall(r"host 5 .*VM (\d+) holds forbidden CPU (\d+)", said), [("2", "30"), ("4", "11"), ("6", "31")])
 
     def test_a_reserved_cpu_that_left_the_list_is_freed(self):
-        self.hosts(xeon("applied", 1).replace("[11,12,13,30,31,32,33]", "[11,12,13,31,32,33,9000]"))
+        self.hosts(xeon("applied", 1, CGROUP_IGNORED="11-13,31-33").replace("[11,12,13,30,31,32,33]", "[11,12,13,31,32,33,9000]"))
         self.assertIn("updated to free 30\n", self.sync())
+
+    def test_an_overwritten_list_is_restored_however_it_was_typed(self):
+        for typed, displaced in (("5", ' SLICEPROBE_DISPLACED = "5"'), ("5-6, 11", ' SLICEPROBE_DISPLACED = "5-6"'),
+                                 ("none", ""), ("", ""), ("11-13,30-33", "")):
+            self.hosts(xeon("applied", 1, ISOLCPUS=typed, SLICEPROBE_ISOLCPUS="11-13,30-33"))
+            said = self.sync()
+            self.assertEqual(self.calls()[-1], f'update 1 ISOLCPUS = "11,12,13,30,31,32,33"{displaced}')
+            self.assertEqual("'isolate = 5" in said, bool(displaced))
+
+    def test_a_node_whose_usage_is_negative_keeps_one_cpu(self):
+        others = [*range(10, 20), *range(30, 39)]
+        host = xeon("grown", 1, SLICEPROBE_ISOLCPUS="10-19,30-39").replace("<TOTAL><![CDATA[167772160]]>", "<TOTAL>0")
+        self.hosts(with_usage(host, 1, -73400320))
+        self.assertIn("USAGE is negative", self.sync())
+        self.assertEqual(self.calls(), [f'update 1 ISOLCPUS = "{",".join(map(str, others))}"'])
+
+    def test_it_updates_every_host_when_it_cannot_print(self):
+        self.hosts(*(xeon("pending", number) for number in range(20)))
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open("/dev/full", "w") as full, open(writer, "w") as closed:
+            for output in (full, closed):
+                write(self.work / "calls", "")
+                result = run(SLICECTL, "sync", env=self.live, stdout=output)
+                self.assertEqual((result.returncode, len(self.calls()), result.stderr.count("standard output")), (2, 20, 1))
+
+    def test_rubys_warnings_hide_neither_a_list_nor_a_cause(self):
+        self.hosts(xeon("pending", 1))
+        write(self.work / "pool.xml", "Ignoring nokogiri-1.13 because its extensions are not built.\n" + (self.work / "pool.xml").read_text())
+        self.assertIn("updated to", self.sync())
+        write(self.work / "path/onehost", '#!/bin/sh\nfor _ in $(seq 50); do echo "x.rb:3: warning: constant X" >&2; done\n'
+              "echo Connection refused; exit 255\n", 0o755)
+        self.refused([SLICECTL, "sync"], "exit 255: Connection refused", env=self.live)
+
+    def test_a_release_after_an_offline_uninstall_removes_our_attributes(self):
+        self.hosts(xeon("applied", 1, SLICEPROBE_TOKEN="ab"), xeon("stock", 2))
+        self.sync("--release", "--remotes", self.remotes)
+        self.assertEqual(self.calls(), ['update 1 ISOLCPUS = "" SLICEPROBE_TOKEN = [] CGROUP_ALLOWED = [] CGROUP_IGNORED = [] '
+                                        "CGROUP_MEMS = [] CGROUP_SLICE = []"])
 
     def test_it_goes_on_past_a_failing_or_unreadable_host(self):
         self.hosts(xeon("pending", 1), xeon("pending", 2).replace("0:-1,20:-1", "0:x"), xeon("pending", 3))

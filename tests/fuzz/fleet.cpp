@@ -25,7 +25,7 @@ void fleets(const std::string& text) {
 // The short files that our own programs leave for each other, and the stock probes' lines.
 void notes(const std::string& text) {
     const Confirmation confirmation = parse_confirmation(text);
-    expect(parse_confirmation(confirmation.text()).token == confirmation.token);
+    expect(parse_confirmation(confirmation.text()) == confirmation);
     parse_trust(text);
     expect(without_replaced_lines(text).size() <= text.size() + 1);
     parse_claim({1, 1}, {"claim", text});

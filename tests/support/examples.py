@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.frontend import document
+from support.frontend import document, pinned_vms
 from support.project import BUILD, FIXTURES, HOSTS, PROJECT, slice_of, write
 
 PAGES = [PROJECT / "README.md", PROJECT / "fixtures/README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -17,7 +17,8 @@ def transcript(commands):
     """Each command with what it prints, at the project's top and beside an oned with two hosts."""
     with tempfile.TemporaryDirectory() as folder:
         lists = {"onehost": f"<HOST_POOL>{document('xeon-4114.occupied')}{document('epyc-7251.fresh')}</HOST_POOL>",
-                 "onevm": "<VM_POOL/>", "onecluster": "<CLUSTER_POOL/>", "systemctl": ""}
+                 "onevm": f"<VM_POOL>{pinned_vms(document('xeon-4114.occupied'))}</VM_POOL>",
+                 "onecluster": "<CLUSTER_POOL/>", "systemctl": ""}
         for name, text in lists.items():
             write(Path(folder, name), f"#!/bin/sh\ncat <<'END'\n{text}\nEND\n", 0o755)
         env = {**os.environ, "PATH": f"{folder}:{BUILD.resolve()}/bin:{os.environ['PATH']}"}

@@ -50,6 +50,27 @@ def xeon(state, number, **attributes):
     return text.replace("<TEMPLATE>", "<TEMPLATE>" + "".join(f"<{key}>{value}</{key}>" for key, value in attributes.items()))
 
 
+def vm(number, host, cells, state=(3, 3), policy="THREAD"):
+    """As the extended list has it. Each cell is its CPUs, its node and its KiB."""
+    nodes = "".join(f"<NUMA_NODE><CPUS>{cpus}</CPUS><NODE_ID>{node}</NODE_ID><MEMORY_NODE_ID>{node}</MEMORY_NODE_ID>"
+                    f"<MEMORY>{kib}</MEMORY><TOTAL_CPUS>1</TOTAL_CPUS></NUMA_NODE>" for cpus, node, kib in cells)
+    return (f"<VM><ID>{number}</ID><STATE>{state[0]}</STATE><LCM_STATE>{state[1]}</LCM_STATE><TEMPLATE>{nodes}<TOPOLOGY><PIN_POLICY>{policy}"
+            f"</PIN_POLICY></TOPOLOGY></TEMPLATE><HISTORY_RECORDS><HISTORY><HID>{host}</HID></HISTORY></HISTORY_RECORDS></VM>")
+
+
+def pinned_vms(text):
+    """The VMs of a host's document, where each has one CPU and 128 MiB."""
+    host = re.search(r"<ID>(\d+)", text)[1]
+    return "".join(vm(owner, host, [(cpu, node, 131072)]) for node, part in enumerate(text.split("</NODE>"))
+                   for cpu, owner in re.findall(r"[\[,](\d+):(\d+)", part))
+
+
+def with_usage(text, node, kib):
+    parts = text.split("<MEMORY>")
+    parts[node + 1] = re.sub(r"<USAGE>.*?</USAGE>", f"<USAGE>{kib}</USAGE>", parts[node + 1], count=1)
+    return "<MEMORY>".join(parts)
+
+
 class FrontEndCase(Case):
     def setUp(self):
         super().setUp()

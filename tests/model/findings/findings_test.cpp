@@ -12,8 +12,9 @@ OnedHost in_step() {
             .total_cpu = 600,
             .max_cpu = 600,
             .total_memory = gib * 4,
-            .nodes = {{0, gib * 4, {}, {{{0, -2}, {4, -2}}, {{1, 30}, {1, 31}, {5, -1}}}},
-                      {1, gib * 4, {}, {{{2, -1}, {6, -1}}, {{3, -1}, {7, -1}}}}}};
+            .nodes = {{0, 4 << 20, 0, {{{0, -2}, {4, -2}}, {{1, 30}, {1, 31}, {5, -1}}}},
+                      {1, 4 << 20, 0, {{{2, -1}, {6, -1}}, {{3, -1}, {7, -1}}}}},
+            .vm_ids = {30, 31}};
 }
 
 Findings against(const OnedHost& oned, const MadeUpHost& host = sound()) {
@@ -144,6 +145,7 @@ TEST_CASE("oned's cores against the host's") {
     auto& first_core = oned.nodes[0].cores[0];
     SECTION("vm-on-forbidden-cpu") {
         first_core[1].owner = 12;
+        oned.vm_ids.insert(12);
         CHECK_HOLDS(raised(against(oned), "vm-on-forbidden-cpu"), "error|VM 12 is pinned to CPU 4");
         CHECK(raised(against(oned), "reservation-pending").empty());
     }
@@ -156,6 +158,11 @@ TEST_CASE("oned's cores against the host's") {
         first_core = {{0, -2}, {2, -1}, {8, -2}};
         CHECK_HOLDS(raised(against(oned), "stale-core"),
                     "CPU 2 twice; CPU 4 is missing in oned; oned's CPU 8 is gone");
+    }
+    SECTION("pin-left-behind") {
+        oned.nodes[1].cores[1][1].owner = 2;
+        CHECK_HOLDS(raised(against(oned), "pin-left-behind"),
+                    "warning|oned keeps CPU 7 for VM 2, which has left the host");
     }
     SECTION("a placeholder is not stale") {
         first_core.push_back({9000, -2});
@@ -182,6 +189,7 @@ TEST_CASE("oned's pins against the host's VMs") {
     OnedHost oned = in_step();
     oned.nodes[0].cores[1] = {{1, -1}, {5, -1}};
     oned.nodes[1].cores[0][0].owner = 7;
+    oned.vm_ids = {7};
     CHECK(raised(against(oned, sound().vm({.vcpus = {"2"}})), "pin-differs").empty());
     CHECK_HOLDS(raised(against(oned, sound().vm({.vcpus = {"3"}})), "pin-differs"),
                 "VM 7 runs on CPU 3, but oned has it on 2");

@@ -19,7 +19,7 @@ OnedHost updated(OnedHost host, const HostUpdate& update) {
         take_until(text, '"');
         std::vector<unsigned> cpus;
         for (const auto& word : typed_words(take_until(text, '"'))) cpus.push_back(std::stoi(word));
-        host.isolcpus = CpuSet(cpus);
+        host.isolcpus = host.listed = CpuSet(cpus);
     }
     for (auto& node : host.nodes) {
         for (auto& core : node.cores) {
@@ -55,26 +55,66 @@ TEST_CASE("sync takes a host out of the state that aborts oned") {
     }
 }
 
-TEST_CASE("no update leaves a node open to the abort, or frees a placeholder") {
+TEST_CASE("no update leaves a node open to the abort, frees a placeholder, or is due a second time") {
     std::minstd_rand random(10);  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded, to be repeatable
+    const auto sign = [&] { return static_cast<std::int64_t>(random() % 3) - 1; };
     for (int round = 0; round < 2000; ++round) {
-        OnedHost host{.slice = "machine.slice", .token = "ab"};
+        OnedHost host{
+            .slice = "machine.slice", .own_isolcpus = CpuSet{}, .token = "ab", .report = "cd", .vm_ids = {0}};
         for (unsigned id = 0; id < 3; ++id) {
-            OnedNode node{id, Bytes{random() % 2}, {}, {{}}};
+            OnedNode node{id, sign(), sign(), {{}}};
             for (unsigned cpu = 2 * id; cpu < 2 * id + 2; ++cpu) {
-                node.cores[0].push_back({cpu, static_cast<int>(random() % 3) - 2});
+                node.cores[0].push_back({cpu, sign() - 1});
+                if (random() % 3 != 0) host.own_isolcpus->insert(cpu);
                 if (random() % 3 != 0) host.isolcpus.insert(cpu);
             }
             host.nodes.push_back(node);
         }
+        host.listed = host.isolcpus;
         host.nodes[0].cores[0].push_back({9000, OnedThread::reserved});
         for (const HostUpdate& update : {update_for(host), release_of(host)}) {
             const OnedHost after = update.due ? updated(host, update) : host;
             REQUIRE_FALSE(would_abort(after));
+            REQUIRE_FALSE(would_abort(updated(after, {})));
             REQUIRE(after.nodes[0].cores[0].back().owner == OnedThread::reserved);
             for (const unsigned node : update.confirmation.nodes) {
                 REQUIRE_FALSE((after.nodes[node].cpus() - after.isolcpus).empty());
             }
         }
+        const HostUpdate update = update_for(host);
+        const OnedHost after = updated(host, update);
+        REQUIRE_FALSE(update_for(after).due);
+        REQUIRE(update.confirmation.settled ==
+                (*host.own_isolcpus - compare_reservations(after, {}).reserved).empty());
     }
+}
+
+TEST_CASE("an overwritten ISOLCPUS is restored, and the other writer's CPUs are named") {
+    OnedHost host = updated(sample_host("applied-6.10"), {.attributes = "ISOLCPUS = \"5\""});
+    CHECK(update_for(host).attributes ==
+          "ISOLCPUS = \"5,11,12,13,30,31,32,33\"\nSLICEPROBE_DISPLACED = \"5\"\n");
+    host.own_isolcpus = CpuSet{11, 12, 13, 22, 30, 31, 32, 33};
+    CHECK(update_for(host).attributes ==
+          "ISOLCPUS = \"11,12,13,22,30,31,32,33\"\nSLICEPROBE_DISPLACED = \"5\"\n");
+    CHECK_HOLDS(update_for(host).notes.at(0), "To keep CPU 5 reserved, put 'isolate = 5,22' under [host ");
+}
+
+TEST_CASE("the confirmation has the exact pages and debts, and the VMs in steps") {
+    OnedHost host = sample_host("applied");
+    host.token = "ab";
+    host.nodes[0].pools[0].used = 7;
+    host.nodes[1].usage_kib = -5;
+    CHECK(update_for(host).confirmation.text() == "ab 0-1");
+    host.report = "cd";
+    CHECK(update_for(host).confirmation.text() == "ab 0-1 report=cd vms=8 pages=0:1048576:7 debt=1:5");
+
+    std::set<std::size_t> steps;
+    host.vm_ids.clear();
+    for (std::size_t vms = 1; vms <= 256; ++vms) {
+        host.vm_ids.insert(static_cast<std::int64_t>(vms));
+        const std::size_t booked = update_for(host).confirmation.booked.vms;
+        REQUIRE((vms <= booked && booked <= vms + std::max<std::size_t>(3, vms / 8)));
+        steps.insert(booked);
+    }
+    CHECK(steps.size() == 32);
 }
