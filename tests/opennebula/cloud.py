@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import xml.etree.ElementTree as xml
 import xmlrpc.client
+from contextlib import closing, suppress
 from pathlib import Path
 
 from support.project import BUILD, PROJECT, unpack, wait_until, write
@@ -46,7 +48,7 @@ class Cloud:
         self.port, self.processes, self.timer = free_port(), [], None
         self.oned = self.scheduler = None
         ruby = self.home / "lib/ruby"
-        self.env = {"PATH": f"{self.work}/path:{self.home}/bin:/usr/bin:/bin", "HOME": str(self.work), "LANG": "C.UTF-8",
+        self.env = {"PATH": f"{self.work}/path:{BUILD}/bin:{self.home}/bin:/usr/bin:/bin", "HOME": str(self.work), "LANG": "C.UTF-8",
                     "ONE_LOCATION": str(self.home), "ONE_AUTH": str(write(self.work / "auth", AUTH + "\n")),
                     "ONE_XMLRPC": f"http://127.0.0.1:{self.port}/RPC2", "RUBYLIB": str(ruby),
                     "LD_LIBRARY_PATH": str(self.home / "lib")}
@@ -98,12 +100,25 @@ class Cloud:
         sshd, ssh = sshd_command(self.work, {**shared, "XDG_STATE_HOME": self.work / "state", "RUBYOPT": f"-r{preload}"})
         write(self.work / "path/ssh", f'#!/bin/sh\nexec {" ".join(map(str, ssh))} "$@"\n', 0o755)
         self.spawn(*sshd)
+        self.start_oned()
+        self.call("datastore.update", 0, 'TM_MAD = "dummy"', 1)
+        self.version = self.call("system.version")
+
+    def start_oned(self):
+        for lock in self.home.glob("var/lock/*"):
+            lock.unlink()
         self.oned = self.spawn(self.home / "bin/oned", "-f")
         wait_until(self.answers, what=self.log)
         if (self.home / "bin/mm_sched").exists():
             self.scheduler = self.spawn(self.home / "bin/mm_sched")
-        self.call("datastore.update", 0, 'TM_MAD = "dummy"', 1)
-        self.version = self.call("system.version")
+
+    def stop_oned(self):
+        """With its drivers and its scheduler. The hosts' agents go on."""
+        for process in filter(None, (self.oned, self.scheduler)):
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            self.processes.remove(process)
 
     def log(self):
         return "".join(path.read_text(errors="replace")[-1500:] for path in [self.work / "log", *self.home.glob("var/*.log")])
@@ -156,8 +171,8 @@ class Cloud:
     def install(self, *words, **options):
         return self.slicectl("install", "--from", PROJECT / "packaging", *words, **options)
 
-    def start_timer(self):
-        self.timer = self.spawn("sh", "-c", 'while :; do "$0" sync & sleep 10; done', BUILD / "bin/slicectl")
+    def start_timer(self, program=BUILD / "bin/slicectl"):
+        self.timer = self.spawn("sh", "-c", 'while :; do "$0" sync & sleep 10; done', program)
 
     def stop_timer(self):
         if self.timer:
@@ -177,6 +192,11 @@ class Cloud:
         return hosts
 
     def remove_hosts(self):
+        if not self.alive():  # What aborted oned would do so again at its start.
+            self.stop_oned()
+            with closing(sqlite3.connect(self.home / "var/one.db")) as database:
+                database.executescript("DELETE FROM vm_pool; DELETE FROM host_pool;")
+            self.start_oned()
         for vm in xml.fromstring(self.call("vmpool.info", -2, -1, -1, -1)):
             self.call("vm.recover", int(vm.findtext("ID")), 3)
         for host in xml.fromstring(self.call("hostpool.info")):
@@ -203,11 +223,21 @@ class Host:
     def totals(self):
         return {node: total for node, (total, _) in self.nodes().items()}
 
+    def usages(self):
+        return {int(node.findtext("NODE_ID")): int(node.findtext("MEMORY/USAGE")) for node in self.document().iterfind("HOST_SHARE/NUMA_NODES/NODE")}
+
+    def pool(self, node, kib):
+        """Its PAGES and USAGE."""
+        pool = self.document().find(f"HOST_SHARE/NUMA_NODES/NODE[NODE_ID='{node}']/HUGEPAGE[SIZE='{kib}']")
+        return int(pool.findtext("PAGES")), int(pool.findtext("USAGE"))
+
     def reserved(self):
         return {cpu for _, owners in self.nodes().values() for cpu, owner in owners.items() if owner == -2}
 
     def aborts_oned(self):
-        return any(total > 0 and set(owners.values()) <= {-2} for total, owners in self.nodes().values())
+        return any(int(node.findtext("MEMORY/TOTAL")) > int(node.findtext("MEMORY/USAGE"))
+                   and all(owner == "-2" for core in node.iter("CORE") for owner in re.findall(r":(-?\d+)", core.findtext("CPUS")))
+                   for node in self.document().iterfind("HOST_SHARE/NUMA_NODES/NODE"))
 
     def update(self, text=""):
         self.cloud.call("host.update", self.id, text, 1)
@@ -217,12 +247,18 @@ class Host:
                    *self.root.glob(f"sys/fs/cgroup/machine.slice/cpuset.{name}.effective")]
         write(file.with_name("new"), value + "\n").rename(file)
 
+    def set_pool(self, node, kib, pages):
+        for name in ("free_hugepages", "nr_hugepages"):
+            file = self.root / f"sys/devices/system/node/node{node}/hugepages/hugepages-{kib}kB" / name
+            write(file.with_name("new"), f"{pages}\n").rename(file)
+
     def new_vm(self, template, hold=True):
-        return self.cloud.call("vm.allocate", f'CPU = 1\nVCPU = 1\nSCHED_REQUIREMENTS = "ID = {self.id}"\n{template}', hold)
+        return self.cloud.call("vm.allocate", f'CPU = 1\nSCHED_REQUIREMENTS = "ID = {self.id}"\n{template}', hold)
 
     def fill(self, policy, mebibytes):
         """Deploys one-vCPU pinned VMs until oned refuses. Returns the CPU and the memory node of each."""
-        self.update('PIN_POLICY = "PINNED"')
+        if self.text("TEMPLATE/PIN_POLICY") != "PINNED":  # Any update would apply the reservations.
+            self.update('PIN_POLICY = "PINNED"')
         placed = []
         while True:
             vm = self.new_vm(f"MEMORY = {mebibytes}\nTOPOLOGY = [ PIN_POLICY = {policy}, SOCKETS = 1, CORES = 1, THREADS = 1 ]")

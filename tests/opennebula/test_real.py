@@ -1,94 +1,36 @@
 """The installed system on a real OpenNebula. The figures to expect follow from the fixtures' slices."""
 
-import json
 import os
 import shutil
 import time
 import unittest
-import xml.etree.ElementTree as xml
 
-from opennebula.cloud import INSTALLATION, Cloud
+from opennebula.case import NODE_0, NODE_1, RealCase
 from support.oned import ids
-from support.project import EPYC, XEON, figure, snapshot, wait_until, write
+from support.project import EPYC, XEON, figure, snapshot, write
 
 FORBIDDEN = ids("11-13,30-33")
-XEON_TOTALS = {0: 166373912, 1: 167772160}
-NODE_0, NODE_1 = "0-9,20-29", "10-19,30-39"
-RELEASE_1_0 = os.environ.get("SLICEPROBE_1_0")
+XEON_NODES, XEON_LIMIT = {0: 166373912, 1: 167772160}, 302034944
+LAST_RELEASE = os.environ.get("SLICEPROBE_LAST_RELEASE")
 
 
-@unittest.skipUnless(INSTALLATION, "SLICEPROBE_ONE names no OpenNebula; see docs/testing.md")
-class Real(unittest.TestCase):
-    maxDiff = None
+def offers_both_nodes(host):
+    """Nearly all of each, since the shipped settings keep some memory for QEMU and the kernel."""
+    return all(0.85 * size < host.totals()[node] <= size for node, size in XEON_NODES.items())
 
-    @classmethod
-    def setUpClass(cls):
-        assert os.geteuid() != 0, "OpenNebula's commands refuse root"
-        cls.cloud = Cloud()
-        cls.addClassCleanup(cls.cloud.close)
-        cls.cloud.start()
-        cls.stock = cls.cloud.work / "stock"
-        shutil.copytree(cls.cloud.remotes, cls.stock, symlinks=True)
-        figure(f"OpenNebula {cls.cloud.version}")
 
-    def setUp(self):
-        self.restore_stock_tree()
-        self.cloud.install()
-        write(self.cloud.settings, "")
-        self.cloud.start_timer()
-        self.addCleanup(self.cloud.remove_hosts)
-        self.addCleanup(self.cloud.stop_timer)
-
-    def tearDown(self):
-        self.assertTrue(self.cloud.alive(), self.cloud.log())
-
-    def restore_stock_tree(self):
-        shutil.rmtree(self.cloud.remotes)
-        shutil.copytree(self.stock, self.cloud.remotes, symlinks=True)
-
-    def wait(self, host, condition, seconds=90):
-        return wait_until(condition, seconds, lambda: f"{xml.tostring(host.document().find('TEMPLATE'))}\n{host.nodes()}\n{self.cloud.log()}")
-
-    def settle(self, host):
-        def is_settled():
-            known = {cpu for _, owners in host.nodes().values() for cpu in owners}
-            return (host.text("TEMPLATE/SLICEPROBE_CONFIRMED") and "node-held" not in host.text("TEMPLATE/CGROUP_STATUS")
-                    and any(host.totals().values()) and host.reserved() == ids(host.text("TEMPLATE/ISOLCPUS")) & known)
-        self.wait(host, is_settled)
-        return host
-
-    def host(self, name, recording=XEON, cpus=None, mems=None):
-        def prepare(host):
-            for kind, value in (("cpus", cpus), ("mems", mems)):
-                if value:
-                    host.set_cpuset(kind, value)
-        return self.settle(self.cloud.add_hosts([name], recording, prepare)[0])
-
-    def copy_tree(self):
-        self.cloud.run("onehost", "sync", "--force")
-
-    def findings(self):
-        said = json.loads(self.cloud.slicectl("status", "--format", "json", status=None))
-        return {(each["name"], each["host"]) for each in said["findings"]}
-
-    def tempt_abort(self, host, node):
-        """Offers oned and the scheduler the VM on which they abort."""
-        template = f"MEMORY = 128\nTOPOLOGY = [ NODE_AFFINITY = {node} ]"
-        self.cloud.attempt("vm.deploy", host.new_vm(template), host.id, True, 0, "")
-        host.new_vm(template, hold=False)
-        time.sleep(5)
-        self.assertTrue(self.cloud.alive() and self.cloud.answers(), self.cloud.log())
-
+class Real(RealCase):
     def test_the_five_trials(self):
         # 33 allowed threads; 17 cores whose lowest thread is allowed; 288 GiB and 25.6 GiB of limit; node 0 alone has 158.7 GiB.
-        for name, recording, mems, policy, mebibytes, count, forbidden in [
-                ("thread", XEON, None, "THREAD", 128, 33, FORBIDDEN), ("core", XEON, None, "CORE", 128, 17, FORBIDDEN),
-                ("large", XEON, None, "THREAD", 20 << 10, 14, FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, 12, None),
-                ("node0", XEON, "0", "THREAD", 8 << 10, 19, FORBIDDEN)]:
+        # Where memory is the bound, QEMU's own may cost one VM.
+        for name, recording, mems, policy, mebibytes, counts, forbidden in [
+                ("thread", XEON, None, "THREAD", 128, [33], FORBIDDEN), ("core", XEON, None, "CORE", 128, [17], FORBIDDEN),
+                ("large", XEON, None, "THREAD", 20 << 10, [13, 14], FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, [11, 12], None),
+                ("node0", XEON, "0", "THREAD", 8 << 10, [18, 19], FORBIDDEN)]:
             with self.subTest(name):
                 host = self.host(name, recording, mems=mems)
                 placed = host.fill(policy, mebibytes)
-                self.assertEqual(len(placed), count)
+                self.assertIn(len(placed), counts)
                 self.assertFalse({cpu for cpu, _ in placed} & (forbidden or ids(host.text("TEMPLATE/CGROUP_IGNORED"))))
                 self.assertTrue(not mems or {node for _, node in placed} == {0})
 
@@ -105,24 +47,26 @@ class Real(unittest.TestCase):
     def test_ten_folder_orders(self):
         for host in self.cloud.add_hosts([f"order{number}" for number in range(10)], XEON):
             self.settle(host)
-            self.assertEqual((host.text("HOST_SHARE/TOTAL_CPU"), host.text("HOST_SHARE/TOTAL_MEM"), host.totals(), host.reserved()),
-                             ("3300", "302034944", XEON_TOTALS, FORBIDDEN))
+            self.assertEqual((host.text("HOST_SHARE/TOTAL_CPU"), offers_both_nodes(host), host.reserved()), ("3300", True, FORBIDDEN))
+            self.assertTrue(0.9 * XEON_LIMIT < int(host.text("HOST_SHARE/TOTAL_MEM")) < XEON_LIMIT)
             self.assertIn(host.text("TEMPLATE/CGROUPS_VERSION"), ("1", "2"))
             capacity = host.document().find("MONITORING/CAPACITY")
             self.assertEqual(int(capacity.findtext("USED_MEMORY")), 260807132)
 
     def test_the_time_for_a_change(self):
-        host, times = self.host("change"), []
+        host, times, closed = self.host("change"), [], []
         for pause, last in ((0, 8), (3, 7), (6, 6), (9, 5)):
             time.sleep(pause)
             host.set_cpuset("cpus", f"0-{last},20-{20 + last}")
-            times.append(self.wait(host, lambda: host.reserved() == ids(f"{last + 1}-19,{last + 21}-39")))
+            closed.append(self.wait(host, lambda: host.text("HOST_SHARE/TOTAL_CPU") == str(200 * (last + 1))))
+            times.append(closed[-1] + self.wait(host, lambda: host.reserved() == ids(f"{last + 1}-19,{last + 21}-39") and host.totals()[0]))
         host.set_cpuset("cpus", "0-39")
-        growth = self.wait(host, lambda: self.assertFalse(host.aborts_oned()) or host.totals() == XEON_TOTALS)
-        figure(f"shrinking took {', '.join(f'{each:.0f}' for each in times)} s, and growth {growth:.0f} s")
+        growth = self.wait(host, lambda: self.assertFalse(host.aborts_oned()) or offers_both_nodes(host))
+        figure(f"a shrink closed the host after {', '.join(f'{each:.0f}' for each in closed)} s, and it was open again "
+               f"after {', '.join(f'{each:.0f}' for each in times)} s; growth took {growth:.0f} s")
 
     def test_no_abort_after_growth_while_sync_is_down(self):
-        write(self.cloud.settings, "hold = 1\n")
+        write(self.cloud.settings, self.cloud.settings.read_text() + "hold = 1\n")
         host = self.host("down", cpus=NODE_0)
         self.cloud.stop_timer()
         for loses_state, cpus in ((False, "0-39"), (True, "0-38")):
@@ -134,7 +78,7 @@ class Real(unittest.TestCase):
             self.assertEqual(host.totals()[1], 0)
             self.assertIn("node-held", host.text("TEMPLATE/CGROUP_STATUS"))
         self.cloud.start_timer()
-        self.wait(host, lambda: host.totals() == XEON_TOTALS)
+        self.wait(host, lambda: offers_both_nodes(host))
 
     def test_no_abort_after_a_front_end_without_our_files_has_synced(self):
         # The stock probe reports this machine, which is sure to have a node 0.
@@ -151,11 +95,12 @@ class Real(unittest.TestCase):
 
     def test_no_abort_after_an_old_template_is_written_back(self):
         host = self.host("old", cpus=NODE_0)
-        saved = host.text("TEMPLATE/ISOLCPUS")
+        saved = "".join(f'{each.tag} = "{each.text or ""}"\n' for each in host.document().find("TEMPLATE")
+                        if each.tag.startswith(("ISOLCPUS", "CGROUP_", "SLICEPROBE_")))
         host.set_cpuset("cpus", "0-39")
-        self.wait(host, lambda: host.totals() == XEON_TOTALS)
+        self.wait(host, lambda: offers_both_nodes(host))
         time.sleep(35)  # Past the watcher's repeat, which would mend it too.
-        host.update(f'ISOLCPUS = "{saved}"')
+        host.update(saved)
         figure(f"an old template left oned open to the abort for {self.wait(host, lambda: not host.aborts_oned(), 30):.0f} s")
         self.tempt_abort(host, 1)
         self.wait(host, lambda: host.text("TEMPLATE/ISOLCPUS") == "" and not host.reserved())
@@ -167,7 +112,7 @@ class Real(unittest.TestCase):
         self.assertEqual((host.text("STATE"), host.totals()[0], host.reserved()), ("2", 0, FORBIDDEN))
         self.assertIn(("host-closed", "failing"), self.findings())
         (host.root / "aside").rename(host.root / "proc/meminfo")
-        self.wait(host, lambda: host.totals() == XEON_TOTALS)
+        self.wait(host, lambda: offers_both_nodes(host))
 
         write(self.cloud.settings, self.cloud.settings.read_text() + "[host fail*]\nisolat = 3\n")
         self.copy_tree()
@@ -195,7 +140,7 @@ class Real(unittest.TestCase):
         self.cloud.call("host.status", host.id, 0)
         self.wait(host, lambda: host.text("STATE") == "2")
         self.wait(host, lambda: "stock-probe" not in host.text("TEMPLATE/CGROUP_STATUS") and host.text("HOST_SHARE/TOTAL_CPU") == "3300")
-        self.assertEqual(host.totals(), XEON_TOTALS)
+        self.wait(host, lambda: offers_both_nodes(host))
 
     def test_a_canary_is_widened_and_turned_off_again(self):
         self.cloud.install("--offline", "--only", "first")
@@ -207,7 +152,7 @@ class Real(unittest.TestCase):
         self.wait(second, lambda: second.text("HOST_SHARE/TOTAL_CPU") == "3300")
         self.cloud.install("--all")
         self.copy_tree()
-        self.wait(first, lambda: first.reserved() == FORBIDDEN and first.totals() == XEON_TOTALS)
+        self.wait(first, lambda: first.reserved() == FORBIDDEN and offers_both_nodes(first))
 
     def test_an_uninstall_restores_the_tree_and_keeps_the_placeholders(self):
         (host,) = self.cloud.add_hosts(["leaving"], XEON, lambda host: write(host.root / "sys/devices/system/cpu/online", "0-19,21-39\n"))
@@ -218,18 +163,19 @@ class Real(unittest.TestCase):
         self.assertLessEqual({path for path, _ in snapshot(self.cloud.remotes).items() ^ snapshot(self.stock).items()}, {".update"})
         self.assertEqual(host.reserved(), {9000})
 
-    @unittest.skipUnless(RELEASE_1_0, "SLICEPROBE_1_0 names no built checkout of release 1.0")
-    def test_an_upgrade_from_release_1_0_with_edited_settings(self):
+    @unittest.skipUnless(LAST_RELEASE, "SLICEPROBE_LAST_RELEASE names no built checkout")
+    def test_an_upgrade_from_the_last_release_with_edited_settings(self):
         self.cloud.stop_timer()
         self.restore_stock_tree()
-        self.cloud.run(f"{RELEASE_1_0}/packaging/install", "--remotes", self.cloud.remotes)
+        self.cloud.run(f"{LAST_RELEASE}/packaging/install", "--remotes", self.cloud.remotes)
         write(self.cloud.settings, self.cloud.settings.read_text() + "isolate = 2,22\n")
-        (host,) = self.cloud.add_hosts(["upgraded"], XEON)
+        self.cloud.start_timer(f"{LAST_RELEASE}/build/bin/slicectl")
+        host = self.host("upgraded")
         edited = self.cloud.settings.read_text()
+        self.cloud.stop_timer()
         self.cloud.install()
         self.cloud.start_timer()
         self.copy_tree()
-        self.assertEqual([line for line in edited.splitlines() if line not in self.cloud.settings.read_text() and line[0] != "#"],
-                         ["state = /var/tmp/sliceprobe.state"])
-        self.wait(host, lambda: host.text("TEMPLATE/SLICEPROBE_VERSION") and host.totals() == XEON_TOTALS)
-        self.assertEqual((self.settle(host).reserved(), host.text("HOST_SHARE/TOTAL_MEM")), (FORBIDDEN | {2, 22}, "302034944"))
+        self.assertEqual(self.cloud.settings.read_text(), edited)
+        self.wait(host, lambda: self.assertTrue(offers_both_nodes(host)) or "report=" in host.text("TEMPLATE/SLICEPROBE_CONFIRMED"))
+        self.assertEqual(self.settle(host).reserved(), FORBIDDEN | {2, 22})
