@@ -21,4 +21,15 @@ std::string human(Bytes size) {
     return fmt::format("{}.{} {}", tenths / 10, tenths % 10, units.at(step));
 }
 
+std::string human_beside(Bytes size, Bytes other) {
+    const auto figure = [](Bytes value) {
+        std::string text = human(value);
+        const auto point = text.find(".0 ");
+        return point == std::string::npos ? text : text.erase(point, 2);
+    };
+    if (size == other || figure(size) != figure(other)) return human(size);
+    const bool in_mib = size.count >> 20 != other.count >> 20;
+    return fmt::format("{} {}", size.count >> (in_mib ? 20 : 10), in_mib ? "MiB" : "KiB");
+}
+
 }  // namespace sliceprobe

@@ -37,5 +37,7 @@ std::uint64_t scaled(std::uint64_t value, std::uint64_t part, std::uint64_t whol
 
 /// For people: `512 MiB`, `25.6 GiB`.
 std::string human(Bytes size);
+/// The same, but in a finer unit where it would read like `other`.
+std::string human_beside(Bytes size, Bytes other);
 
 }  // namespace sliceprobe

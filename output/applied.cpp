@@ -32,14 +32,17 @@ std::string as_json(const Applied& applied) {
     for (const auto& device : applied.devices) {
         devices.push_back({{"name", device.name}, {"nodes", device.nodes.ranges()}});
     }
-    const ordered_json document{{"format", Applied::format},
-                                {"version", Applied::version},
-                                {"online", applied.online.ranges()},
-                                {"memory_bytes", applied.memory.count},
-                                {"steers_interrupts", applied.steers_interrupts},
-                                {"slices", slices},
-                                {"found_pages", recorded_pages(applied.found_pages)},
-                                {"devices", devices}};
+    ordered_json document{{"format", Applied::format},
+                          {"version", Applied::version},
+                          {"online", applied.online.ranges()},
+                          {"memory_bytes", applied.memory.count},
+                          {"steers_interrupts", applied.steers_interrupts},
+                          {"slices", slices},
+                          {"found_pages", recorded_pages(applied.found_pages)},
+                          {"devices", devices}};
+    if (applied.kernel_memory) document["kernel_memory_bytes"] = applied.kernel_memory->count;
+    for (const auto& [name, size] : applied.memory_shares)
+        document["memory_shares"].push_back({{"name", name}, {"bytes", size.count}});
     return document.dump(1, ' ', false, ordered_json::error_handler_t::replace) + '\n';
 }
 

@@ -15,9 +15,11 @@ namespace sliceprobe {
 namespace {
 
 std::string slice_table(const Plan& plan, const Palette& palette) {
-    constexpr std::string_view columns = "{:<20} {:>5} {:>10}  {}";
+    constexpr std::string_view columns = "{:<{}} {:>5} {:>10}  {}";
+    std::size_t width = 20;
+    for (const auto& share : plan.target.slices) width = std::max(width, share.name.size() + 2);
     std::string text =
-        palette(Ink::bold, fmt::format(columns, "Slices", "nodes", "memory", "hugepages")) + '\n';
+        palette(Ink::bold, fmt::format(columns, "Slices", width, "nodes", "memory", "hugepages")) + '\n';
     for (const auto& share : plan.target.slices) {
         std::vector<std::string> pages;
         pages.reserve(share.hugepages.size());
@@ -25,9 +27,10 @@ std::string slice_table(const Plan& plan, const Palette& palette) {
             pages.push_back(
                 fmt::format("{} x {} on node {}", entry.pages, human(entry.page_size), entry.node));
         text += fmt::format(
-            columns, "  " + share.name, nodes_of(plan.after.host.topology, share.cpus).ranges(),
+            columns, "  " + share.name, width, nodes_of(plan.after.host.topology, share.cpus).ranges(),
             limit_text(share.memory_max),
-            pages.empty() ? "none" : fmt::to_string(fmt::join(pages, fmt::format("\n{:39}", ""))));
+            pages.empty() ? "none"
+                          : fmt::to_string(fmt::join(pages, fmt::format("\n{:{}}", "", width + 19))));
         text += '\n';
     }
     return text;
@@ -41,8 +44,8 @@ std::string listed(std::string_view heading, const std::vector<std::string>& ite
 
 }  // namespace
 
-std::string as_text(const Plan& plan, const Hardware& hardware, const std::string& proposal,
-                    const Palette& palette) {
+std::string as_text(const Plan& plan, const std::vector<std::string>& changes, const Hardware& hardware,
+                    const std::string& proposal, const Palette& palette) {
     const Facts& after = plan.after;
     std::string text = proposal.empty() ? ""
                                         : "There is no layout yet. This plan uses the one below, which you "
@@ -53,13 +56,15 @@ std::string as_text(const Plan& plan, const Hardware& hardware, const std::strin
     text += '\n' + slice_table(plan, palette) + '\n' + palette(Ink::bold, "The VMs' limit") + '\n';
     for (const auto& term : plan.terms)
         text += fmt::format("  {} {:>10}  {}\n", term.sign, human(term.size), term.what);
-    text += listed("Changes", plan.changes, palette);
+    text += listed("Changes", changes, palette);
     text += '\n' + palette(Ink::bold, "OpenNebula would then be offered") + '\n' +
             offer_text(after.host, after.capacity, palette);
-    return plan.warnings.empty() ? text : text + listed("Warnings", plan.warnings, palette);
+    if (!plan.warnings.empty()) text += listed("Warnings", plan.warnings, palette);
+    return plan.refusals.empty() ? text
+                                 : text + listed("apply would refuse this now", plan.refusals, palette);
 }
 
-std::string as_json(const Plan& plan, const std::string& proposal) {
+std::string as_json(const Plan& plan, const std::vector<std::string>& changes, const std::string& proposal) {
     Json slices = Json::array();
     for (const auto& share : plan.target.slices) {
         Json pages = Json::array();
@@ -73,11 +78,15 @@ std::string as_json(const Plan& plan, const std::string& proposal) {
                           {"hugepages", pages},
                           {"services", share.services}});
     }
+    std::vector<std::string> warnings = plan.warnings;
+    for (const auto& refusal : plan.refusals)
+        warnings.push_back("apply would refuse this now: " + refusal + '.');
     return json_text(Json{
         {"slices", slices},
-        {"changes", plan.changes},
-        {"warnings", plan.warnings},
-        {"settings", plan.settings},
+        {"changes", changes},
+        {"warnings", warnings},
+        {"refusals", plan.refusals},
+        {"settings", Json::array()},
         {"proposed_layout", proposal.empty() ? Json() : Json(proposal)},
         {"report", Json::parse(as_json(plan.after.capacity,
                                        status_of(slice_findings(plan.after.host, plan.after.capacity))))}});

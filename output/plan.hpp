@@ -5,9 +5,9 @@
 
 namespace sliceprobe {
 
-/// `proposal` is the text of the layout, where the administrator gave none.
-std::string as_text(const Plan& plan, const Hardware& hardware, const std::string& proposal,
-                    const Palette& palette);
-std::string as_json(const Plan& plan, const std::string& proposal);
+/// `proposal` is the text of the layout, where the administrator gave none. `changes` are sentences.
+std::string as_text(const Plan& plan, const std::vector<std::string>& changes, const Hardware& hardware,
+                    const std::string& proposal, const Palette& palette);
+std::string as_json(const Plan& plan, const std::vector<std::string>& changes, const std::string& proposal);
 
 }  // namespace sliceprobe

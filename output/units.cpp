@@ -29,12 +29,14 @@ std::string boot_service(std::string_view unit_lines, const std::string& program
 
 }  // namespace
 
+std::string drop_in_of(const std::string& unit) {
+    return fmt::format("{}/{}.d/{}", unit_folder, unit, drop_in_name);
+}
+
 std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
                                             const std::string& program) {
     std::map<std::string, std::string> files;
-    const auto drop_in = [&](const std::string& unit) -> std::string& {
-        return files[fmt::format("{}/{}.d/{}", unit_folder, unit, drop_in_name)];
-    };
+    const auto drop_in = [&](const std::string& unit) -> std::string& { return files[drop_in_of(unit)]; };
     std::string wants = "[Unit]\nWants=sliceprobe-layout.service sliceprobe-layout-late.service\n";
     for (const auto& share : plan.target.slices) {
         drop_in(share.name) = slice_drop_in(share);

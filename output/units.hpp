@@ -15,6 +15,9 @@ constexpr const char* late_unit = "/etc/systemd/system/sliceprobe-layout-late.se
 constexpr const char* applied_layout_file = "/etc/sliceprobe/applied/layout.conf";
 constexpr const char* irqbalance_file = "/etc/sliceprobe/applied/irqbalance.env";
 
+/// The path of our drop-in for a unit.
+std::string drop_in_of(const std::string& unit);
+
 /// Every file that a plan puts on a host, by path. `program` is the slicectl that runs at boot.
 std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
                                             const std::string& program);

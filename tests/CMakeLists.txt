@@ -26,8 +26,8 @@ endif()
 
 file(GLOB end_to_end CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)
 if(SLICEPROBE_SANITIZE)
-  # These need the static programs: they package them, trace them or cap their address space.
-  list(REMOVE_ITEM end_to_end test_packages.py test_fleet.py test_faults.py)
+  # These need the static programs: they package them, trace them, cap their address space or change their root.
+  list(REMOVE_ITEM end_to_end test_packages.py test_fleet.py test_faults.py test_apply.py)
 endif()
 foreach(file ${end_to_end})
   get_filename_component(module ${file} NAME_WE)

@@ -17,9 +17,9 @@ void shared_cpus(const Facts& facts, Findings& found) {
         if (other.path.text() == "/init.scope" ||
             std::ranges::any_of(warned, [&](const CgroupPath& p) { return p.holds(other.path); }))
             return;
-        // On v1 a cpuset cannot be empty, so one that has every CPU sets nothing.
-        const bool holds =
-            other.sets_cpuset() && !(facts.around.cpusets_on_v1 && other.cpus == facts.host.topology.online);
+        // A cpuset that has every CPU sets nothing. On v1 it cannot be empty, and on Linux 6.12 it cannot be
+        // emptied while it has processes.
+        const bool holds = other.sets_cpuset() && other.cpus != facts.host.topology.online;
         if (holds) warned.push_back(other.path);
         found.push_back(
             {.name = "shared-cpus",

@@ -1,8 +1,6 @@
 #include "model/findings/rehearsal.hpp"
 
 #include "base/id_list.hpp"
-#include "model/findings/budget.hpp"
-#include "model/findings/slice.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -104,33 +102,6 @@ std::optional<Facts> rehearse(Facts facts, const Adjustment& adjustment) {
     if (empties || adjustment.command().empty() || !adjust(facts, adjustment)) return std::nullopt;
     facts.capacity = reconcile(facts.host, facts.policy);
     return facts;
-}
-
-bool does_harm(const Facts& before, const Facts& after) {
-    if (!((before.pinned_cpus() & before.capacity.allowed) - after.capacity.allowed).empty()) return true;
-
-    // VMs must keep a CPU that no other slice has set for itself.
-    CpuSet own = after.capacity.allowed;
-    for (const auto& other : after.around.neighbours)
-        own = other.sets_cpuset() && other.cpus != after.host.topology.online ? own - other.cpus : own;
-    if (own.empty() && after.capacity.allowed != before.capacity.allowed) return true;
-
-    const NodeSet taken = before.capacity.mems - after.capacity.mems;
-    for (const auto& vm : before.around.vms) {
-        if (!(vm.bound_nodes & taken).empty()) return true;
-    }
-    const auto usable = [](const Facts& facts) {
-        const auto& limit = facts.host.slice.memory_max;
-        return capped(ordinary_memory(facts.host, facts.capacity),
-                      limit ? std::optional(limit->value) : std::nullopt);
-    };
-    const Budget budget = budget_of(after);
-    const Bytes needed =
-        std::max(promised_memory(before),
-                 budget.ours == nullptr ? Bytes{} : budget.ours->unreclaimable.value_or(Bytes{}));
-    if (usable(after) < usable(before) && usable(after) < needed) return true;
-    return budget.sum > budget_of(before).sum &&
-           budget.sum + kernel_reserve(after.host.topology) > after.host.topology.memory;
 }
 
 }  // namespace sliceprobe

@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "model/findings/harm.hpp"
 #include "model/findings/proposals.hpp"
 #include "model/findings/rehearsal.hpp"
 
@@ -65,7 +66,7 @@ private:
         std::optional<Facts> after = facts_;
         for (const auto& adjustment : proposal)
             after = after ? rehearse(std::move(*after), adjustment) : std::nullopt;
-        if (!after || does_harm(facts_, *after)) return false;
+        if (!after || !harm(facts_, *after).empty()) return false;
         Findings left = findings_in(*after);
         const auto had = keys_of(open_);
         const auto has = keys_of(left);

@@ -1,6 +1,7 @@
 #include "model/findings/facts.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
+#include "model/host/drift.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -101,51 +102,9 @@ void setting_not_in_force(const Facts& facts, Findings& found) {
     std::ranges::for_each(facts.around.neighbours, check);
 }
 
-void drift_of_share(const Facts& facts, const Share& share, std::vector<std::string>& faults) {
-    const Group* group = facts.around.top_group(share.name);
-    if (group == nullptr) {
-        if (share.name != "init.scope") faults.push_back(share.name + " is not running");
-        return;
-    }
-    if (const CpuSet wanted = share.cpus & facts.host.topology.online; group->cpus != wanted) {
-        faults.push_back(
-            fmt::format("{} has CPU {}, not {}", share.name, group->cpus.ranges(), wanted.ranges()));
-    }
-    if (!share.mems.empty() && !group->stopped && group->own_mems != share.mems)
-        faults.push_back(fmt::format("{} is not kept to node {}", share.name, share.mems.ranges()));
-    if (!is_near(group->own_memory_limit, share.memory_max)) {
-        faults.push_back(fmt::format("{} has {}, not {}", share.name, limit_text(group->own_memory_limit),
-                                     limit_text(share.memory_max)));
-    }
-}
-
 void layout_drift(const Facts& facts, Findings& found) {
     if (!facts.host.applied || facts.around.lineage.empty()) return;
-    const Applied& applied = *facts.host.applied;
-    const Topology& topology = facts.host.topology;
-    std::vector<std::string> faults;
-    if (applied.online != topology.online)
-        faults.push_back(
-            fmt::format("CPU {} is online, not {}", topology.online.ranges(), applied.online.ranges()));
-    if (!is_near(applied.memory, topology.memory))
-        faults.push_back(
-            fmt::format("the host has {}, not {}", human(topology.memory), human(applied.memory)));
-    for (const auto& share : applied.slices) drift_of_share(facts, share, faults);
-    for (const auto& node : topology.nodes) {
-        for (const auto& pool : node.pools) {
-            const auto wanted = applied.pages(node.id, pool.page_size);
-            if (pool.pages >= wanted &&
-                pool.pages <= std::max(wanted, pages_in(applied.found_pages, node.id, pool.page_size)))
-                continue;
-            faults.push_back(fmt::format("node {} has {} pages of {}, not {}", node.id, pool.pages,
-                                         human(pool.page_size), wanted));
-        }
-    }
-    const Share* vms = applied.find(default_vm_slice);
-    if (applied.steers_interrupts && vms != nullptr &&
-        !(vms->cpus & facts.around.workqueue_cpus.value_or(CpuSet{})).empty()) {
-        faults.emplace_back("the kernel's workqueues may run on the VMs' CPUs");
-    }
+    const auto faults = drift_of(*facts.host.applied, facts.host.topology, facts.around);
     if (faults.empty()) return;
     found.push_back({"layout-drift", Severity::warning, first_few(faults, "; "),
                      "The host is no longer divided as its layout was applied.", "slicectl apply"});

@@ -21,6 +21,11 @@ std::uint64_t Applied::pages_of_others(const CgroupPath& cgroup, unsigned node, 
     return pages(node, page_size) - (own == nullptr ? 0 : pages_in(own->hugepages, node, page_size));
 }
 
+bool is_top_unit(std::string_view name) {
+    return (name.ends_with(".slice") || name == "init.scope") &&
+           name.find_first_of("/- \n") == std::string_view::npos;
+}
+
 std::uint64_t pages_in(const std::vector<NodePages>& list, unsigned node, Bytes page_size) {
     std::uint64_t count = 0;
     for (const auto& entry : list) {

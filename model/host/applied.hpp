@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -55,6 +56,9 @@ struct Applied {
     Bytes memory;                   ///< The host's `MemTotal` then.
     std::vector<NodePages> found_pages;  ///< Pools that the host had of its own, and that the layout leaves.
     std::vector<KnownDevice> devices;
+    std::optional<Bytes> kernel_memory;  ///< Where the layout sets it.
+    /// What is kept from the VMs for each slice to which the layout gives no limit, or that it does not name.
+    std::map<std::string, Bytes> memory_shares;
 
     const Share* find(std::string_view name) const;
     /// The pages of one pool that all slices have together.
@@ -64,6 +68,9 @@ struct Applied {
 
     bool operator==(const Applied&) const = default;
 };
+
+/// Whether this is the name of a slice directly below the root, or `init.scope`.
+bool is_top_unit(std::string_view name);
 
 std::uint64_t pages_in(const std::vector<NodePages>& list, unsigned node, Bytes page_size);
 Bytes size_of(const std::vector<NodePages>& list);

@@ -14,6 +14,7 @@ namespace sliceprobe {
 struct Amount {
     Bytes size;
     std::uint64_t hundredths_of_percent = 0;
+    bool lacks_unit = false;
 
     /// In whole pages, as the kernel keeps a limit.
     Bytes of(Bytes memory) const {

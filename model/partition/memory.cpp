@@ -40,13 +40,22 @@ std::vector<NodePages> spread_pages(const Topology& topology, const CpuSet& cpus
     return shares;
 }
 
-// What the host had of its own: by the record for a size that a layout has touched, and else as it stands.
-std::uint64_t own_pages(const Host& host, unsigned node, const HugepagePool& pool) {
+// What the host had of its own. The record says so for a size that a layout has touched, unless that gave
+// the VMs a number. A pool that no layout has changed is as it stands.
+std::uint64_t own_pages(const Host& host, const std::vector<NodePages>& earlier, unsigned node,
+                        const HugepagePool& pool) {
     const bool touched = host.applied && host.applied->pages(node, pool.page_size) != 0;
-    return touched ? pages_in(host.applied->found_pages, node, pool.page_size) : pool.pages;
+    const Share* vms = touched ? host.applied->find(default_vm_slice) : nullptr;
+    if (vms != nullptr && std::ranges::count(vms->hugepages, pool.page_size, &NodePages::page_size) == 0)
+        return pages_in(host.applied->found_pages, node, pool.page_size);
+    for (const auto& entry : earlier) {
+        if (entry.node == node && entry.page_size == pool.page_size) return entry.pages;
+    }
+    return touched ? 0 : pool.pages;
 }
 
-void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, const Host& host, Plan& plan) {
+void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, const Host& host,
+                const std::vector<NodePages>& earlier, Plan& plan) {
     std::set<Bytes> sizes;
     for (const auto& node : host.topology.nodes) {
         for (const auto& pool : node.pools) sizes.insert(pool.page_size);
@@ -75,7 +84,7 @@ void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, cons
             // Unless the layout gives the VMs a number, they keep the pages that the host has.
             const auto found = pool == node.pools.end() || needs.back().hugepages.contains(size)
                                    ? 0
-                                   : own_pages(host, node.id, *pool);
+                                   : own_pages(host, earlier, node.id, *pool);
             if (found != 0) plan.target.found_pages.push_back({node.id, size, found});
             const NodePages wanted{node.id, size, std::max(found, plan.target.pages(node.id, size))};
             if (pool != node.pools.end() || wanted.pages != 0) plan.pools.push_back(wanted);
@@ -88,11 +97,64 @@ void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, cons
     }
 }
 
+// What to keep from the VMs for the slices that the layout does not limit. A recorded share stays for as long
+// as it is enough, so that the plan does not move with the slice's use. At boot the slices are still empty.
+std::map<std::string, Bytes> memory_shares(const std::vector<SliceNeeds>& needs, const Facts& facts,
+                                           bool follows_record, const Plan& plan) {
+    const auto& applied = facts.host.applied;
+    if (follows_record && applied) return applied->memory_shares;
+    std::map<std::string, Bytes> shares;
+    const auto share_of = [&](const std::string& name, Bytes least) {
+        const Bytes held = held_by(facts, name);
+        const bool is_enough =
+            applied && applied->memory_shares.contains(name) && applied->memory_shares.at(name) >= held;
+        return is_enough ? applied->memory_shares.at(name) : std::max(least, with_margin(held));
+    };
+    for (const auto& slice : needs) {
+        // A limit that the layout gives the VMs itself is not held against a guess.
+        if (!slice.memory && !needs.back().memory && slice.name != "init.scope" &&
+            slice.name != default_vm_slice)
+            shares[slice.name] = share_of(slice.name, usual_memory(slice.name, plan.target.memory));
+    }
+    for (const auto& outsider : plan.outsiders)
+        shares[outsider.name] = outsider.limit.value_or(share_of(outsider.name, {}));
+    std::erase_if(shares, [](const auto& entry) { return entry.second == Bytes{}; });
+    return shares;
+}
+
+// Where little is left, as beside large pools, the guesses take half of it, or what their slices hold.
+void fit_shares(Bytes room, const Facts& facts, Plan& plan) {
+    Bytes guessed;
+    for (const auto& [name, size] : plan.target.memory_shares) {
+        if (plan.target.find(name) == nullptr) {
+            room = room - size;
+        } else {
+            guessed += size;
+        }
+    }
+    if (guessed * 2 <= room) return;
+    for (auto& [name, size] : plan.target.memory_shares) {
+        if (plan.target.find(name) == nullptr) continue;
+        const Bytes part =
+            Bytes{scaled(size.count, room.count, (guessed * 2).count)}.rounded_down_to(Bytes{mebibyte});
+        size = std::max({part, Bytes{mebibyte}, std::min(size, with_margin(held_by(facts, name)))});
+    }
+}
+
+std::string shares_text(const std::map<std::string, Bytes>& shares) {
+    std::vector<std::string> terms;
+    terms.reserve(shares.size());
+    for (const auto& [name, size] : shares) terms.push_back(fmt::format("{} for {}", human(size), name));
+    return terms.empty() ? "" : fmt::format("; that includes {}", fmt::join(terms, ", "));
+}
+
 }  // namespace
 
-void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts, Plan& plan) {
+void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts,
+                 const Circumstances& circumstances, Plan& plan) {
     const Topology& topology = facts.host.topology;
-    plan_pages(layout, needs, facts.host, plan);
+    const Bytes memory = plan.target.memory;
+    plan_pages(layout, needs, facts.host, circumstances.earlier_pools, plan);
     Share& vms = plan.target.slices.back();
     const bool charged = facts.host.slice.hugepages_charged;
 
@@ -103,7 +165,7 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
         there += node.memory;
         nodes.insert(node.id);
     }
-    there = std::min(there, topology.memory);
+    there = std::min(there, topology.memory) + memory - topology.memory;
     if (std::ranges::any_of(topology.nodes, &Node::is_memory_only)) vms.mems = nodes;
     plan.terms.push_back({' ', "nodes with CPUs", there});
 
@@ -112,9 +174,10 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
         if (size > Bytes{}) plan.terms.push_back({'-', what, size});
         asked += size;
     };
-    const Bytes usual = (kernel_reserve(topology) + Bytes{there.count / 100} + Bytes{mebibyte - 1})
+    const Bytes usual = (kernel_reserve({.memory = memory}) + Bytes{there.count / 100} + Bytes{mebibyte - 1})
                             .rounded_down_to(Bytes{mebibyte});
-    subtract("kernel", layout.kernel_memory ? layout.kernel_memory->of(topology.memory) : usual);
+    if (layout.kernel_memory) plan.target.kernel_memory = layout.kernel_memory->of(memory);
+    subtract("kernel", plan.target.kernel_memory.value_or(usual));
     Bytes pages;
     for (const auto& pool : plan.pools) pages += nodes.contains(pool.node) ? pool.size() : Bytes{};
     Bytes pages_of_vms = pages;
@@ -122,23 +185,30 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
         Share& share = plan.target.slices[i];
         pages_of_vms = pages_of_vms - size_of(share.hugepages);
         if (needs[i].memory) {
-            subtract(share.name, needs[i].memory->of(topology.memory));
-            share.memory_max =
-                needs[i].memory->of(topology.memory) + (charged ? size_of(share.hugepages) : Bytes{});
+            subtract(share.name, needs[i].memory->of(memory));
+            share.memory_max = needs[i].memory->of(memory) + (charged ? size_of(share.hugepages) : Bytes{});
         } else if (share.name != "init.scope") {
             plan.warnings.push_back(share.name +
                                     " has no memory limit, so it can take memory that VMs were promised.");
         }
     }
+    auto& shares = plan.target.memory_shares =
+        memory_shares(needs, facts, circumstances.follows_record(), plan);
+    if (!circumstances.follows_record()) fit_shares(there - asked - pages, facts, plan);
+    for (const auto& [name, size] : shares)
+        subtract(name + (plan.target.find(name) == nullptr ? ", not in the layout" : ", which has no limit"),
+                 size);
     subtract("hugepages", pages);
 
     const Bytes left = (there - asked).rounded_down_to(Bytes{4096});
-    const Bytes limit = needs.back().memory ? needs.back().memory->of(topology.memory) : left;
+    const Bytes limit = needs.back().memory ? needs.back().memory->of(memory) : left;
     if (left < std::max(limit, Bytes{mebibyte})) {
-        throw Error({layout.file},
-                    fmt::format("the kernel, the slices and the hugepages ask for {}{}, but the host has {}",
-                                human(needs.back().memory ? asked + limit : asked),
-                                needs.back().memory ? "" : ", and the VMs need some", human(there)));
+        throw Error(
+            {layout.file},
+            fmt::format("the kernel, the slices and the hugepages ask for {}{}, but the host has {}{}",
+                        human(needs.back().memory ? asked + limit : asked),
+                        needs.back().memory ? "" : ", and the VMs need some", human(there),
+                        shares_text(shares)));
     }
     subtract("given to no slice", left - limit);
     if (charged && pages_of_vms > Bytes{})

@@ -5,17 +5,12 @@
 
 #include "base/text.hpp"
 #include "model/findings/phrases.hpp"
+#include "model/host/drift.hpp"
 #include "model/partition/cores.hpp"
+#include "model/partition/host_under.hpp"
 
 namespace sliceprobe {
 namespace {
-
-std::size_t usual_system_cores(const Topology& topology) {
-    std::size_t cores = 0;
-    for (const auto& node : topology.nodes) cores += node.cores.size();
-    if (cores <= 8) return 1;
-    return cores <= 64 ? 2 : 4;
-}
 
 // system.slice comes first and machine.slice last, and the host's own groups are always there.
 std::vector<SliceNeeds> all_needs(const Layout& layout, const Topology& topology) {
@@ -59,6 +54,7 @@ struct Locator {
     const Facts& facts;
     const Hardware& hardware;
     bool booting;
+    bool follows_record;
 
     NodeSet nodes_of_name(const std::string& name, const SliceNeeds& slice, const Place& place,
                           Plan& plan) const {
@@ -105,6 +101,45 @@ CpuSet cpus_in_force(const std::string& name, const Facts& facts) {
                                                                                                  : CpuSet{};
 }
 
+// The cores of the slices that the layout does not name. Early in a boot those may not be there yet.
+CpuSet cores_of_outsiders(const Locator& locator, const Plan& plan) {
+    const Host& host = locator.facts.host;
+    CpuSet cpus;
+    if (locator.follows_record && host.applied) {
+        cpus = host.applied->online;
+        for (const auto& share : host.applied->slices) cpus = cpus - share.cpus;
+    } else {
+        for (const auto& outsider : plan.outsiders) cpus = cpus | outsider.cpus;
+    }
+    return whole_cores(host.topology, cpus) & host.topology.online;
+}
+
+[[noreturn]] void refuse_beside_outsiders(const std::string& reason, const CpuSet& kept, const Plan& plan) {
+    std::vector<std::string> names;
+    for (const auto& outsider : plan.outsiders) {
+        if (!outsider.cpus.empty()) names.push_back(outsider.name);
+    }
+    if (names.empty()) throw Error(reason);
+    throw Error(fmt::format("{}; CPU {} stays with {}, which the layout does not name", reason, kept.ranges(),
+                            first_few(names)));
+}
+
+// The outsiders take part like a slice with listed CPUs. They may share those of system.slice, or others
+// that the layout lists.
+std::vector<CpuSet> divide_beside_outsiders(std::vector<CoreRequest> requests, const CpuSet& kept,
+                                            const Locator& locator, const Plan& plan) {
+    const Topology& topology = locator.facts.host.topology;
+    CpuSet alone = kept - whole_cores(topology, requests.front().had | CpuSet{topology.online.lowest()});
+    for (const auto& request : requests) alone = alone - whole_cores(topology, request.cpus);
+    if (!alone.empty()) requests.push_back({.place = requests.front().place, .cpus = alone});
+    try {
+        return divide_cores(topology, locator.hardware, requests, locator.facts.pinned_cpus());
+    } catch (const Error& error) {
+        if (alone.empty()) throw;
+        refuse_beside_outsiders(error.what(), alone, plan);
+    }
+}
+
 void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const Locator& locator,
                Plan& plan) {
     const Facts& facts = locator.facts;
@@ -119,13 +154,14 @@ void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const
             requests.push_back({place, slice.cores, slice.cpus, nodes, cpus_in_force(slice.name, facts)});
     }
     const NodeSet near_system = std::exchange(requests.front().nodes, {});
-    const auto sets = divide_cores(topology, locator.hardware, requests, facts.pinned_cpus());
+    const CpuSet kept = cores_of_outsiders(locator, plan);
+    const auto sets = divide_beside_outsiders(requests, kept, locator, plan);
     if (!near_system.empty() && nodes_of(topology, sets.front()) != near_system) {
         plan.warnings.push_back(
             fmt::format("system.slice stays beside the lowest CPU, although its devices are on node {}.",
                         near_system.ranges()));
     }
-    CpuSet left = topology.online;
+    CpuSet left = topology.online - kept;
     auto next = sets.begin();
     for (const auto& slice : needs) {
         plan.target.slices.push_back({.name = slice.name,
@@ -133,32 +169,49 @@ void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const
                                       .services = slice.services});
         left = left - plan.target.slices.back().cpus;
     }
+    if (left.empty()) refuse_beside_outsiders(layout.file + ": no core is left for the VMs", kept, plan);
     plan.target.slices.back().cpus = left;
+}
+
+// The slices of an earlier layout that this one does not have.
+std::vector<Share> leaving_slices(const std::vector<std::string>& named, const Facts& facts,
+                                  std::vector<Share> released) {
+    for (const auto& share : facts.host.applied ? facts.host.applied->slices : std::vector<Share>{}) {
+        if (std::ranges::count(released, share.name, &Share::name) == 0) released.push_back({share.name});
+    }
+    std::erase_if(released, [&](const Share& share) { return std::ranges::count(named, share.name) != 0; });
+    return released;
 }
 
 }  // namespace
 
-Plan make_plan(const Layout& layout, const Facts& facts, const Hardware& hardware, bool booting) {
-    const Topology& topology = facts.host.topology;
-    const auto needs = all_needs(layout, topology);
-    Plan plan{.target = {.steers_interrupts = layout.steers_interrupts,
-                         .online = topology.online,
-                         .memory = topology.memory}};
-    plan_cpus(layout, needs, {facts, hardware, booting}, plan);
-    plan_memory(layout, needs, facts, plan);
-    preview(facts, plan);
-    return plan;
+std::size_t usual_system_cores(const Topology& topology) {
+    std::size_t cores = 0;
+    for (const auto& node : topology.nodes) cores += node.cores.size();
+    if (cores <= 8) return 1;
+    return cores <= 64 ? 2 : 4;
 }
 
-std::string proposed_layout(const Topology& topology) {
-    const std::uint64_t mebibytes = topology.memory.kib() / 1024;
-    const auto limit = [&](std::uint64_t part, std::uint64_t least, std::uint64_t most) {
-        const auto size = std::max<std::uint64_t>(
-            1, std::min(std::clamp(mebibytes / part / 256 * 256, least, most), mebibytes * 4 / part));
-        return size % 1024 == 0 ? fmt::format("{}G", size / 1024) : fmt::format("{}M", size);
-    };
-    return fmt::format("[system.slice]\ncores = {}\nmemory = {}\n\n[user.slice]\nmemory = {}\n",
-                       usual_system_cores(topology), limit(16, 1024, 8192), limit(64, 512, 2048));
+Plan make_plan(const Layout& layout, const Facts& facts, const Hardware& hardware,
+               const Circumstances& circumstances) {
+    const Topology& topology = facts.host.topology;
+    const auto& applied = facts.host.applied;
+    const auto needs = all_needs(layout, topology);
+    std::vector<std::string> named;
+    std::ranges::transform(needs, std::back_inserter(named), &SliceNeeds::name);
+    const auto leaving = leaving_slices(named, facts, circumstances.released);
+
+    // A few KiB more or less at a boot are no reason to rewrite the units.
+    const bool same_memory = applied && is_same_memory(applied->memory, topology.memory);
+    Plan plan{.target = {.steers_interrupts = layout.steers_interrupts,
+                         .online = topology.online,
+                         .memory = same_memory ? applied->memory : topology.memory},
+              .outsiders = outsiders_of(host_under(facts, leaving, {}, {}), named)};
+    if (!circumstances.booting) check_typing(layout, facts, plan);
+    plan_cpus(layout, needs, {facts, hardware, circumstances.booting, circumstances.follows_record()}, plan);
+    plan_memory(layout, needs, facts, circumstances, plan);
+    preview(facts, leaving, circumstances.overcommit, plan);
+    return plan;
 }
 
 }  // namespace sliceprobe

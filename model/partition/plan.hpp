@@ -3,6 +3,7 @@
 #include "model/findings/facts.hpp"
 #include "model/host/hardware.hpp"
 #include "model/partition/layout.hpp"
+#include "model/partition/outsiders.hpp"
 
 namespace sliceprobe {
 
@@ -13,30 +14,49 @@ struct MemoryTerm {
     Bytes size;
 };
 
+/// What a plan depends on, beyond the layout and the host.
+struct Circumstances {
+    bool booting = false;     ///< A device that is not there yet is where it was.
+    bool unfinished = false;  ///< A run was cut short, so the record may be that of another layout.
+    bool overcommit = false;  ///< Running guests may be left less memory than they could touch.
+    /// The slices of an earlier layout, with the settings that they have without it.
+    std::vector<Share> released = {};
+    /// What pools held before a layout changed them, since the boot.
+    std::vector<NodePages> earlier_pools = {};
+
+    /// At boot, what the layout leaves open stays as it was recorded.
+    bool follows_record() const { return booting && !unfinished; }
+};
+
 struct Plan {
     Applied target;
     std::vector<NodePages> pools;  ///< What each pool of the host is to hold.
+    std::vector<Outsider> outsiders;
     std::vector<MemoryTerm> terms;
-    std::map<std::string, std::string>
-        near;  ///< By a PCI device's folder: the slice that takes its interrupts.
-    std::vector<std::string> changes;
+    /// By a PCI device's folder: the slice that takes its interrupts.
+    std::map<std::string, std::string> near;
     std::vector<std::string> warnings;
-    std::vector<std::string> settings;  ///< What the probe's settings need, for the report to be as shown.
+    std::vector<std::string> refusals;  ///< Why it cannot be applied now.
     Facts after;                        ///< The host as it would be.
 
     const Share& system() const { return *target.find("system.slice"); }
     const Share& vms() const { return *target.find(default_vm_slice); }
 };
 
-/// `facts` are those of `machine.slice`. While `booting`, a device that is not there yet is taken to be
-/// where it was. Throws where the layout does not fit.
-Plan make_plan(const Layout& layout, const Facts& facts, const Hardware& hardware, bool booting = false);
+/// `facts` are those of `machine.slice`. Throws where the layout does not fit.
+Plan make_plan(const Layout& layout, const Facts& facts, const Hardware& hardware,
+               const Circumstances& circumstances = {});
 
-/// The text of a layout for a host that has none.
-std::string proposed_layout(const Topology& topology);
+/// The harm for which `apply` and its undo refuse to go from one host to the other.
+std::vector<std::string> refusals_of(const Facts& before, const Facts& after, bool overcommit);
+
+/// So many cores has `system.slice`, unless the layout says otherwise.
+std::size_t usual_system_cores(const Topology& topology);
 
 // The steps of `make_plan` that have files of their own. `needs` are in the order of `plan.target.slices`.
-void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts, Plan& plan);
-void preview(const Facts& facts, Plan& plan);
+void check_typing(const Layout& layout, const Facts& facts, Plan& plan);
+void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts,
+                 const Circumstances& circumstances, Plan& plan);
+void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcommit, Plan& plan);
 
 }  // namespace sliceprobe

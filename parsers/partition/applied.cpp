@@ -31,6 +31,13 @@ public:
         for (const auto& device : list(document, "devices", 16 * most_applied_entries)) {
             applied.devices.push_back({device.at("name").get<std::string>(), ids<NodeSet>(device, "nodes")});
         }
+        if (document.contains("kernel_memory_bytes"))
+            applied.kernel_memory = Bytes{number(document, "kernel_memory_bytes", beyond_any_memory.count)};
+        if (!document.contains("memory_shares")) return applied;
+        for (const auto& entry : list(document, "memory_shares", 16 * most_applied_entries)) {
+            applied.memory_shares[entry.at("name").get<std::string>()] = {
+                number(entry, "bytes", beyond_any_memory.count)};
+        }
         return applied;
     }
 
@@ -70,8 +77,7 @@ private:
                    .mems = ids<NodeSet>(slice, "mems"),
                    .hugepages = pages(slice, "hugepages"),
                    .services = list(slice, "services").get<std::vector<std::string>>()};
-        const bool is_unit = read.name.ends_with(".slice") || read.name == "init.scope";
-        if (!is_unit || read.name.find_first_of("/- \n") != std::string::npos) {
+        if (!is_top_unit(read.name)) {
             throw Error(file_.place(0, "name"), read.name, "not a slice directly below the root");
         }
         if (!slice.at("memory_max_bytes").is_null()) {

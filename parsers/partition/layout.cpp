@@ -37,7 +37,9 @@ std::string slice_name_in(const DialectLine& header, const Place& place) {
 
 Amount parse_amount(const std::string& text, const Place& place) {
     if (const auto share = parse_typed_percent(text, place)) return {.hundredths_of_percent = *share};
-    return {.size = parse_typed_size(text, place)};
+    const Bytes size = parse_typed_size(text, place);
+    return {.size = size,
+            .lacks_unit = size > Bytes{} && text.find_first_not_of("0123456789.") == std::string::npos};
 }
 
 // `4 x 1G`, or several of those with commas or spaces between them.

@@ -1,15 +1,18 @@
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/write.hpp"
+#include "model/findings/phrases.hpp"
 #include "output/units.hpp"
 #include "parsers/cgroup/tree.hpp"
-#include "parsers/kernel/hardware.hpp"
 #include "parsers/partition/layout.hpp"
 #include "parsers/settings/host_settings.hpp"
+#include "slicectl/change/kernel_files.hpp"
 #include "slicectl/commands.hpp"
-#include "slicectl/partition/apply.hpp"
+#include "slicectl/partition/account.hpp"
 #include "slicectl/partition/facts.hpp"
-#include "slicectl/partition/host_state.hpp"
+#include "slicectl/system/lock.hpp"
 #include "slicectl/system/self.hpp"
 #include "slicectl/system/systemd.hpp"
 
@@ -20,6 +23,8 @@ constexpr std::array apply_options{
     layout_option,
     OptionSpec{"undo", nullptr, "restore the host as the first apply found it"},
     OptionSpec{"boot", nullptr, "for the boot unit: use the layout that was last applied"},
+    OptionSpec{"dry-run", nullptr, "list every change, and make none"},
+    text_or_json_option,
 };
 
 void require_systemd_on_v2() {
@@ -37,43 +42,56 @@ void require_systemd_on_v2() {
 }
 
 // A mistake in the probe's settings must not keep a host from being divided.
-Policy policy_of_host() {
+Settings settings_of_host() {
     try {
-        return read_host_settings({}).policy;
+        return read_host_settings({});
     } catch (const Error&) {
         return {};
     }
 }
 
+Intent intent_of(const CommandLine& line, const std::optional<Layout>& named, const Machine& machine) {
+    const Settings settings = settings_of_host();
+    const Division division(machine,
+                            {settings.policy, settings.overcommit, line.has("boot"), BootProgram::running()});
+    if (line.has("undo")) return division.to_undo();
+    if (line.has("boot"))
+        return division.to_apply(parse_layout(read_named_file(applied_layout_file, layout_size_limit)));
+    if (!named)
+        throw Error({default_layout_file}, "no such file; 'slicectl plan' proposes a layout to save there");
+    return division.to_apply(*named);
+}
+
 int run_apply(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     if (line.has("layout") + line.has("undo") + line.has("boot") > 1)
         throw Error("--layout, --undo and --boot exclude each other");
+    const bool as_data = asks_for_json(line);
+    const bool dry_run = line.has("dry-run");
     const auto named = line.has("undo") || line.has("boot") ? std::nullopt : find_layout(line, live_host());
     require_systemd_on_v2();
-    if (::geteuid() != 0) throw Error("apply needs root; 'slicectl plan' does not");
+    if (::geteuid() != 0 && !dry_run) throw Error("apply needs root; 'slicectl plan' does not");
     ::umask(022);
-    lock_layout();
-    const Facts facts = read_partition_facts(live_host(), policy_of_host());
-    if (line.has("undo")) {
-        undo_layout(facts);
-        return 0;
-    }
-    const auto layout =
-        line.has("boot") ? parse_layout(read_named_file(applied_layout_file, layout_size_limit)) : named;
-    if (!layout)
-        throw Error({default_layout_file}, "no such file; 'slicectl plan' proposes a layout to save there");
-    apply_plan(make_plan(*layout, facts, read_hardware(live_host(), facts.host.topology), line.has("boot")),
-               *layout, facts);
-    return 0;
+    const Descriptor lock =
+        dry_run ? Descriptor() : lock_for("apply", "/run/sliceprobe-layout.lock", std::chrono::seconds(100));
+
+    Machine machine("/");
+    const Intent intent = intent_of(line, named, machine);
+    const Account account =
+        dry_run ? account_of_dry_run(intent) : account_of(intent, enact(intent, machine), machine);
+    print(as_data ? as_json(account) : as_text(account));
+    if (account.exit_status != 0)
+        complain("slicectl", fmt::format("{}; {}", first_few(account.errors, "; "), account.summary));
+    return account.exit_status;
 }
 
 }  // namespace
 
-const Subcommand apply_command{"apply",
-                               "put a layout in force, now and at each boot",
-                               "slicectl apply [OPTIONS]",
-                               "  slicectl plan && slicectl apply\n  slicectl apply --undo\n",
-                               apply_options,
-                               run_apply};
+const Subcommand apply_command{
+    "apply",
+    "put a layout in force, now and at each boot",
+    "slicectl apply [OPTIONS]",
+    "  slicectl plan && slicectl apply\n  slicectl apply --dry-run --format json\n  slicectl apply --undo\n",
+    apply_options,
+    run_apply};
 
 }  // namespace sliceprobe

@@ -7,6 +7,11 @@
 
 namespace sliceprobe {
 
+bool asks_for_json(const CommandLine& line) {
+    return parse_choice<bool>(line.value("format").value_or("text"), {{"text", false}, {"json", true}},
+                              {"--format"});
+}
+
 Facts read_partition_facts(const FileSource& source, const Policy& policy) {
     bool has_cgroups = false;
     source.settle([&] { has_cgroups = !read_cgroup_tree(source).all().empty(); });

@@ -7,6 +7,9 @@
 namespace sliceprobe {
 
 constexpr OptionSpec layout_option{"layout", "FILE", "the layout (default /etc/sliceprobe/layout.conf)"};
+constexpr OptionSpec text_or_json_option{"format", "text|json", "text is the default"};
+
+bool asks_for_json(const CommandLine& line);
 
 /// The facts of `machine.slice`, on any cgroup version or none.
 Facts read_partition_facts(const FileSource& source, const Policy& policy);

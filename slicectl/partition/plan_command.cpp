@@ -1,14 +1,14 @@
 #include <sys/stat.h>
 #include <filesystem>
 
-#include "base/replace_file.hpp"
 #include "base/write.hpp"
+#include "model/findings/phrases.hpp"
 #include "output/plan.hpp"
-#include "output/units.hpp"
-#include "parsers/kernel/hardware.hpp"
 #include "parsers/partition/layout.hpp"
 #include "parsers/settings/host_settings.hpp"
+#include "slicectl/change/sentences.hpp"
 #include "slicectl/commands.hpp"
+#include "slicectl/partition/division.hpp"
 #include "slicectl/partition/facts.hpp"
 
 namespace sliceprobe {
@@ -17,31 +17,39 @@ namespace {
 constexpr std::array plan_options{
     layout_option,
     OptionSpec{"root", "PATH", "plan for a folder or a recording instead of this host"},
-    OptionSpec{"format", "text|json", "text is the default"},
+    text_or_json_option,
     OptionSpec{"output", "DIR", "also write the units, below DIR/etc"},
 };
 
+DivisionOptions options_of(const CommandLine& line) {
+    if (line.has("root")) return {};
+    const Settings settings = read_host_settings({});
+    return {.policy = settings.policy, .overcommit = settings.overcommit, .program = BootProgram::running()};
+}
+
 int run_plan(const CommandLine& line, const std::vector<std::string>& /*command*/) {
-    const bool as_data = parse_choice<bool>(line.value("format").value_or("text"),
-                                            {{"text", false}, {"json", true}}, {"--format"});
+    const bool as_data = asks_for_json(line);
     if (line.value("output") == "") throw Error({"--output"}, "", "needs a folder");
-    const auto source = open_root(line.value("root").value_or("/"));
-    auto layout = find_layout(line, *source);
-    const Facts facts =
-        read_partition_facts(*source, line.has("root") ? Policy{} : read_host_settings({}).policy);
-    const Hardware hardware = read_hardware(*source, facts.host.topology);
-    const std::string proposal = layout ? "" : proposed_layout(facts.host.topology);
+    const Machine machine(line.value("root").value_or("/"));
+    auto layout = find_layout(line, machine.source());
+    const Division division(machine, options_of(line));
+    const std::string proposal = layout ? "" : division.proposal();
     if (!layout) layout = parse_layout({"the proposed layout", proposal});
-    const Plan plan = make_plan(*layout, facts, hardware);
+    const Intent intent = division.to_apply(*layout);
 
     if (const auto folder = line.value("output")) {
-        for (const auto& [path, text] : files_of(plan, *layout, "/usr/bin/slicectl")) {
-            std::filesystem::create_directories(std::filesystem::path(*folder + path).parent_path());
-            replace_file(*folder + path, text, 0644);
-        }
+        if (!intent.refusals.empty())
+            throw Error(first_few(intent.refusals, "; ") +
+                        "; apply would refuse this, so nothing was written");
+        ::umask(022);
+        std::filesystem::create_directories(*folder);
+        Machine image(std::filesystem::absolute(*folder));
+        write_units(*intent.plan, *layout, image);
     }
-    print(as_data ? as_json(plan, proposal)
-                  : as_text(plan, hardware, proposal, Palette::for_standard_output()));
+    const auto changes = sentences_of(intent.work.changes);
+    print(as_data ? as_json(*intent.plan, changes, proposal)
+                  : as_text(*intent.plan, changes, division.hardware(), proposal,
+                            Palette::for_standard_output()));
     return 0;
 }
 

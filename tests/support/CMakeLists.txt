@@ -1,1 +1,1 @@
-layer(support parsers)
+layer(support slicectl_core)

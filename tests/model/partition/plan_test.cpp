@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "model/partition/harm.hpp"
+#include "model/partition/proposal.hpp"
 #include "output/units.hpp"
 #include "parsers/partition/layout.hpp"
 #include "support/catch.hpp"
@@ -56,6 +56,10 @@ MadeUpHost under(const Plan& plan, MadeUpHost host) {
     return host;
 }
 
+std::string refusals(const std::string& text, const MadeUpHost& host) {
+    return fmt::to_string(fmt::join(planned(text, host).refusals, "\n"));
+}
+
 bool warns(const Plan& plan, const std::string& part) {
     return std::ranges::any_of(
         plan.warnings, [&](const std::string& warning) { return warning.find(part) != std::string::npos; });
@@ -91,7 +95,7 @@ TEST_CASE("listed CPUs must be whole cores, and what does not fit says what ther
     CHECK_REFUSED(planned("[a.slice]\ncpus = 40"), "CPU 40 is not online");
     CHECK_REFUSED(planned("[a.slice]\ncores = 14"),
                   "ask for 16 cores, and the VMs need one, but the host has 16");
-    CHECK_REFUSED(planned("kernel-memory = 2G\n[a.slice]\nmemory = 126G"),
+    CHECK_REFUSED(planned("kernel-memory = 2G\n[system.slice]\nmemory = 125G\n[user.slice]\nmemory = 1G"),
                   "ask for 128 GiB, and the VMs need some, but the host has 128 GiB");
     CHECK_REFUSED(planned("[a.slice]\nhugepages = 1 x 2M"), "the host has pages of 1 GiB");
     CHECK_REFUSED(planned("[a.slice]\nhugepages = 64 x 1G"), "64 GiB of hugepages on node 0");
@@ -102,22 +106,21 @@ TEST_CASE("the VMs' limit is what is left, with their pages where the kernel cha
         "kernel-memory = 2G\n[system.slice]\nmemory = 12.5%\n[a.slice]\ncores = 2\nnear = node1\nmemory = "
         "4G\nhugepages = 4 x 1G\n[machine.slice]\nhugepages = 12 x 1G";
     const Plan plan = planned(text);
-    CHECK(plan.vms().memory_max == gib * (128 - 2 - 16 - 4 - 16));
+    CHECK(plan.vms().memory_max == gib * (128 - 2 - 16 - 4 - 2 - 16));
     CHECK(plan.vms().hugepages == std::vector<NodePages>{{0, gib, 6}, {1, gib, 6}});
     CHECK(under(plan, server()).capacity().nodes[1].pools[0].pages == 6);
     CHECK(warns(plan, "user.slice has no memory limit"));
     const Plan charged = planned(
         text, server().file("/proc/mounts", "c /sys/fs/cgroup cgroup2 memory_hugetlb_accounting 0 0"));
-    CHECK((charged.vms().memory_max == gib * (90 + 12) &&
+    CHECK((charged.vms().memory_max == gib * (88 + 12) &&
            charged.target.find("a.slice")->memory_max == gib * 8));
-    CHECK(planned("[machine.slice]\nhugepages = 100 x 1G").settings ==
-          std::vector<std::string>{"hugepages = on-top"});
+    CHECK_FALSE(warns(planned("[machine.slice]\nhugepages = 100 x 1G"), "on-top"));
 }
 
 TEST_CASE("memory without CPUs is left out, and pools that the host has stay with the VMs") {
     const Plan plan = planned("kernel-memory = 1G\n[a.slice]\nhugepages = 2 x 1G",
                               server().system("node/node1/cpulist", "").hugepages(0, gib, 10, 10));
-    CHECK((plan.vms().mems == NodeSet{0} && plan.vms().memory_max == gib * (64 - 1 - 10)));
+    CHECK((plan.vms().mems == NodeSet{0} && plan.vms().memory_max == gib * (64 - 1 - 8 - 2 - 2 - 10)));
     CHECK(plan.after.capacity.nodes[0].pools[0].pages == 8);
     CHECK(planned("").vms().mems.empty());
 }
@@ -125,15 +128,91 @@ TEST_CASE("memory without CPUs is left out, and pools that the host has stay wit
 TEST_CASE("a pinned core is taken last, and then apply refuses and names the VM") {
     const auto host = server().vm({.vcpus = {"8", "9"}});
     CHECK(cores_of(planned("[a.slice]\ncores = 6\nnear = node1", host), "a") == "10-15");
-    const Plan plan = planned("[a.slice]\ncores = 7\nnear = node1", host);
-    CHECK(warns(plan, "one-7 is pinned to CPU 8"));
-    CHECK_REFUSED(refuse_harm(facts_of(host), plan.target.slices, plan.pools), "one-7 is pinned to CPU 8");
-    const Plan tight = planned("[system.slice]\nmemory = 1G");
-    CHECK_REFUSED(refuse_harm(facts_of(server().cgroup("system.slice/memory.current", "2147483648")),
-                              tight.target.slices, {}),
-                  "system.slice holds 2 GiB");
-    CHECK_REFUSED(refuse_harm(facts_of(server().hugepages(0, gib, 4, 1)), {}, {{0, gib, 2}}),
-                  "3 pages of 1 GiB are in use");
+    CHECK_HOLDS(refusals("[a.slice]\ncores = 7\nnear = node1", host), "one-7 is pinned to CPU 8");
+}
+
+TEST_CASE("no limit goes below what a slice holds, and no pool below what is in use") {
+    CHECK_HOLDS(
+        refusals("[system.slice]\nmemory = 1G", server().cgroup("system.slice/memory.current", "2147483648")),
+        "system.slice holds 2 GiB");
+    const auto host = server().hugepages(0, gib, 4, 1);
+    CHECK_HOLDS(refusals("[machine.slice]\nhugepages = 2 x 1G", host), "3 pages of 1 GiB are in use");
+    CHECK(refusals("[dpdk.slice]\nhugepages = 1 x 1G", host).empty());
+    CHECK_HOLDS(refusals("[dpdk.slice]\nhugepages = 2 x 1G", host),
+                "VMs hold 3 pages of 1 GiB on node 0, but would be left 2");
+    CHECK(refusals("[dpdk.slice]\nhugepages = 2 x 1G\n[machine.slice]\nhugepages = 8 x 1G", host).empty());
+}
+
+TEST_CASE("running guests keep the memory that they have not touched yet, unless it is overcommitted") {
+    const auto host = server().vm({.guest = gib * 10, .charged = gib}).slice("memory.current", "1073741824");
+    const Layout layout = parse_layout({"l", "[machine.slice]\nmemory = 8G"});
+    CHECK_HOLDS(refusals(layout.text, host), "but would be left 8 GiB");
+    CHECK(refusals("[machine.slice]\nmemory = 11G", host).empty());
+    CHECK(make_plan(layout, facts_of(host), {}, {.overcommit = true}).refusals.empty());
+    CHECK(make_plan(parse_layout({"l", "[machine.slice]\nmemory = 800M"}), facts_of(host), {},
+                    {.overcommit = true})
+              .refusals.size() == 1);
+    // A limit that is too low already may still be raised.
+    CHECK(refusals(layout.text, MadeUpHost(host).slice("memory.max", "4294967296")).empty());
+}
+
+TEST_CASE("a slice that the layout does not name keeps its cores and its memory from the VMs") {
+    auto host = server().cpuset("fast.slice", "1,17,15").cgroup("fast.slice/memory.max", "4294967296");
+    host.cgroup("batch/memory.current", "8589934592");
+    const std::string text = "kernel-memory = 2G\n[system.slice]\nmemory = 8G\n[user.slice]\nmemory = 2G";
+    const Plan plan = planned(text, host);
+    CHECK((cores_of(plan, "system") == "0,2" && plan.vms().cpus.ranges() == "3-14,19-30"));
+    CHECK(plan.vms().memory_max == gib * (128 - 2 - 8 - 2 - 4 - 10));
+    CHECK(warns(plan, "fast.slice is not in the layout. It keeps CPU 1,15,17 and 4 GiB"));
+    CHECK_REFUSED(planned("[a.slice]\ncores = 12", host), "CPU 1,15,17,31 stays with fast.slice");
+    CHECK_HOLDS(proposed_layouts(facts_of(host)).front(), "[fast.slice]\ncpus = 1,15,17,31\nmemory = 4G\n");
+
+    // Early in a boot neither slice is there yet.
+    const Facts booting = facts_of(under(plan, server()));
+    CHECK(make_plan(parse_layout({"l", text}), booting, {}, {.booting = true}).target == plan.target);
+}
+
+TEST_CASE("a slice without a limit gets a share, which stays while it is enough") {
+    const auto holding = [](MadeUpHost host, Bytes size) {
+        return host.cgroup("system.slice/memory.current", std::to_string(size.count));
+    };
+    CHECK(planned("").target.memory_shares.at("system.slice") == gib * 8);
+    CHECK(planned("kernel-memory = 18G\n[machine.slice]\nhugepages = 100 x 1G").vms().memory_max == gib * 5);
+    const Plan plan = planned("", holding(server(), gib * 40));
+    CHECK(plan.target.memory_shares.at("system.slice") == gib * 50);
+    CHECK(planned("", holding(under(plan, server()), gib * 45)).target == plan.target);
+    CHECK(planned("", holding(under(plan, server()), gib * 64)).target.memory_shares.at("system.slice") ==
+          gib * 80);
+    CHECK_HOLDS(proposed_layouts(facts_of(holding(server(), gib * 40))).front(), "memory = 50G");
+}
+
+TEST_CASE("a few KiB of memory more or less change no plan, and a new module does") {
+    const std::string text = "[system.slice]\nmemory = 5%";
+    const Plan plan = planned(text);
+    const auto with_memory = [&](Bytes node) {
+        return under(plan, server())
+            .node_memory(0, node, gib)
+            .file("/proc/meminfo", fmt::format("MemTotal: {} kB\nMemFree: 1 kB", (node + gib * 64).kib()));
+    };
+    CHECK(planned(text, with_memory(gib * 64 - Bytes{4096})).target == plan.target);
+    CHECK(planned(text, with_memory(gib * 64 + mib)).target == plan.target);
+    CHECK(planned(text, with_memory(gib * 96)).vms().memory_max > *plan.vms().memory_max + gib * 29);
+}
+
+TEST_CASE("a slip in a slice's name, or a size that may be in KiB, is refused unless it is in force") {
+    for (const std::string name : {"sytem", "sysetm", "systems", "usr", "mashine"})
+        CHECK_REFUSED(planned('[' + name + ".slice]\ncores = 1"), "did you mean");
+    CHECK(cores_of(planned("[users.slice]\ncores = 1\n[user.slice]"), "users") == "2");
+    CHECK_REFUSED(planned("[a.slice]\nmemory = 25165824"), "24 MiB in bytes, but 24 GiB in KiB");
+    CHECK_REFUSED(planned("kernel-memory = 2097152"), "needs a unit");
+    CHECK(warns(planned("[a.slice]\nmemory = 8589934592"), "so it is bytes: 8 GiB for a.slice"));
+    const Plan stored = planned("[users.slice]\nmemory = 24M\n[user.slice]");
+    CHECK(planned("[users.slice]\nmemory = 25165824", under(stored, server())).target == stored.target);
+}
+
+TEST_CASE("a slice on isolated CPUs is named") {
+    CHECK(warns(planned("[a.slice]\ncores = 2", server().system("cpu/isolated", "2-15")),
+                "CPU 2-3 of a.slice is in isolcpus="));
 }
 
 TEST_CASE("drift from the layout is a warning, and each remedy is then to apply it") {
@@ -150,7 +229,7 @@ TEST_CASE("drift from the layout is a warning, and each remedy is then to apply 
 TEST_CASE("at boot a device that is not there yet is where it was") {
     const std::string text = "[a.slice]\ncores = 2\nnear = 0000:81:00.0";
     const Facts facts = facts_of(under(planned(text), server()));
-    CHECK(make_plan(parse_layout({"l", text}), facts, {}, true).changes.empty());
+    CHECK(make_plan(parse_layout({"l", text}), facts, {}, {.booting = true}).target == *facts.host.applied);
     CHECK_REFUSED(make_plan(parse_layout({"l", text}), facts, {}), "no such device");
 }
 
@@ -190,7 +269,7 @@ TEST_CASE("the rules hold on random machines and layouts") {
         // It fits exactly when the cores add up, on each node and in all.
         std::map<std::string, std::size_t> asked{{"node0", layout.slices[0].cores}};
         std::size_t cores = 0;
-        Bytes left = gib * (32 * shape.nodes - 1);
+        Bytes left = gib * (32 * shape.nodes - 1) - mib * 512 * shape.nodes;  // user.slice gets 1/64.
         for (const auto& slice : layout.slices) {
             cores += slice.cores;
             if (!slice.near.empty()) asked[slice.near[0]] += slice.cores;
@@ -235,7 +314,7 @@ TEST_CASE("the rules hold on random machines and layouts") {
                  then.capacity.offered_pools() == Bytes{}));
         REQUIRE_FALSE(any_warning(check_host(then)));
         const Plan again = make_plan(layout, then, hardware);
-        REQUIRE((again.target == plan.target && again.changes.empty()));
+        REQUIRE(again.target == plan.target);
         const Capacity from_units = divided.without("/sys/fs/cgroup/machine.slice").capacity();
         REQUIRE((from_units.allowed == then.capacity.allowed && from_units.memory == then.capacity.memory));
 

@@ -1,0 +1,172 @@
+#include "model/findings/harm.hpp"
+
+#include <fmt/format.h>
+
+#include "model/findings/budget.hpp"
+#include "model/findings/slice.hpp"
+
+namespace sliceprobe {
+namespace {
+
+const Group* group_at(const Surroundings& around, const CgroupPath& path) {
+    for (const auto* groups : {&around.lineage, &around.neighbours}) {
+        if (const auto group = std::ranges::find(*groups, path, &Group::path); group != groups->end())
+            return &*group;
+    }
+    return nullptr;
+}
+
+const HugepagePool* pool_of(const Node& node, Bytes page_size) {
+    const auto pool = std::ranges::find(node.pools, page_size, &HugepagePool::page_size);
+    return pool == node.pools.end() ? nullptr : &*pool;
+}
+
+/// Both hosts have the same nodes.
+struct Judge {
+    const Facts& before;
+    const Facts& after;
+    std::vector<Harm> found = {};
+
+    template <class... Values>
+    void add(Harm::Kind kind, fmt::format_string<Values...> text, Values&&... values) {
+        found.push_back({kind, fmt::format(text, std::forward<Values>(values)...)});
+    }
+
+    /// Returns the CPUs that it has named.
+    CpuSet pins_of(const Vm& vm, const std::string& slice, const CpuSet& had, const CpuSet& has,
+                   const NodeSet& lost_nodes) {
+        CpuSet taken = (vm.pinned_cpus(had - before.around.isolated) & had) - has;
+        if (!taken.empty()) {
+            add(Harm::Kind::takes, "{} is pinned to CPU {}, which {} would lose; move the VM first", vm.name,
+                taken.ranges(), slice);
+        }
+        if (const NodeSet nodes = vm.bound_nodes & lost_nodes; !nodes.empty()) {
+            add(Harm::Kind::takes,
+                "{} has its memory bound to node {}, which {} would lose; move the VM first", vm.name,
+                nodes.ranges(), slice);
+        }
+        return taken;
+    }
+
+    void pins() {
+        const CgroupPath& slice = before.host.slice.path;
+        CpuSet in_oned = (before.pinned_cpus() & before.capacity.allowed) - after.capacity.allowed;
+        for (const auto& vm : before.around.vms) {
+            if (slice.holds(vm.cgroup)) {
+                in_oned = in_oned - pins_of(vm, slice.name(), before.capacity.allowed, after.capacity.allowed,
+                                            before.capacity.mems - after.capacity.mems);
+            }
+            for (const auto& group : before.around.neighbours) {
+                const Group* then = group_at(after.around, group.path);
+                if (then == nullptr || !group.path.holds(vm.cgroup)) continue;
+                const bool narrows = !then->own_mems.empty() && then->own_mems != group.own_mems;
+                pins_of(vm, group.path.name(), group.cpus, then->cpus,
+                        narrows ? vm.bound_nodes - then->own_mems : NodeSet{});
+            }
+        }
+        if (!in_oned.empty()) {
+            add(Harm::Kind::takes, "oned has pinned a VM to CPU {}, which {} would lose", in_oned.ranges(),
+                slice.name());
+        }
+    }
+
+    void limits() {
+        for (const auto* groups : {&before.around.lineage, &before.around.neighbours}) {
+            for (const auto& group : *groups) {
+                const Group* then = group_at(after.around, group.path);
+                if (then == nullptr || !then->own_memory_limit) continue;
+                const Bytes limit = *then->own_memory_limit;
+                const Bytes held = group.unreclaimable.value_or(Bytes{});
+                if (limit >= std::min(held, group.own_memory_limit.value_or(held))) continue;
+                add(Harm::Kind::takes,
+                    "{} holds {} that the kernel cannot reclaim, which is more than its new limit of {}",
+                    group.path.name(), human_beside(held, limit), human_beside(limit, held));
+            }
+        }
+    }
+
+    void memory_of_vms() {
+        const auto usable = [](const Facts& facts) {
+            const auto& limit = facts.host.slice.memory_max;
+            return capped(ordinary_memory(facts.host, facts.capacity),
+                          limit ? std::optional(limit->value) : std::nullopt);
+        };
+        const Bytes left = usable(after);
+        if (left >= usable(before)) return;
+        const Group* ours = budget_of(before).ours;
+        const Bytes held = ours == nullptr ? Bytes{} : ours->unreclaimable.value_or(Bytes{});
+        if (const Bytes nodes = ordinary_memory(after.host, after.capacity);
+            nodes < held && !before.host.slice.hugepages_charged) {
+            add(Harm::Kind::takes, "the VMs hold {}, but their nodes would have {} outside the pools",
+                human_beside(held, nodes), human_beside(nodes, held));
+        } else if (const Bytes promised = promised_memory(before); left < promised) {
+            add(Harm::Kind::promised,
+                "the running VMs need {} once they touch all their memory, but would be left {}",
+                human_beside(promised, left), human_beside(left, promised));
+        }
+    }
+
+    void memory_of_node(const Node& node, const Node& then) {
+        Bytes bound;
+        for (const auto& vm : before.around.vms) {
+            if (vm.bound_nodes == NodeSet{node.id}) bound += before.policy.overhead.full_charge(vm, false);
+        }
+        const Bytes left = then.memory - size_of(then.pools);
+        if (size_of(then.pools) <= size_of(node.pools) || bound <= left) return;
+        add(Harm::Kind::promised, "the VMs that are bound to node {} need {}, but its pools would leave {}",
+            node.id, human_beside(bound, left), human_beside(left, bound));
+    }
+
+    void pool(const Node& node, const HugepagePool& had, std::uint64_t pages) {
+        const auto used = had.pages - std::min(had.pages, had.free);
+        if (pages < used) {
+            return add(Harm::Kind::takes, "{} pages of {} are in use on node {}, which would have {}", used,
+                       human(had.page_size), node.id, pages);
+        }
+        const auto of_others = [&](const Host& host) {
+            return host.applied ? host.applied->pages_of_others(host.slice.path, node.id, had.page_size) : 0;
+        };
+        const auto of_vms = used - std::min(used, pages_in(before.host.held_outside, node.id, had.page_size));
+        const auto left = pages - std::min(pages, of_others(after.host));
+        if (left >= of_vms || left >= had.pages - std::min(had.pages, of_others(before.host))) return;
+        add(Harm::Kind::takes,
+            "VMs hold {} pages of {} on node {}, but would be left {}; give {} its own hugepages in the "
+            "layout",
+            of_vms, human(had.page_size), node.id, left, default_vm_slice);
+    }
+
+    void nodes() {
+        for (std::size_t i = 0; i < before.host.topology.nodes.size(); ++i) {
+            const Node& node = before.host.topology.nodes[i];
+            const Node& then = after.host.topology.nodes[i];
+            memory_of_node(node, then);
+            for (const auto& had : node.pools) pool(node, had, pool_of(then, had.page_size)->pages);
+        }
+    }
+
+    void room() {
+        CpuSet own = after.capacity.allowed;
+        for (const auto& other : after.around.neighbours)
+            own = other.sets_cpuset() && other.cpus != after.host.topology.online ? own - other.cpus : own;
+        if (own.empty() && after.capacity.allowed != before.capacity.allowed)
+            add(Harm::Kind::crowds, "the VMs would share each of their CPUs with another slice");
+        const Bytes sum = budget_of(after).sum;
+        if (sum > budget_of(before).sum &&
+            sum + kernel_reserve(after.host.topology) > after.host.topology.memory)
+            add(Harm::Kind::crowds, "limits of {} in all would leave the kernel too little", human(sum));
+    }
+};
+
+}  // namespace
+
+std::vector<Harm> harm(const Facts& before, const Facts& after) {
+    Judge judge{before, after};
+    judge.pins();
+    judge.limits();
+    judge.memory_of_vms();
+    judge.nodes();
+    judge.room();
+    return std::move(judge.found);
+}
+
+}  // namespace sliceprobe

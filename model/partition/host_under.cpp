@@ -1,0 +1,104 @@
+#include "model/partition/host_under.hpp"
+
+namespace sliceprobe {
+namespace {
+
+constexpr const char* by_layout = "the layout";
+
+// On v2, a cpuset that its parent cannot serve gets the parent's.
+CpuSet within_parent(const CpuSet& own, const CpuSet& parent) {
+    return (own & parent).empty() ? parent : own & parent;
+}
+
+Group& group_for(const Share& share, Surroundings& around) {
+    const CgroupPath path = CgroupPath().child(share.name);
+    for (auto* groups : {&around.lineage, &around.neighbours, &around.others}) {
+        if (const auto group = std::ranges::find(*groups, path, &Group::path); group != groups->end())
+            return *group;
+    }
+    if (share.name == "init.scope") return around.others.emplace_back(Group{.path = path});
+    return (share.name == default_vm_slice ? around.lineage : around.neighbours)
+        .emplace_back(Group{.path = path});
+}
+
+void set_group(Group& group, const Share& share, const CpuSet& online) {
+    group.stopped = false;
+    group.own_cpus = share.cpus;
+    group.cpus = within_parent(share.cpus, online);
+    group.own_mems = share.mems;
+    group.own_memory_limit = share.memory_max;
+    UnitSettings& unit = group.configured;
+    unit.cpus.reset();
+    unit.mems.reset();
+    unit.memory_max.reset();
+    unit.has_files = true;
+    if (!share.cpus.empty()) unit.cpus = {share.cpus, by_layout};
+    if (!share.mems.empty()) unit.mems = {share.mems, by_layout};
+    if (share.memory_max) unit.memory_max = {*share.memory_max, by_layout};
+}
+
+// What runs in a slice follows its CPUs.
+void move_contents(const CgroupPath& slice, const CpuSet& had, const CpuSet& has, Surroundings& around) {
+    for (auto& group : around.others) {
+        if (group.path != slice && slice.holds(group.path)) group.cpus = within_parent(group.own_cpus, has);
+    }
+    for (auto& vm : around.vms) {
+        for (auto& vcpu : vm.vcpus) {
+            const bool is_free = vcpu.asked.empty() && (had - around.isolated - vcpu.cpus).empty();
+            if (slice.holds(vm.cgroup))
+                vcpu.cpus = is_free ? has : within_parent(vcpu.asked.empty() ? vcpu.cpus : vcpu.asked, has);
+        }
+    }
+    for (auto& thread : around.threads) {
+        if (slice.holds(thread.cgroup)) thread.cpus = within_parent(thread.cpus, has);
+    }
+}
+
+void set_vm_slice(Slice& slice, const Share& share, const CpuSet& online) {
+    slice.exists = true;
+    slice.from_unit.clear();
+    slice.skipped.clear();
+    slice.cpus = {within_parent(share.cpus, online), by_layout};
+    slice.lists_mems = !share.mems.empty();
+    slice.mems.reset();
+    slice.memory_max.reset();
+    if (!share.mems.empty()) slice.mems = {share.mems, by_layout};
+    if (share.memory_max)
+        slice.memory_max = {*share.memory_max, by_layout, {share.name, "MemoryMax", "", "infinity"}};
+}
+
+void set_pool(Facts& facts, const NodePages& wanted) {
+    const auto node = std::ranges::find(facts.host.topology.nodes, wanted.node, &Node::id);
+    if (node == facts.host.topology.nodes.end()) return;
+    auto pool = std::ranges::lower_bound(node->pools, wanted.page_size, {}, &HugepagePool::page_size);
+    if (pool == node->pools.end() || pool->page_size != wanted.page_size)
+        pool = node->pools.insert(pool, {wanted.page_size});
+    if (auto& available = facts.around.available) available = *available + pool->size() - wanted.size();
+    const auto used = pool->pages - std::min(pool->pages, pool->free);
+    *pool = {wanted.page_size, wanted.pages, wanted.pages - std::min(wanted.pages, used)};
+}
+
+}  // namespace
+
+Facts host_under(const Facts& facts, const std::vector<Share>& slices, const std::vector<NodePages>& pools,
+                 const std::optional<Applied>& applied) {
+    Facts after = facts;
+    const CpuSet& online = facts.host.topology.online;
+    after.host.applied = applied;
+    for (const auto& share : slices) {
+        Group& group = group_for(share, after.around);
+        const CpuSet had = group.cpus;
+        set_group(group, share, online);
+        move_contents(group.path, had, group.cpus, after.around);
+        if (share.name == default_vm_slice) set_vm_slice(after.host.slice, share, online);
+    }
+    for (const auto& pool : pools) set_pool(after, pool);
+    if (applied && applied->steers_interrupts) {
+        after.around.workqueue_cpus = applied->find("system.slice")->cpus;
+        std::erase_if(after.around.interrupts, [](const Interrupt& each) { return !each.belongs_there(); });
+    }
+    after.capacity = reconcile(after.host, after.policy);
+    return after;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "slicectl/change/state.hpp"
+
+namespace sliceprobe {
+
+/// A folder goes only if it is empty.
+struct FolderChange {
+    std::string path;
+    bool before = false;
+    bool after = false;
+};
+
+struct FileChange {
+    std::string path;
+    std::optional<Content> before;
+    std::optional<Content> after;
+    std::string effect = {};  ///< What it means to the administrator, where the path does not say.
+};
+
+struct ModeChange {
+    std::string path;
+    unsigned before = 0;
+    unsigned after = 0;
+};
+
+template <class Set>
+struct CpusetChange {
+    std::string slice;
+    Set before;
+    Set after;
+    Set all;  ///< What a slice has when it names none.
+};
+
+struct LimitChange {
+    std::string slice;
+    std::optional<Bytes> before;
+    std::optional<Bytes> after;
+};
+
+/// A slice starts or stops. It stops only if it is empty, since that would end what runs in it.
+struct RunChange {
+    std::string slice;
+    bool before = false;
+    bool after = false;
+};
+
+struct PoolChange {
+    PoolId pool;
+    std::uint64_t before = 0;
+    std::uint64_t after = 0;
+};
+
+struct InterruptChange {
+    unsigned number = 0;
+    CpuSet before;
+    CpuSet after;
+};
+
+struct MaskChange {
+    Mask mask = Mask::workqueues;
+    CpuSet before;
+    CpuSet after;
+};
+
+/// What a running irqbalance is told to leave alone. None where it follows its own settings.
+struct BalancerChange {
+    struct Bans {
+        CpuSet cpus;
+        std::vector<unsigned> interrupts;
+    };
+    std::optional<Bans> before;
+    std::optional<Bans> after;
+};
+
+/// Whether a timer is enabled and running.
+struct TimerChange {
+    std::string unit;
+    bool before = false;
+    bool after = false;
+};
+
+/// systemd reads its files again.
+struct Reload {};
+
+/// One step, with its value before and after.
+using Change = std::variant<FolderChange, FileChange, ModeChange, CpusetChange<CpuSet>, CpusetChange<NodeSet>,
+                            LimitChange, RunChange, PoolChange, InterruptChange, MaskChange, BalancerChange,
+                            TimerChange, Reload>;
+using Changes = std::vector<Change>;
+
+/// One visitor made of a lambda for each kind of change.
+template <class... Cases>
+struct EachKind : Cases... {
+    using Cases::operator()...;
+};
+template <class... Cases>
+EachKind(Cases...) -> EachKind<Cases...>;
+
+/// What takes a machine from `now` to `wanted`. A mode, an interrupt or a mask that `now` lacks is not on
+/// the machine, and is left out. `cpus` and `nodes` are all that it has.
+Changes changes_between(const State& now, const State& wanted, const CpuSet& cpus = {},
+                        const NodeSet& nodes = {});
+
+/// The order in which the kinds can be carried out. Changes of one kind keep their order.
+Changes in_order(Changes changes);
+
+/// What takes these changes back.
+Changes reversed(Changes changes);
+
+}  // namespace sliceprobe

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "model/partition/plan.hpp"
+#include "slicectl/change/execute.hpp"
+
+namespace sliceprobe {
+
+/// The slicectl that the boot units run.
+struct BootProgram {
+    std::string path = "/usr/bin/slicectl";
+    std::optional<Content> copy = {};  ///< What to put at that path, where it is not installed there.
+
+    /// This very program.
+    static BootProgram running();
+};
+
+struct DivisionOptions {
+    Policy policy = {};
+    bool overcommit = false;
+    bool booting = false;
+    BootProgram program = {};
+};
+
+/// All that a run would do. `plan` and a dry run print it, and `apply` carries it out.
+struct Intent {
+    std::optional<Plan> plan;  ///< None for an undo.
+    Work work;
+    std::vector<std::string> refusals;  ///< Where there is one, nothing may be done.
+};
+
+/// One reading of a host, and what can be made of it. Nothing here changes the host.
+class Division {
+public:
+    Division(const Machine& machine, DivisionOptions options);
+
+    const Facts& facts() const { return facts_; }
+    const Hardware& hardware() const { return hardware_; }
+
+    /// Throws where the layout does not fit.
+    Intent to_apply(const Layout& layout) const;
+    Intent to_undo() const;
+    /// The text of a layout for a host that has none: one that `apply` would take, if there is any.
+    std::string proposal() const;
+
+private:
+    Plan plan_for(const Layout& layout) const;
+    Work work_for(const State& ours, const std::optional<BalancerChange::Bans>& bans) const;
+
+    const Machine& machine_;
+    DivisionOptions options_;
+    Facts facts_;
+    Hardware hardware_;
+    Journal stored_;
+    std::string journal_trouble_;  ///< Why that is empty. It must not keep a host from being divided at boot.
+    Journal journal_;              ///< With all that is ours.
+};
+
+/// Carries out an intent that has no refusal. A plan is then read back from the kernel.
+WorkOutcome enact(const Intent& intent, Machine& machine);
+
+/// Puts the files of a plan below a root, and takes away those of any earlier plan.
+void write_units(const Plan& plan, const Layout& layout, Machine& image);
+
+}  // namespace sliceprobe
