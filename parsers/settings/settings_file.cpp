@@ -1,5 +1,6 @@
 #include "parsers/settings/settings_file.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "parsers/settings/dialect.hpp"
@@ -62,6 +63,10 @@ void add_line(SettingsFile::HostSection& section, const DialectLine& line, const
             assignment.value =
                 std::move(section.assignments[name].value.append(",").append(assignment.value));
         }
+        assignment.stands_apart =
+            !section.assignments.empty() && std::ranges::all_of(section.assignments, [&](const auto& entry) {
+                return entry.second.stands_apart || entry.second.line + 1 < line.number;
+            });
         section.assignments[name] = std::move(assignment);
     } catch (const Error& error) {
         section.faults.emplace_back(error.what());
@@ -101,6 +106,23 @@ void SettingsFile::refuse_faults() const {
     for (const auto& section : sections_) {
         if (!section.faults.empty()) throw Error(section.faults.front());
     }
+}
+
+std::vector<std::string> SettingsFile::doubts() const {
+    const HostSection& last = sections_.back();
+    std::vector<std::string> doubts;
+    if (last.patterns.size() != 1 || last.patterns.front() == "*") return doubts;
+    for (const auto& [name, assignment] : last.assignments) {
+        const auto sets_it = [&key = name](const HostSection& section) {
+            return section.line != 0 && section.assignments.contains(key);
+        };
+        if (!assignment.stands_apart || std::ranges::count_if(sections_, sets_it) > 1) continue;
+        doubts.push_back(
+            fmt::format("{}:{}: {}: applies only to the section [host {}] above it; for every host, move it "
+                        "above the first section",
+                        path_, assignment.line, name, last.patterns.front()));
+    }
+    return doubts;
 }
 
 std::map<std::string_view, SettingsFile::Assignment> SettingsFile::lines_for(const std::string& host) const {

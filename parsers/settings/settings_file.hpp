@@ -19,6 +19,8 @@ public:
         const Key* key = nullptr;
         std::string value;
         std::size_t line = 0;
+        bool stands_apart =
+            false;  ///< A blank line or a comment parts it from an earlier key of its section.
     };
 
     /// The lines above the first header are a section too, for every host, and have line 0.
@@ -37,6 +39,9 @@ public:
 
     /// Throws the first fault of the file, whichever hosts it concerns.
     void refuse_faults() const;
+
+    /// Lines that were probably appended for every host, but that the last section has taken.
+    std::vector<std::string> doubts() const;
 
     /// The last line for each key among those that apply to `host`, or the first fault that concerns it.
     /// Without a host, the file's own `host` key selects the sections.

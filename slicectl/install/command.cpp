@@ -47,19 +47,36 @@ int run_install(const CommandLine& line, const std::vector<std::string>& /*comma
         throw Error({remotes.path}, "not a remotes tree: it has no im/ folder");
     const Payload payload = Payload::read(line.value("from").value_or(""));
     const bool dry_run = line.has("dry-run");
-    const auto oned =
-        !line.has("offline") && find_program("onehost") ? std::optional(Onehost(line)) : std::nullopt;
+    if (!line.has("offline") && !find_program("onehost")) {
+        throw Error(
+            "onehost is not on the PATH, so oned's reservations cannot be kept safe; nothing was changed. "
+            "Put it "
+            "there, or pass --offline to change only the files");
+    }
+    const auto oned = line.has("offline") ? std::nullopt : std::optional(Onehost(line));
 
     const int status = as_owner_of(remotes, [&](const Remotes& reachable) {
         Installer installer(payload, reachable, oned, dry_run);
         line.has("uninstall") ? installer.uninstall() : installer.install(canary);
     });
     if (status != 0) return status;
+
     // The timer goes last, since it guards oned for as long as any host has reservations.
     if (oned && ::geteuid() == 0 && systemd_runs()) {
-        line.has("uninstall") ? remove_timer(dry_run) : start_timer(payload, remotes.path, dry_run);
+        Machine machine("/");
+        const auto is_loaded = [] {
+            return unit_properties(timer_unit, "LoadState")["LoadState"] == "loaded";
+        };
+        Steps(dry_run).take(line.has("uninstall") ? work_to_remove_timer(machine, is_loaded())
+                                                  : work_to_start_timer(machine, payload, remotes.path),
+                            machine);
     } else if (!line.has("uninstall")) {
         print("The timer is left alone: have oneadmin run 'slicectl sync' every 10 seconds.\n");
+    }
+    if (line.has("uninstall") && !dry_run) {
+        print(oned ? "Removed.\n"
+                   : "Removed. If the hosts still have it, run as oneadmin: slicectl sync --release "
+                     "--include-errors && onehost sync --force\n");
     }
     return 0;
 }
@@ -71,7 +88,7 @@ const Subcommand install_command{
     "put the probe into a front-end's remotes tree, or take it out",
     "slicectl install [OPTIONS]",
     "  slicectl install --dry-run\n  slicectl install --only kvm1\n  slicectl install --all\n"
-    "\nThe front-end counts as live where onehost is on the PATH.\n",
+    "\nWithout --offline it needs onehost on the PATH, and oned running.\n",
     install_options,
     run_install};
 

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "slicectl/fleet/canary.hpp"
 #include "slicectl/fleet/onehost.hpp"
-#include "slicectl/install/payload.hpp"
+#include "slicectl/install/steps.hpp"
 #include "slicectl/install/tree.hpp"
 
 namespace sliceprobe {
 
-/// Puts the probe into a remotes tree, or takes it out. The steps are in an order that leaves the tree
-/// safe to copy to the hosts after each, and a second run finishes what a killed one began.
+/// Puts the probe into a remotes tree, or takes it out, and keeps oned and the hosts in step with that.
+/// A second run finishes what a failed or killed one began.
 class Installer {
 public:
     /// Without `oned` it only changes files.
@@ -19,18 +18,19 @@ public:
     void uninstall();
 
 private:
-    std::vector<std::string> probe_folders() const;
-    void put_settings(const std::string& text);
-    void put_shims();
-    void switch_canary(const Canary& canary, const HostList& pool);
-    void release(const HostList& pool, const Canary& kept) const;
+    HostList hosts_before_install() const;
+    void put(const Installation& installation);
+    void release(const Canary& kept) const;
     void copy_to_hosts(const std::string& ids) const;
+    void erase_attributes(const Canary& kept) const;
+    void say_what_was_installed(const Canary& canary) const;
 
     const Payload& payload_;
     Remotes remotes_;
     std::optional<Onehost> oned_;
-    bool dry_run_;
-    TreeEditor tree_;
+    Steps steps_;
+    Machine tree_;
+    Descriptor lock_;
 };
 
 }  // namespace sliceprobe

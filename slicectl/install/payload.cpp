@@ -38,8 +38,7 @@ Payload Payload::read(std::string folder) {
     Payload payload{.slicectl = self,
                     .programs = {{"probe", text("launcher")}, {"report-early.rb", text("report-early.rb")}},
                     .shim = text("shim"),
-                    .settings = text("sliceprobe.conf"),
-                    .settings_1_0 = text("sliceprobe-1.0.conf")};
+                    .settings = text("sliceprobe.conf")};
     payload.folder = std::filesystem::canonical(folder);
 
     // The front-end's package has both architectures' probes beside its own slicectl.

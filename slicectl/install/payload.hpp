@@ -12,7 +12,6 @@ struct Payload {
     std::map<std::string, std::string> programs;  ///< For `im/sliceprobe`, by name.
     std::string shim;
     std::string settings;
-    std::string settings_1_0;  ///< As release 1.0 shipped them.
 
     /// `folder` is found beside this program if it is empty.
     static Payload read(std::string folder);

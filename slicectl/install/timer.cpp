@@ -1,36 +1,20 @@
 #include "slicectl/install/timer.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <filesystem>
 
 #include "base/file.hpp"
-#include "base/replace_file.hpp"
-#include "slicectl/install/tree.hpp"
-#include "slicectl/system/systemd.hpp"
+#include "slicectl/change/kernel_files.hpp"
 
 namespace sliceprobe {
 namespace {
 
-constexpr const char* timer_unit = "sliceprobe-sync.timer";
-constexpr const char* local_copy = "/usr/local/lib/sliceprobe";
+constexpr std::string_view packaged_program = "/usr/lib/sliceprobe/bin/slicectl";
+constexpr const char* local_program = "/usr/local/lib/sliceprobe/slicectl";
 constexpr const char* local_timer = "/etc/systemd/system/sliceprobe-sync.timer";
 constexpr const char* local_service = "/etc/systemd/system/sliceprobe-sync.service";
 constexpr const char* local_drop_in = "/etc/systemd/system/sliceprobe-sync.service.d/remotes.conf";
-
-void put_file(const TreeEditor& steps, const std::filesystem::path& path, const std::string& text,
-              mode_t mode) {
-    if (read_if_present(path, 512 * mebibyte).value_or(File{}).text == text) return;
-    steps.step("write " + path.string(), [&] {
-        std::filesystem::create_directories(path.parent_path());
-        replace_file(path, text, mode);
-    });
-}
-
-void run_systemctl(const TreeEditor& steps, const std::vector<std::string>& words) {
-    steps.step(fmt::format("run systemctl {}", fmt::join(words, " ")), [&] { systemctl(words); });
-}
 
 // systemd expands % and $, and reads backslashes and quotes.
 std::string unit_word(std::string_view text) {
@@ -43,41 +27,63 @@ std::string unit_word(std::string_view text) {
     return '"' + word + '"';
 }
 
-}  // namespace
-
-void start_timer(const Payload& payload, const std::string& remotes, bool dry_run) {
-    const TreeEditor steps({}, dry_run);
-    const std::string packaged = "/usr/lib/sliceprobe/bin/slicectl";
-    std::string program = packaged;
-    if (payload.folder != "/usr/lib/sliceprobe/packaging") {
-        program = std::string(local_copy) + "/slicectl";
-        auto service = read_named_file(payload.folder + "/systemd/sliceprobe-sync.service", mebibyte).text;
-        put_file(steps, program, read_named_file(payload.slicectl, 512 * mebibyte).text, 0755);
-        put_file(steps, local_service, service.replace(service.find(packaged), packaged.size(), program),
-                 0644);
-        put_file(steps, local_timer,
-                 read_named_file(payload.folder + "/systemd/" + timer_unit, mebibyte).text, 0644);
+// Release 1.1 had no journal. Units in /etc are ours only beside our copy of the program.
+Work timer_work(const Machine& machine, const State& wanted) {
+    const JournalPlace place{"/var/lib/sliceprobe/timer.json"};
+    const Journal stored = read_journal(machine, place);
+    Journal journal = stored;
+    if (machine.mode(local_program)) {
+        for (const char* path : {local_program, local_service, local_timer}) journal.adopt(path);
+        journal.adopt_folder(folder_of(local_program));
     }
-    if (std::error_code absent; !std::filesystem::equivalent(remotes, "/var/lib/one/remotes", absent)) {
-        put_file(steps, local_drop_in,
-                 fmt::format("[Service]\nExecStart=\nExecStart={} sync --remotes {}\n", program,
-                             unit_word(remotes)),
-                 0644);
+    if (machine.mode(local_drop_in)) {
+        journal.adopt(local_drop_in);
+        journal.adopt_folder(folder_of(local_drop_in));
     }
-    run_systemctl(steps, {"daemon-reload"});
-    run_systemctl(steps, {"enable", timer_unit});
-    run_systemctl(steps, {"restart", timer_unit});
+    Work work = work_towards(wanted, read_state(machine, completed(wanted, journal.earlier)), journal, place);
+    work.before = stored;
+    // The program comes before the units that run it, and goes after them.
+    std::ranges::stable_sort(work.changes, {}, [](const Change& change) {
+        const auto* file = std::get_if<FileChange>(&change);
+        if (file == nullptr || file->path != local_program) return 0;
+        return file->after ? -1 : 1;
+    });
+    work.changes.emplace_back(Reload{});
+    return work;
 }
 
-void remove_timer(bool dry_run) {
-    const TreeEditor steps({}, dry_run);
-    if (unit_properties(timer_unit, "LoadState")["LoadState"] == "loaded")
-        run_systemctl(steps, {"disable", "--now", timer_unit});
-    steps.remove(local_drop_in + 1);
-    if (is_folder(local_copy)) {
-        for (const char* path : {local_timer, local_service, local_copy}) steps.remove(path + 1);
+}  // namespace
+
+Work work_to_start_timer(const Machine& machine, const Payload& payload, const std::string& remotes) {
+    State wanted;
+    std::string program(packaged_program);
+    if (payload.folder != "/usr/lib/sliceprobe/packaging") {
+        program = local_program;
+        const auto unit = [&](const char* name) {
+            return read_named_file(payload.folder + "/systemd/" + name, mebibyte).text;
+        };
+        std::string service = unit("sliceprobe-sync.service");
+        service.replace(service.find(packaged_program), packaged_program.size(), program);
+        wanted.files = {{program, Content{read_named_file(payload.slicectl, 512 * mebibyte).text, 0755}},
+                        {local_service, Content{service}},
+                        {local_timer, Content{unit(timer_unit)}}};
     }
-    run_systemctl(steps, {"daemon-reload"});
+    const std::string usual = "/var/lib/one/remotes";
+    if (std::error_code absent; remotes != usual && !std::filesystem::equivalent(remotes, usual, absent)) {
+        wanted.files[local_drop_in] = {fmt::format("[Service]\nExecStart=\nExecStart={} sync --remotes {}\n",
+                                                   program, unit_word(remotes))};
+    }
+    Work work = timer_work(machine, wanted);
+    work.changes.emplace_back(TimerChange{timer_unit, false, true});
+    work.changes = in_order(std::move(work.changes));
+    return work;
+}
+
+Work work_to_remove_timer(const Machine& machine, bool is_loaded) {
+    Work work = timer_work(machine, {});
+    if (is_loaded) work.changes.emplace_back(TimerChange{timer_unit, true, false});
+    work.changes = in_order(std::move(work.changes));
+    return work;
 }
 
 }  // namespace sliceprobe

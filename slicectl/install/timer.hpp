@@ -1,12 +1,16 @@
 #pragma once
 
+#include "slicectl/change/execute.hpp"
 #include "slicectl/install/payload.hpp"
 
 namespace sliceprobe {
 
-// Both need root and systemd. Outside the package, the timer runs a copy of slicectl in /usr/local.
+// The timer that guards oned. Outside the package, it runs a copy of slicectl in /usr/local.
 
-void start_timer(const Payload& payload, const std::string& remotes, bool dry_run);
-void remove_timer(bool dry_run);
+Work work_to_start_timer(const Machine& machine, const Payload& payload, const std::string& remotes);
+/// `is_loaded` is whether systemd knows the timer.
+Work work_to_remove_timer(const Machine& machine, bool is_loaded);
+
+constexpr const char* timer_unit = "sliceprobe-sync.timer";
 
 }  // namespace sliceprobe

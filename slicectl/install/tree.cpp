@@ -1,97 +1,170 @@
 #include "slicectl/install/tree.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
-#include <ranges>
-
-#include "base/file.hpp"
-#include "base/quoting.hpp"
-#include "base/replace_file.hpp"
-#include "base/write.hpp"
+#include "slicectl/change/kernel_files.hpp"
 
 namespace sliceprobe {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr std::array shim_paths{"/host/system/00-sliceprobe.sh", "/host/monitor/00-sliceprobe.sh",
+                                "/vm/status/00-sliceprobe.sh"};
+constexpr unsigned execute_bits = 0111;
 
-constexpr const char* our_folder = "im/sliceprobe";
-constexpr const char* folder_list = "im/sliceprobe/folders";
+/// A file in our own folder.
+std::string ours(std::string_view name) {
+    return (Remotes{}.ours() + '/').append(name);
+}
+
+JournalPlace tree_journal_place() {
+    return {.lasting = ours("journal.json"), .replaces = {ours("folders")}};
+}
+
+std::string text_of(const Machine& tree, const std::string& path) {
+    return tree.file(path).value_or(Content{}).text;
+}
+
+std::vector<std::string> in_probe_folders(const Machine& tree, std::span<const char* const> names) {
+    std::vector<std::string> paths;
+    for (const char* driver : Remotes::drivers) {
+        const auto folder = fmt::format("/im/{}-probes.d", driver);
+        if (!tree.source().has_folder(folder)) continue;
+        for (const char* name : names) paths.push_back(folder + (*name == '/' ? "" : "/") + name);
+    }
+    return paths;
+}
+
+// Release 1.1 had no journal. It listed the folders that it made, and the modes in the file that the shims
+// read.
+Journal stored_journal(const Machine& tree) {
+    Journal journal = read_journal(tree, tree_journal_place());
+    for (const auto& folder : typed_words(text_of(tree, ours("folders")))) journal.adopt_folder('/' + folder);
+    const std::string modes = text_of(tree, ours("modes"));
+    for (std::string_view rest = modes; !rest.empty();) {
+        auto line = take_line(rest);
+        const std::string mode(take_word(line));
+        if (!trim(line).empty())
+            journal.earlier.modes.try_emplace('/' + std::string(trim(line)),
+                                              std::strtoul(mode.c_str(), nullptr, 8) & ALLPERMS);
+    }
+    return journal;
+}
+
+// Whatever lies at our paths is ours. A stock probe that is executable again has come with an upgrade of
+// OpenNebula, and the mode that it has now is its own.
+Journal with_our_paths(Journal journal, const Machine& tree) {
+    for (const auto& path : in_probe_folders(tree, shim_paths)) {
+        if (tree.mode(path)) journal.adopt(path);
+    }
+    for (const auto& name : tree.source().list(Remotes{}.ours(), Entries::files)) {
+        if (name.starts_with("probe") || name == "report-early.rb" || name == "modes" || name == "hosts" ||
+            name == "leaving")
+            journal.adopt(ours(name));
+    }
+    for (auto& [path, mode] : journal.earlier.modes) {
+        if (const auto now = tree.mode(path); now && (*now & execute_bits) != 0) mode = *now;
+    }
+    return journal;
+}
+
+void adopt_all_below(const std::string& top, const Machine& tree, Journal& journal) {
+    for (std::vector<std::string> waiting{top}; !waiting.empty();) {
+        const std::string folder = std::move(waiting.back());
+        waiting.pop_back();
+        if (!tree.source().has_folder(folder) || tree.source().read_link(folder)) continue;
+        journal.adopt_folder(folder);
+        for (const auto& name : tree.source().list(folder, Entries::files))
+            journal.adopt((folder + '/').append(name));
+        for (const auto& name : tree.source().list(folder, Entries::folders))
+            waiting.push_back((folder + '/').append(name));
+    }
+}
+
+// Hand-kept ISOLCPUS must be in the settings before any probe reports, and a shim needs all the other files.
+void order_around_shims(Changes& changes) {
+    std::ranges::stable_sort(changes, {}, [](const Change& change) {
+        const auto* file = std::get_if<FileChange>(&change);
+        if (file == nullptr) return 0;
+        if (file->path.ends_with("/00-sliceprobe.sh")) return file->after ? 1 : -1;
+        return file->path == Remotes{}.settings() && file->after ? -2 : 0;
+    });
+    changes = in_order(std::move(changes));
+}
 
 }  // namespace
 
-void TreeEditor::step(const std::string& what, const std::function<void()>& action) const {
-    if (dry_run_) return print(printable("would " + what) + '\n');
-    action();
-}
+Work work_to_install(const Machine& tree, const Payload& payload, const Installation& installation) {
+    const auto stock = in_probe_folders(tree, Remotes::replaced_probes);
+    if (stock.empty())
+        throw Error({tree.root() + "/im"}, "has no kvm-probes.d, qemu-probes.d or lxc-probes.d");
+    const Journal stored = stored_journal(tree);
+    Journal journal = with_our_paths(stored, tree);
 
-std::optional<std::string> TreeEditor::text_of(const std::string& path) const {
-    auto file = read_if_present(full(path), 512 * mebibyte);
-    return file ? std::optional(std::move(file->text)) : std::nullopt;
-}
-
-std::optional<mode_t> TreeEditor::mode_of(const std::string& path) const {
-    struct stat status {};
-    if (::stat(full(path).c_str(), &status) != 0) return std::nullopt;
-    return status.st_mode & ALLPERMS;
-}
-
-void TreeEditor::make_folder(const std::string& path) {
-    std::string folder;
-    for (const auto& part : fs::path(path)) {
-        folder += (folder.empty() ? "" : "/") + part.string();
-        if (is_folder(full(folder)) || !made_.insert(folder).second) continue;
-        step("create " + full(folder), [&] {
-            if (folder != our_folder)
-                replace_file(full(folder_list), text_of(folder_list).value_or("") + folder + '\n', 0644);
-            if (::mkdir(full(folder).c_str(), 0755) != 0) fail_with_errno(full(folder), "create");
-        });
+    // A shim runs the stock probes whether or not they are executable.
+    State wanted;
+    std::string modes;
+    for (const auto& path : stock) {
+        const auto mode = tree.mode(path);
+        if (!mode) continue;
+        wanted.modes[path] = *mode & ~execute_bits;
+        modes += fmt::format("{:04o} {}\n", journal.earlier.modes.try_emplace(path, *mode).first->second,
+                             path.substr(1));
     }
+    wanted.files[ours("modes")] = {modes};
+    for (const auto& path : in_probe_folders(tree, shim_paths)) wanted.files[path] = {payload.shim, 0755};
+    for (const auto& [name, text] : payload.programs) wanted.files[ours(name)] = {text, 0755};
+    if (const auto& patterns = installation.canary.patterns)
+        wanted.files[Remotes{}.canary()] = {fmt::format("{}\n", fmt::join(*patterns, "\n"))};
+    if (!installation.leaving.empty()) wanted.files[ours("leaving")] = {installation.leaving + '\n'};
+
+    // The settings may be a link into configuration management. They are never put back as they were.
+    const std::string settings = Remotes{}.settings();
+    wanted.files[settings] = {installation.settings, tree.mode(settings).value_or(0644), true};
+    Work work = work_towards(wanted, read_state(tree, completed(wanted, journal.earlier)), journal,
+                             tree_journal_place());
+    work.before = stored;
+    for (Journal* each : {&work.during, &work.after}) each->earlier.files.erase(settings);
+    order_around_shims(work.changes);
+    return work;
 }
 
-void TreeEditor::put(const std::string& path, std::string_view text, mode_t mode) {
-    if (mode_of(path) == mode && text_of(path) == text) return;
-    make_folder(our_folder);
-    make_folder(fs::path(path).parent_path());
-    step("write " + full(path), [&] {
-        // The runner starts every executable file of a probe folder, so a draft must not lie there.
-        if (path.find("-probes.d/") == std::string::npos || (mode & S_IXUSR) == 0)
-            return replace_file(full(path), text, mode);
-        const std::string draft = full(our_folder) + "/draft";
-        replace_file(draft, text, mode);
-        if (::rename(draft.c_str(), full(path).c_str()) != 0) fail_with_errno(full(path), "write");
-    });
+Work work_to_uninstall(const Machine& tree, const Payload& payload) {
+    const JournalPlace place = tree_journal_place();
+    const Journal stored = stored_journal(tree);
+    Journal journal = with_our_paths(stored, tree);
+    adopt_all_below(Remotes{}.ours(), tree, journal);
+    journal.earlier.files.erase(place.lasting);
+    if (text_of(tree, Remotes{}.settings()) == payload.settings) journal.adopt(Remotes{}.settings());
+    Work work = work_towards({}, read_state(tree, journal.earlier), journal, place);
+    work.before = stored;
+    order_around_shims(work.changes);
+    return work;
 }
 
-void TreeEditor::set_mode(const std::string& path, mode_t mode) const {
-    if (mode_of(path).value_or(mode) == mode) return;
-    step(fmt::format("set the mode of {} to {:o}", full(path), mode), [&] {
-        if (::chmod(full(path).c_str(), mode) != 0) fail_with_errno(full(path), "set the mode");
-    });
+std::vector<std::string> leaving_hosts(const Machine& tree) {
+    return typed_words(text_of(tree, ours("leaving")));
 }
 
-void TreeEditor::remove(const std::string& path) const {
-    if (std::error_code absent; !fs::exists(fs::symlink_status(full(path), absent))) return;
-    step("remove " + full(path), [&] { fs::remove_all(full(path)); });
+bool has_shims(const Machine& tree) {
+    return std::ranges::any_of(in_probe_folders(tree, shim_paths),
+                               [&](const std::string& path) { return tree.mode(path).has_value(); });
 }
 
-void TreeEditor::remove_drafts(const std::string& folder) const {
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(full(folder), absent)) {
-        if (const std::string name = entry.path().filename(); is_draft(name))
-            remove((folder + '/').append(name));
-    }
-}
-
-void TreeEditor::remove_made_folders() const {
-    auto folders = typed_words(text_of(folder_list).value_or(""));
-    std::ranges::sort(folders, std::greater{});
-    for (const auto& folder : folders) {
-        if (is_folder(full(folder)))
-            step("remove " + full(folder) + " if it is empty", [&] { ::rmdir(full(folder).c_str()); });
-    }
+std::string drafts_folder(const Remotes& remotes) {
+    const std::string above = remotes.path + "/..";
+    struct stat inner {};
+    struct stat outer {};
+    struct statx mount {};
+    const bool is_mount_point = ::statx(AT_FDCWD, remotes.path.c_str(), 0, 0, &mount) == 0 &&
+                                (mount.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+    const bool usable = !is_mount_point && ::access(above.c_str(), W_OK | X_OK) == 0 &&
+                        ::stat(remotes.path.c_str(), &inner) == 0 && ::stat(above.c_str(), &outer) == 0 &&
+                        inner.st_dev == outer.st_dev;
+    return usable ? above : remotes.ours();
 }
 
 }  // namespace sliceprobe

@@ -1,43 +1,31 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
-#include <optional>
-#include <set>
-
-#include "model/oned/remotes.hpp"
+#include "slicectl/change/execute.hpp"
+#include "slicectl/fleet/canary.hpp"
+#include "slicectl/install/payload.hpp"
 
 namespace sliceprobe {
 
-/// Changes to the remotes tree. Each is one step that a kill cannot leave half done, and is left out where
-/// the tree already has it. A dry run only says them. Paths start at the top of the tree.
-class TreeEditor {
-public:
-    TreeEditor(Remotes remotes, bool dry_run) : remotes_(std::move(remotes)), dry_run_(dry_run) {}
+// What is to change in a remotes tree, whose top is the machine's root. The tree is safe to copy to the
+// hosts after each step.
 
-    std::string full(const std::string& path) const { return remotes_.path + '/' + path; }
-    std::optional<std::string> text_of(const std::string& path) const;
-    std::optional<mode_t> mode_of(const std::string& path) const;
-
-    /// Makes the folders on the way, and notes them for the uninstall.
-    void put(const std::string& path, std::string_view text, mode_t mode);
-    void set_mode(const std::string& path, mode_t mode) const;
-    void remove(const std::string& path) const;
-    /// Removes what a killed `put` left in this folder.
-    void remove_drafts(const std::string& folder) const;
-    /// Removes the folders that `put` made, where they are empty.
-    void remove_made_folders() const;
-
-    /// Any other step.
-    void step(const std::string& what, const std::function<void()>& action) const;
-
-private:
-    void make_folder(const std::string& path);
-
-    Remotes remotes_;
-    bool dry_run_;
-    std::set<std::string> made_;
+/// What an installation holds beyond the payload.
+struct Installation {
+    std::string settings;
+    Canary canary;
+    std::string leaving;  ///< The ids of the hosts that have yet to lose the probe, with commas between.
 };
+
+Work work_to_install(const Machine& tree, const Payload& payload, const Installation& installation);
+/// Settings that the administrator has edited stay.
+Work work_to_uninstall(const Machine& tree, const Payload& payload);
+
+/// Those of `Installation::leaving`, as a run that did not finish has left them.
+std::vector<std::string> leaving_hosts(const Machine& tree);
+bool has_shims(const Machine& tree);
+
+/// A file that vanishes from the tree fails a copy that is under way. So files are drafted in the folder
+/// above it, or where that cannot be, in our own folder, in which the probes' runner does not look.
+std::string drafts_folder(const Remotes& remotes);
 
 }  // namespace sliceprobe

@@ -71,6 +71,7 @@ int run_settings(const CommandLine& line, const std::vector<std::string>& /*comm
         sound = sound && section.faults.empty();
     }
     if (!sound) return exit_trouble;
+    for (const auto& doubt : file.doubts()) complain("slicectl", "warning: " + doubt);
 
     std::vector<std::string> hosts(line.words().begin() + 1, line.words().end());
     const bool asks_oned = hosts.empty() && !line.has("offline") && find_program("onehost");

@@ -1,12 +1,14 @@
 """packaging/install, from a built checkout."""
 
 import os
+import re
 import shutil
 import unittest
+from pathlib import Path
 
 from support.frontend import STOCK, UNPRIVILEGED, FrontEndCase, document, xeon
 from support.oned import Report, ids
-from support.project import PROBE, PROJECT, SLICECTL, XEON, run, snapshot, tool, write
+from support.project import PROBE, SLICECTL, XEON, run, snapshot, tool, write
 
 
 class Install(FrontEndCase):
@@ -67,7 +69,7 @@ class Install(FrontEndCase):
         said = self.install("--dry-run")
         self.assertEqual(self.tree(), before)
         self.install()
-        changed = [name for name, entry in self.tree().items() if before.get(name) != entry and name != "im/sliceprobe/folders"]
+        changed = [name for name, entry in self.tree().items() if before.get(name) != entry and name != "im/sliceprobe/journal.json"]
         self.assertEqual([name for name in changed if str(self.remotes / name) not in said], [])
 
     def test_bad_settings_stop_it_before_any_change(self):
@@ -77,15 +79,64 @@ class Install(FrontEndCase):
         self.refused([self.installer(), "--remotes", self.remotes], "sliceprobe.conf:2: isolat", env=self.live)
         self.assertEqual(self.tree(), before)
 
-    def test_an_upgrade_takes_out_only_the_state_line_that_was_shipped(self):
+    def test_without_onehost_it_is_refused(self):
+        self.install("--offline")
+        installed = self.tree()
+        (self.work / "path/onehost").unlink()
+        for options in ([], ["--uninstall"], ["--dry-run"]):
+            self.refused([self.installer(), "--remotes", self.remotes, *options], "onehost is not on the PATH", "--offline",
+                         env={"PATH": os.defpath}, **UNPRIVILEGED)
+        self.assertTrue(self.tree() == installed)
+
+    def during_sync(self, command):
+        onehost = self.work / "path/onehost"
+        write(onehost, onehost.read_text().replace("sync) ", f"sync) {command}; "), 0o755)
+
+    def test_a_failed_sync_of_the_hosts_is_no_success_and_the_next_run_finishes(self):
+        before = self.tree()
+        self.hosts(xeon("applied", 1, name="kvm1"), xeon("stock", 2, name="kvm2"))
         self.install()
-        shipped = (PROJECT / "packaging/opennebula/sliceprobe-1.0.conf").read_text()
-        for state, kept in (("/var/tmp/sliceprobe.state", False), ("/var/lib/one/mine", True)):
-            write(self.settings, shipped.replace("/var/tmp/sliceprobe.state", state) + "isolate = 2\n")
-            old_shim = write(self.remotes / "im/kvm-probes.d/host/system/zz-sliceprobe.sh", "#!/bin/sh\n", 0o755)
-            self.install()
-            text = self.settings.read_text()
-            self.assertEqual((state in text, "isolate = 2" in text, "headroom" in text, old_shim.exists()), (kept, True, False, False))
+        self.during_sync('[ ! -e down ] || { echo "Failed to update kvm1" >&2; exit 255; }')
+        for options in (["--only", "kvm2"], ["--uninstall"]):
+            down = write(self.work / "down", "")
+            self.assertNotRegex(self.install(*options, status=2), "Removed|Installed")
+            down.unlink()
+            write(self.work / "calls", "")
+            self.install(*options)
+            self.assertIn("sync", [call.split()[0] for call in self.calls()])
+        self.assertEqual(self.tree(), before)
+
+    def test_the_timer_can_run_while_the_hosts_are_synced(self):
+        self.install()
+        self.during_sync("checkout/build/bin/slicectl sync --remotes remotes --timeout 2 || exit")
+        self.assertIn("Removed.", self.install("--uninstall"))
+
+    def test_no_file_appears_in_the_tree_and_then_vanishes(self):
+        program = self.installer().parents[1] / "build/bin/slicectl"
+        self.hand_over()
+        self.output(tool("strace"), "-o", self.work / "trace", "-e", "trace=?rename,?renameat,?renameat2", program, "install", "--offline",
+                    "--remotes", self.remotes, env={"ASAN_OPTIONS": "detect_leaks=0"}, **UNPRIVILEGED)
+        drafts = re.findall(r'^rename\w*\([^"]*"([^"]*)"', (self.work / "trace").read_text(), re.M)
+        self.assertEqual({Path(draft).resolve().parent for draft in drafts}, {self.work.resolve()})
+
+    def test_settings_that_are_a_link_stay_one(self):
+        self.hosts(document("xeon-4114.stock").replace("<TEMPLATE>", "<TEMPLATE><ISOLCPUS>2,22</ISOLCPUS>"))
+        managed = write(self.work / "managed/fleet.conf", "slice = machine.slice\n", 0o640)
+        self.settings.parent.mkdir(parents=True)
+        self.settings.symlink_to(managed)
+        self.install()
+        self.assertEqual((self.settings.is_symlink(), managed.stat().st_mode & 0o777, "isolate = 2,22" in managed.read_text()), (True, 0o640, True))
+
+    def test_a_tree_without_a_journal_is_taken_out_by_the_lists_of_release_1_1(self):
+        before = self.tree()
+        self.install()
+        ours = self.remotes / "im/sliceprobe"
+        (ours / "journal.json").unlink()
+        write(ours / "folders", "".join(f"{name}\n" for name, (_, text) in self.tree().items()
+                                        if text is False and name not in before and name != "im/sliceprobe"))
+        write(ours / "confirmed/3", "text\n")
+        self.install("--uninstall")
+        self.assertEqual(self.tree(), before)
 
     def test_hosts_outside_the_canary_report_as_the_stock_probes_do(self):
         self.hosts(xeon("stock", 1, name="kvm1"), xeon("stock", 2, name="kvm2"))
@@ -149,6 +200,14 @@ class Settings(FrontEndCase):
         write(self.settings, "slice = vm.slice\n[host gpu-*]\nisolate = 2\n[host old]\n")
         self.assertEqual(self.as_owner("settings"), "kvm1:\n  slice = vm.slice  # line 1\ngpu-1:\n  isolate = 2  # line 3\n"
                          "  slice = vm.slice  # line 1\nNo host matches [host old] on line 4.\n")
+
+    def test_a_line_that_was_appended_below_the_last_section_is_named(self):
+        sections = "[host kvm1]\nisolate = 0-1\n\n[host kvm2]\nisolate = 0-1\n"
+        for text, said in ((sections + "\nheadroom = 4G\n", "a.conf:7: headroom: applies only to the section [host kvm2]"),
+                           (sections + "headroom = 4G\n", ""), ("headroom = 4G\n\n" + sections, "")):
+            result = run(SLICECTL, "settings", "--offline", "--config", write(self.work / "a.conf", text))
+            self.assertEqual((result.returncode, bool(result.stderr)), (0, bool(said)))
+            self.assertIn(said, result.stderr)
 
     def test_it_names_every_fault(self):
         result = run(SLICECTL, "settings", "--config", write(self.work / "a.conf", "[host a]\nisolat = 2\n[host b|c]\n"))
