@@ -40,9 +40,9 @@ std::size_t vcpus_for(const std::vector<std::string>& quotas) {
     return vcpus;
 }
 
-class Vm {
+class QemuVm {
 public:
-    Vm(const std::string& socket, std::chrono::milliseconds timeout)
+    QemuVm(const std::string& socket, std::chrono::milliseconds timeout)
         : qmp_(socket, std::min(timeout, reply_patience)), timeout_(timeout) {}
 
     std::size_t size() const { return size_; }
@@ -75,6 +75,24 @@ public:
         return Deadline(timeout_).poll_until(is_gone);
     }
 
+    // Emulation frees a vCPU that it still uses: QEMU 7.2 corrupts its memory, and 10.0 aborts if its
+    // vCPUs share one thread. No release between them is known to be safe.
+    void refuse_unsafe_removal() {
+        using Pointer = nlohmann::json::json_pointer;
+        const auto answer = [&](const char* query, const char* pointer) {
+            const auto reply = qmp_.execute(query);
+            return reply.contains(Pointer(pointer)) ? reply.at(Pointer(pointer)) : nlohmann::json();
+        };
+        if (answer("query-kvm", "/enabled") != false) return;
+        if (const auto major = answer("query-version", "/qemu/major"); !major.is_number() || major < 10)
+            throw Error(
+                "removing a vCPU can crash an emulating QEMU older than 10.0; restart the VM to shrink it");
+        if (const auto thread = answer("query-cpus-fast", "/0/thread-id");
+            thread == answer("query-cpus-fast", "/1/thread-id"))
+            throw Error(
+                "removing a vCPU aborts a QEMU that emulates all in one thread; restart the VM to shrink it");
+    }
+
     void resize(const Resize& plan) {
         for (const auto& slot : plan.add) add(slot);
         for (auto slot = plan.remove.begin(); slot != plan.remove.end(); ++slot) {
@@ -102,7 +120,7 @@ int run_vcpus(const CommandLine& line, const std::vector<std::string>& /*command
     if (const auto slice = line.value("slice"))
         host = read_host(*open_root(line.value("root").value_or("/")), *slice);
 
-    Vm vm(*socket, parse_timeout(line.value("timeout").value_or("10")));
+    QemuVm vm(*socket, parse_timeout(line.value("timeout").value_or("10")));
     const auto slots = vm.slots();
     const VmSize before = size_of(slots);
     Resize plan;
@@ -112,6 +130,7 @@ int run_vcpus(const CommandLine& line, const std::vector<std::string>& /*command
             throw Error(fmt::format("{} vCPUs are needed, but {} has {} CPUs", plan.result, host->slice.name,
                                     allowed_cpus(*host).size()));
         }
+        if (!plan.remove.empty()) vm.refuse_unsafe_removal();
         if (!line.has("dry-run")) vm.resize(plan);
     } catch (const Error& error) {
         throw Error(fmt::format("{}; size reached: {} vCPUs", error.what(), vm.size()));

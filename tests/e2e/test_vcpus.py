@@ -16,6 +16,7 @@ class Vm:
     def __init__(self, path):
         self.plugged, self.changes = {0: "/machine/unattached/device[0]"}, []
         self.fault, self.consents, self.piece = lambda command: None, True, 1 << 30
+        self.kvm, self.major, self.threads = True, 7, [70, 71]
         self.greeting = b'{"QMP": {"capabilities": []}}\r\n'
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(str(path))
@@ -55,7 +56,8 @@ class Vm:
             core = next(core for core, path in self.plugged.items() if path.endswith(f"/{arguments['id']}"))
             del self.plugged[core]
             self.changes.append(-core)
-        return {}
+        return {"query-kvm": {"enabled": self.kvm}, "query-version": {"qemu": {"major": self.major, "minor": 2}},
+                "query-cpus-fast": [{"thread-id": each} for each in self.threads]}.get(execute, {})
 
 
 class Vcpus(Case):
@@ -98,6 +100,16 @@ class Vcpus(Case):
         self.fail_third_add(None)
         self.output(*self.vcpus, "--quota", "4")
         self.assertEqual(self.vm.changes, [1, 2, 3, 4])
+
+    def test_no_vcpu_is_removed_where_emulation_would_crash(self):
+        self.vm.kvm = False
+        self.output(*self.vcpus, "--quota", "1")
+        self.refused([*self.vcpus, "--dry-run"], "older than 10.0", "size reached: 2 vCPUs")
+        self.vm.major, self.vm.threads = 10, [70, 70]
+        self.refused(self.vcpus, "in one thread")
+        self.assertEqual(self.vm.changes, [1])
+        self.vm.threads = [70, 71]
+        self.assertIn("from 2 to 1", self.output(*self.vcpus))
 
     def test_a_guest_that_keeps_its_vcpus(self):
         self.output(*self.vcpus, "--quota", "2")

@@ -26,6 +26,7 @@ class Vcpus(Case):
             self.assertEqual(self.online(guest, 7), set(range(7)))
             self.assertIn("already has 7", self.resize(5.5))
             self.refused([SLICECTL, "vcpus", "--qmp", self.work / "qmp", "--quota", "7.5"], "9 vCPUs", "maximum is 8")
+            self.refused([SLICECTL, "vcpus", "--qmp", self.work / "qmp"], "removing a vCPU", "size reached: 7 vCPUs")
             if SHORT:
                 return
             guest.sh("mkdir /sys/fs/cgroup/work.slice")
