@@ -1,16 +1,29 @@
 #include "parsers/source/recorder.hpp"
 
+#include "model/host/applied.hpp"
 #include "parsers/cgroup/tree.hpp"
+#include "parsers/source/recording.hpp"
 #include "parsers/source/tracing_source.hpp"
 #include "parsers/systemd/unit_file.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// A host that the probe refuses is the one most worth recording.
-void despite_errors(const std::function<void()>& reading) {
+std::optional<Error> failure_of(const std::function<void()>& reading) {
     try {
         reading();
+    } catch (const Error& error) {
+        return error;
+    }
+    return std::nullopt;
+}
+
+// A file that this user may not read would be absent from the recording, and an absent limit is no limit.
+void keep_file(const std::function<void()>& reading) {
+    try {
+        reading();
+    } catch (const Denied&) {
+        throw;
     } catch (const Error&) {
         return;
     }
@@ -28,7 +41,7 @@ void copy_to_other_slices(const TracingSource& tracer, const Hierarchy& hierarch
         for (auto& name : tracer.asked_in(folder)) names.insert(std::move(name));
     }
     for (const auto& folder : folders) {
-        for (const auto& name : names) despite_errors([&] { tracer.read_in(folder, name); });
+        for (const auto& name : names) keep_file([&] { tracer.read_in(folder, name); });
     }
 }
 
@@ -45,10 +58,16 @@ Recording record_once(const FileSource& source, const CgroupPath& slice,
     std::vector<CgroupPath> samples(slices.begin(), slices.begin() + std::min(slices.size(), most_samples));
     std::erase(samples, slice);
     samples.push_back(slice);
+    // A host that the probe refuses is the one most worth recording.
+    std::vector<std::pair<const Reading*, Error>> failures;
     for (const auto& sample : samples) {
-        for (const auto& reading : readings) despite_errors([&] { reading(tracer, sample); });
+        for (const auto& reading : readings) {
+            const auto failure = failure_of([&] { reading(tracer, sample); });
+            if (failure && sample == slice) failures.emplace_back(&reading, *failure);
+        }
     }
-    despite_errors([&] { read_unit_files(tracer, std::string(default_vm_slice)); });
+    keep_file([&] { read_unit_files(tracer, std::string(default_vm_slice)); });
+    keep_file([&] { tracer.read(std::string(Applied::file)); });
 
     slices.push_back(slice);
     std::string mounts;
@@ -66,6 +85,14 @@ Recording record_once(const FileSource& source, const CgroupPath& slice,
     recording.files.erase("/proc/mounts");
     recording.files.erase("/proc/self/mountinfo");
     if (!mounts.empty()) recording.files["/proc/self/mountinfo"] = mounts;
+    if (failures.empty()) return recording;
+    const RecordingSource replay(recording, "recording");
+    for (const auto& failure : failures) {
+        if (failure_of([&] { (*failure.first)(replay, slice); })) continue;
+        std::string_view reason = failure.second.what();
+        if (reason.starts_with(replay.prefix())) reason.remove_prefix(replay.prefix().size());
+        throw Error(std::string(reason) + "; a recording would hide that");
+    }
     return recording;
 }
 

@@ -2,8 +2,9 @@
 
 import json
 import re
+import shutil
 
-from support.frontend import document
+from support.frontend import UNPRIVILEGED, document
 from support.project import EPYC, HOSTS, PROBE, SLICE, XEON, Case, recorded, run, slice_of, write
 
 
@@ -54,6 +55,14 @@ class Record(Case):
                     first, second = (run(PROBE, *words, "--root", root, "--slice", name) for root in (folder, again))
                     self.assertEqual(first.stderr, "")
                     self.assertEqual((first.returncode, first.stdout), (second.returncode, second.stdout))
+
+    def test_a_file_that_cannot_be_read_is_never_recorded_as_absent(self):
+        probe = shutil.copy(PROBE, self.work)
+        for name in ("machine.slice/memory.max", "system.slice/memory.max", "machine.slice/cpuset.cpus.effective"):
+            path = self.unpacked(recorded("v2-four-slices")) / "sys/fs/cgroup" / name
+            path.chmod(0)
+            self.refused([probe, "record", "--root", self.work / "v2-four-slices"], name, "Permission denied", **UNPRIVILEGED)
+            path.unlink()
 
     def test_this_machine_and_its_fresh_recording_agree(self):
         recording = write(self.work / "here.json", self.output(PROBE, "record", "--slice", "/"))
