@@ -5,6 +5,7 @@
 
 #include "base/id_list.hpp"
 #include "base/quoting.hpp"
+#include "parsers/kernel/topology.hpp"
 #include "slicectl/system/self.hpp"
 
 namespace sliceprobe {
@@ -70,6 +71,14 @@ std::set<const Claim*> with_heirs(const FileSource& host, const std::vector<Clai
     return inherited;
 }
 
+CpuSet legible_cpus(std::string_view text) {
+    try {
+        return typed_list<CpuSet>(text, {});
+    } catch (const Error&) {
+        return {};
+    }
+}
+
 }  // namespace
 
 std::string claim_text(const Claim& claim) {
@@ -88,6 +97,23 @@ std::optional<Claim> parse_claim(const ProcessId& holder, const File& file) {
     claim.marked = take_line(rest) == "marked";
     if (claim.grant.cores.empty()) return std::nullopt;
     return claim;
+}
+
+Claim claim_in_doubt(const FileSource& host, const ProcessId& holder, std::string_view text) {
+    const Task process(host, holder.pid);
+    const CpuSet online = read_online_cpus(host);
+    CpuSet cpus = legible_cpus(take_line(text));
+    cpus = cpus | legible_cpus(take_line(text));
+    const std::string environment = process.read("environ").value_or(File{}).text;
+    for (std::string_view rest = environment; !rest.empty();) {
+        if (auto value = take_until(rest, '\0'); take_until(value, '=') == "EXCLUSIVE_CPUS")
+            cpus = cpus | legible_cpus(value);
+    }
+    for (const pid_t id : process.threads()) {
+        const CpuSet tied = process.thread(id).facts().value_or(TaskFacts{}).cpus.value_or(online);
+        if (!(online - tied).empty()) cpus = cpus | tied;
+    }
+    return {holder, "(a damaged claim)", process.facts().value_or(TaskFacts{}).name, {cpus, cpus}};
 }
 
 std::uint64_t mark_of(const ProcessId& holder) {

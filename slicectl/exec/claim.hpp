@@ -15,8 +15,12 @@ struct Claim {
 };
 
 std::string claim_text(const Claim& claim);
-/// None where the writer was killed before its workload began.
+/// None for one that is cut short.
 std::optional<Claim> parse_claim(const ProcessId& holder, const File& file);
+
+/// In place of a claim that cannot be read while its holder runs. It has the cores that are in doubt: any
+/// that `text` still names, and those that the holder was given or is tied to.
+Claim claim_in_doubt(const FileSource& host, const ProcessId& holder, std::string_view text);
 
 /// A number that tells a workload's processes from all others. They carry it as their soft limit on file
 /// locks, which Linux has not enforced since 2.4.25. That passes through fork and exec, anyone can read it,

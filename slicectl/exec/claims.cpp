@@ -62,18 +62,22 @@ void queue_briefly(int fd, const std::string& folder) {
 }
 
 std::optional<Claim> read_claim(const ProcessId& holder, const std::string& path) {
+    File file{path, {}};
+    const auto in_doubt = [&]() -> std::optional<Claim> {
+        if (!is_running(live_host(), holder)) return std::nullopt;
+        Claim claim = claim_in_doubt(live_host(), holder, file.text);
+        return claim.grant.cores.empty() ? std::nullopt : std::optional(std::move(claim));
+    };
     try {
         const Descriptor fd(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
         if (!fd && errno == ENOENT) return std::nullopt;
         if (!fd) fail_with_errno(path, "open");
-        File file{path, {}};
         read_to_end(fd.get(), file, mebibyte);
-        return parse_claim(holder, file);
-    } catch (const Error& error) {
-        if (!is_running(live_host(), holder)) return std::nullopt;
-        throw Error(
-            fmt::format("{}; process {} still runs, so its cores are unknown", error.what(), holder.pid));
+        if (auto claim = parse_claim(holder, file)) return claim;
+    } catch (const Error&) {
+        return in_doubt();
     }
+    return in_doubt();
 }
 
 std::vector<Claim> scan_claims(const std::string& folder, bool tidy) {

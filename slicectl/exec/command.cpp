@@ -27,7 +27,7 @@ constexpr std::array exec_options{
     OptionSpec{"count", "N", "cores of an exclusive pool (default 1)"},
     OptionSpec{"threads", "POLICY", "singleThreaded or multiThreaded, over the pool's own"},
     OptionSpec{"node", "N", "take them from this NUMA node"},
-    OptionSpec{"vm-slice", "NAME", "keep exclusive pools off this slice's cores (default machine.slice)"},
+    OptionSpec{"vm-slice", "NAME", "keep the command off this slice's CPUs (default machine.slice)"},
     OptionSpec{"claims", "DIR", "where exclusive cores are claimed (default /run/lock/sliceprobe)"},
     OptionSpec{"dry-run", nullptr, "print the steps and variables, and change nothing"},
     OptionSpec{"root", "PATH", "with --dry-run: a folder or a recording of a host"},
@@ -79,10 +79,11 @@ std::string rehearsal(const Placement& placement, const std::vector<std::string>
     return text;
 }
 
-// With neither a slice nor a pool it reads no file.
+// With no CPUs to check it reads no file.
 Placement place_and_claim(const CommandLine& line, const std::string& program) {
     const ExecRequest request = parse_exec_request(line);
-    if (!request.slice && !request.pools && !line.has("root")) return place(request, {}, {});
+    if (!request.slice && !request.pools && !request.final && !line.has("root"))
+        return place(request, {}, {});
     const auto source = open_root(line.value("root").value_or("/"));
     const ExecFacts facts = read_exec_facts(request, *source, source->is_live() ? ::getpid() : 0);
     const bool exclusive = request.pools && request.pools->named(request.pool).type == PoolType::exclusive;
@@ -100,12 +101,7 @@ Placement place_and_claim(const CommandLine& line, const std::string& program) {
 int run_exec(const CommandLine& line, const std::vector<std::string>& command) {
     if (command.empty()) throw Error("a command is required, after --");
     const Placement placement = place_and_claim(line, command.front());
-    if (const auto& group = placement.group; group && !group->service.empty() && !group->stays) {
-        complain("slicectl",
-                 fmt::format(
-                     "warning: the command leaves {}, so systemd cannot stop it; put Slice={} in that unit",
-                     group->service, group->slice.name()));
-    }
+    if (!placement.warning.empty()) complain("slicectl", "warning: " + placement.warning);
     if (line.has("dry-run")) {
         print(rehearsal(placement, command, line.value("root").value_or("/") == "/"));
         return 0;

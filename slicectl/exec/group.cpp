@@ -109,6 +109,13 @@ bool systemd_manages(const Hierarchy& hierarchy) {
            !(hierarchy.mount.has_option("cpuset") || hierarchy.mount.has_option("hugetlb"));
 }
 
+// A service that leaves its children alone when it stops, as sshd and cron do, only starts sessions.
+bool only_starts_sessions(const std::string& service, pid_t caller) {
+    auto properties = unit_properties(service, "KillMode,MainPID");
+    return (properties["KillMode"] == "process" || properties["KillMode"] == "none") &&
+           properties["MainPID"] != std::to_string(caller);
+}
+
 }  // namespace
 
 WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota,
@@ -126,6 +133,13 @@ WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::opti
             if (is_one_workload(folder)) group.service = folder.ends_with(".service") ? folder : "";
         }
         group.stays = !group.service.empty() && slice.path.holds(path);
+    }
+    if (!group.service.empty() && !group.stays &&
+        !(source.is_live() && only_starts_sessions(group.service, caller))) {
+        throw Error(fmt::format(
+            "the command would leave {}, so systemd could not stop it; put Slice={} in that unit, or to part "
+            "from it on purpose, run this under 'systemd-run --scope'",
+            group.service, slice.path.name()));
     }
     if (group.tree.all().empty()) throw Error("no cgroup is mounted, so there is no slice to join");
     if (!slice.exists && !group.as_scope)

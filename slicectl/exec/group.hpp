@@ -18,7 +18,7 @@ struct WorkloadGroup {
     std::optional<std::uint64_t> quota;  ///< Microseconds of CPU time for each second.
 };
 
-/// Throws where the slice has no place for such a group.
+/// Throws where the slice has no place for such a group, or the caller would escape its service.
 WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota,
                          pid_t caller);
 

@@ -17,6 +17,7 @@ struct Placement {
     std::optional<CpuSet> within;  ///< The slice's CPUs, or a recording's online ones. Unknown otherwise.
     std::optional<PoolType> pool;
     Grant grant;
+    std::string warning = {};
 };
 
 /// What a request needs to know of the host.
@@ -24,10 +25,11 @@ struct ExecFacts {
     std::optional<CpuSet> online;
     std::optional<WorkloadGroup> group;
     std::optional<CpuSet> within;
-    // For a pool:
+    // For a pool or a list:
     Topology topology;
     std::string vm_slice;
     CpuSet vm_cpus;
+    bool joins_vms = false;  ///< `--slice` names that slice, or one inside it.
 };
 
 ExecFacts read_exec_facts(const ExecRequest& request, const FileSource& source, pid_t caller);

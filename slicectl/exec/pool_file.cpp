@@ -30,11 +30,9 @@ Place place_of(const File& file, const YAML::Node& node, std::string_view key) {
 
 using YamlEntries = std::vector<std::pair<YAML::Node, YAML::Node>>;
 
-// A map's own entries, then those that it takes in through `<<` and does not set itself.
-YamlEntries entries_of(const File& file, const YAML::Node& map) {
+// A map, then those that it takes in through `<<`.
+std::vector<YAML::Node> with_merged(const File& file, const YAML::Node& map) {
     constexpr std::size_t most_merges = 64;
-    YamlEntries entries;
-    std::set<std::string> names;
     std::vector<YAML::Node> maps{map};
     for (std::size_t next = 0; next < maps.size(); ++next) {
         const YAML::Node current = maps[next];
@@ -42,14 +40,27 @@ YamlEntries entries_of(const File& file, const YAML::Node& map) {
             throw Error(place_of(file, map, "<<"), "more than the limit of 64 merges");
         if (!current.IsMap()) continue;
         for (const auto& entry : current) {
-            if (entry.first.Scalar() != "<<") {
-                if (names.insert(lower_case(entry.first.Scalar())).second || next == 0)
-                    entries.emplace_back(entry.first, entry.second);
-            } else if (entry.second.IsSequence()) {
+            if (entry.first.Scalar() != "<<") continue;
+            if (entry.second.IsSequence()) {
                 for (const auto& merged : entry.second) maps.push_back(merged);
             } else {
                 maps.push_back(entry.second);
             }
+        }
+    }
+    return maps;
+}
+
+// A map's own entries, then those that it takes in and does not set itself.
+YamlEntries entries_of(const File& file, const YAML::Node& map) {
+    YamlEntries entries;
+    std::set<std::string> names;
+    for (const auto& current : with_merged(file, map)) {
+        if (!current.IsMap()) continue;
+        for (const auto& entry : current) {
+            if (entry.first.Scalar() == "<<") continue;
+            if (names.insert(lower_case(entry.first.Scalar())).second || current.is(map))
+                entries.emplace_back(entry.first, entry.second);
         }
     }
     return entries;
@@ -165,11 +176,32 @@ File entry_of_config_map(const File& file, const YAML::Node& data, const std::st
                             fmt::join(names, ", "), file.path, names.front()));
 }
 
+// Other keys may stand beside `pools`, such as `nodeSelector`, or a map that the pools merge in.
+void refuse_unindented(const File& file, const YAML::Node& document, const YamlEntries& pools) {
+    std::set<int> used;  // An alias has the position of what it stands for.
+    for (const auto& pool : pools) {
+        for (const auto& map : with_merged(file, pool.second)) used.insert(map.Mark().pos);
+    }
+    const auto is_key_of_pool = [](const YamlEntries::value_type& entry) {
+        const std::string key = lower_case(entry.first.Scalar());
+        return key == "cpus" || key == "hyperthreadingpolicy";
+    };
+    for (const auto& entry : entries_of(file, document)) {
+        const std::string key = entry.first.Scalar();
+        const Place place = place_of(file, entry.first, key);
+        if (is_key_of_pool(entry)) throw Error(place, "stands outside any pool; indent it below its pool");
+        if (lower_case(key) == "pools" || used.contains(entry.second.Mark().pos)) continue;
+        if (std::ranges::any_of(entries_of(file, entry.second), is_key_of_pool))
+            throw Error(place, "a pool outside 'pools'; indent it below that");
+    }
+}
+
 CpuPools pools_in(const File& file, const YAML::Node& document) {
     const auto map = field(file, document, "pools");
     const YamlEntries entries = map ? entries_of(file, *map) : YamlEntries{};
     if (entries.empty()) throw Error(file.place(), "has no 'pools' with named pools below it");
     if (entries.size() > most_pools) throw Error(file.place(), "more than the limit of 1024 pools");
+    refuse_unindented(file, document, entries);
     CpuPools pools{file.path, {}};
     std::size_t listed = 0;
     for (const auto& [key, body] : entries) {

@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import subprocess
+import unittest
 from pathlib import Path
 
 from support.oned import ids
@@ -16,7 +17,7 @@ CPU = str(max(os.sched_getaffinity(0)))
 
 class Command(Case):
     def test_it_runs_on_final(self):
-        self.assertEqual(self.output(*EXEC, "--final", CPU, "--", "grep", "Cpus_allowed_list", "/proc/self/status").split()[1], CPU)
+        self.assertEqual(self.output(*EXEC, "--vm-slice", "/", "--final", CPU, "--", "grep", "Cpus_allowed_list", "/proc/self/status").split()[1], CPU)
 
     def test_arguments_status_and_signals_pass_through(self):
         self.assertEqual(self.output(*EXEC, "--", "printf", "%s|", "$HOME;", "--help", "", "--"), "$HOME;|--help||--|")
@@ -64,6 +65,21 @@ class DryRun(Case):
             pools = write(self.work / "pools.yaml", f"pools: {text}")
             self.refused(self.words("--pool", "exclusive", pools=pools), *parts, status=125)
 
+    def test_a_line_that_has_lost_its_indentation_is_named(self):
+        for text, part in [("hyperThreadingPolicy: multiThreaded\n", "pools.yaml:4: hyperThreadingPolicy: stands outside"),
+                           ("shared:\n  cpus: 30\n", "pools.yaml:4: shared: a pool outside")]:
+            pools = write(self.work / "pools.yaml", "pools:\n  exclusive:\n    cpus: 11\n" + text)
+            self.refused(self.words("--pool", "exclusive", pools=pools), part, status=125)
+
+    def test_the_cpus_of_the_vms_are_refused(self):
+        listed = [*EXEC, "--dry-run", "--root", XEON, "--final", "10-11"]
+        self.refused([*listed, "--", "fio"], "--final: CPU 10 is in machine.slice", status=125)
+        self.output(*listed, "--vm-slice", "/", "--", "fio")
+        pools = write(self.work / "pools.yaml", 'pools: {shared: {cpus: "9-11"}, default: {cpus: "0"}}')
+        self.refused(self.words("--pool", "shared", pools=pools), "pool shared: CPU 9-10 is in machine.slice", status=125)
+        self.assertEqual(self.variables("--pool", "shared", "--final", "11", pools=pools)["FINAL"], "11")
+        self.assertIn("warning: pool default: CPU 0 is in machine.slice", run(*self.words("--pool", "default", pools=pools)).stderr)
+
     def test_the_steps_with_a_slice(self):
         words = [*EXEC, "--dry-run", "--root", recorded("v2-four-slices"), "--slice", "machine.slice", "--initial", "0"]
         self.assertEqual(self.output(*words, "--quota", "5.5", "--", "echo", "a b").splitlines(),
@@ -108,6 +124,21 @@ class Claims(Case):
         racers = [self.start(*self.taking(), "sh", "-c", "echo in; exec sleep 600", stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in range(8)]
         self.assertEqual(sorted(racer.stdout.readline() for racer in racers), [""] * 7 + ["in\n"])
         self.assertIn(f"process {os.getpid()} ", racers[0].stderr.readline())
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it needs two CPUs")
+    def test_a_damaged_claim_puts_only_its_own_core_in_doubt(self):
+        other = min(os.sched_getaffinity(0))
+        if int(CPU) in ids(Path(f"/sys/devices/system/cpu/cpu{other}/topology/thread_siblings_list").read_text()):
+            self.skipTest("it needs two cores")
+        holder = self.start(*self.taking(), "sh", "-c", "echo; exec env -i sleep 600", stdout=subprocess.PIPE)
+        holder.stdout.readline()
+        (claim,) = (self.work / "claims").iterdir()
+        take = self.taking()
+        write(self.work / "pools.yaml", f"pools: {{exclusive: {{cpus: '{other},{CPU}'}}}}")
+        for text in ("x\ny\nz\n\n", "", "\0" * 40):
+            write(claim, text)
+            self.assertEqual(self.output(*take, "printenv", "EXCLUSIVE_CPUS"), f"{other}\n")
+            self.refused([*take[:-1], "--count", "2", "--", "true"], "1 free cores", status=125)
 
     def test_a_mistyped_folder_and_a_missing_double_dash_are_named(self):
         self.refused([SLICECTL, "pools", "--claims", self.work / "typo"], "typo", "absent")

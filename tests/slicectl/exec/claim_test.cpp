@@ -24,6 +24,16 @@ MadeUpHost with_daemon() {
 
 }  // namespace
 
+TEST_CASE("a damaged claim has the cores that it still names, and those that its holder is tied to") {
+    const auto in_doubt = [](const std::string& cpus, const std::string& text) {
+        const auto host = MadeUpHost().process(100, "testpmd", "/", cpus).source();
+        return claim_in_doubt(host, {100, 100}, text).grant.cores.ranges();
+    };
+    CHECK(in_doubt("3", "x\ny\n") == "3");
+    CHECK(in_doubt("3", "?\n2,6") == "2-3,6");
+    CHECK(in_doubt("0-7", "").empty());
+}
+
 TEST_CASE("a claim stands while its holder or a process with its mark lives") {
     CHECK(stands(MadeUpHost().process(100, "nginx", "/", "4")));
     CHECK_FALSE(stands(MadeUpHost().process(100, "other", "/", "4"), {{100, 50}, "", "", first_claim.grant}));
@@ -55,7 +65,7 @@ TEST_CASE("in a service of the named slice the command stays in the service's cg
         return *read_exec_facts({.slice = "system.slice"}, host.source(), 5).group;
     };
     CHECK(group("/system.slice/system-a.slice/a@1.service").stays);
-    CHECK((!group("/other.slice/a.service").stays && group("/other.slice/a.service").service == "a.service"));
+    CHECK_REFUSED(group("/other.slice/a.service"), "would leave a.service");
     CHECK(group("/user.slice/user@0.service/app.slice/terminal.scope").service.empty());
 }
 
