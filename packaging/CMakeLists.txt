@@ -24,7 +24,7 @@ set(CPACK_ARCHIVE_FILE_NAME sliceprobe-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESS
 set(CPACK_PACKAGE_FILE_NAME ${CPACK_ARCHIVE_FILE_NAME})
 set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
 set(CPACK_COMPONENT_FRONTEND_DESCRIPTION "For the OpenNebula front-end: probes, shims and the sync timer.")
-set(CPACK_COMPONENT_TOOLS_DESCRIPTION "For hypervisors: probe and slicectl on the PATH.")
+set(CPACK_COMPONENT_TOOLS_DESCRIPTION "For hypervisors: probe and slicectl on the PATH, and libvirt's hook.")
 
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
@@ -33,6 +33,11 @@ set(CPACK_DEBIAN_FRONTEND_PACKAGE_NAME sliceprobe)
 set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME sliceprobe-tools)
 set(CPACK_DEBIAN_FRONTEND_PACKAGE_CONTROL_EXTRA
     ${CMAKE_CURRENT_SOURCE_DIR}/scripts/postinst ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prerm)
+# dpkg knows a script by its file's name.
+foreach(script postinst prerm)
+  configure_file(scripts/tools-${script} tools/${script} COPYONLY)
+  list(APPEND CPACK_DEBIAN_TOOLS_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/tools/${script})
+endforeach()
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_RPM_COMPONENT_INSTALL ON)
@@ -43,9 +48,11 @@ set(CPACK_RPM_PACKAGE_LICENSE "See NOTICE.md")
 set(CPACK_RPM_PACKAGE_AUTOREQPROV OFF)
 set(CPACK_RPM_FRONTEND_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/postinst)
 set(CPACK_RPM_FRONTEND_PRE_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prerm)
+set(CPACK_RPM_TOOLS_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/tools-postinst)
+set(CPACK_RPM_TOOLS_PRE_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/tools-prerm)
 # rpm's own strip fails on the other architecture's probe, and its build-id links would be in both packages.
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define __os_install_post %{nil}\n%define _build_id_links none")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
-    /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/bash-completion
+    /usr/sbin /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/bash-completion
     /usr/share/bash-completion/completions /usr/lib/systemd /usr/lib/systemd/system /usr/lib/tmpfiles.d)
 include(CPack)

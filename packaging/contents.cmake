@@ -9,7 +9,7 @@ function(install_programs component base)
           DESTINATION ${base}share/bash-completion/completions COMPONENT ${component})
   install(FILES guest/80-sliceprobe-cpu-online.rules examples/layout.conf monitoring/alerts.yml
           DESTINATION ${base}share/sliceprobe COMPONENT ${component})
-  install(PROGRAMS libvirt/libvirt-hook monitoring/write-metrics DESTINATION ${base}share/sliceprobe COMPONENT ${component})
+  install(PROGRAMS monitoring/write-metrics DESTINATION ${base}share/sliceprobe COMPONENT ${component})
 endfunction()
 
 # Laid out like a checkout, so that the installer finds its files in the same places.
@@ -26,7 +26,8 @@ endfunction()
 # The notices are those of the very packages that were linked.
 function(install_documents component package)
   set(folder share/doc/${package})
-  install(FILES NOTICE.md ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${folder} COMPONENT ${component})
+  install(FILES NOTICE.md ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+          DESTINATION ${folder} COMPONENT ${component})
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${folder} COMPONENT ${component})
   file(GLOB notices /usr/share/doc/libboost-program-options*.*-dev/copyright)
   string(REGEX MATCH "^[0-9]+" gcc ${CMAKE_CXX_COMPILER_VERSION})
@@ -57,6 +58,7 @@ install(FILES systemd/sliceprobe-sync.service systemd/sliceprobe-sync.timer
 
 install_programs(tools "")
 install_documents(tools sliceprobe-tools)
+install(PROGRAMS libvirt/libvirt-hook DESTINATION sbin RENAME sliceprobe-libvirt-hook COMPONENT tools)
 install(FILES man/sliceprobe-layout.conf.5 DESTINATION share/man/man5 COMPONENT tools)
 install(FILES man/sliceprobe-layout.conf.5 DESTINATION share/man/man5 COMPONENT tarball)
 install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME sliceprobe.conf COMPONENT tools)

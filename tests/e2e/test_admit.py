@@ -3,7 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from support.project import PROBE, PROJECT, Case, recorded, run, write
+from support.project import PROBE, PROJECT, SLICE, Case, recorded, run, write
 
 HOST = recorded("v2-four-slices")  # Its limit is 512 MiB.
 
@@ -35,6 +35,8 @@ class Admit(Case):
 class Hook(Case):
     def call(self, probe, *words):
         text = (PROJECT / "packaging/libvirt/libvirt-hook").read_text().replace("/run/sliceprobe-starts", str(self.work))
+        write(self.work / "bin/logger", f'#!/bin/sh\nprintf "%s\\n" "$*" > {self.work}/log\n', 0o755)
+        text = text.replace("PATH=", f"PATH={self.work}/bin:").replace("/run/sliceprobe-hook-waits", str(self.work / "waits"))
         hook = write(self.work / "hook", text.replace("/usr/bin/probe", str(write(self.work / "probe", f"#!/bin/sh\n{probe}\n", 0o755))), 0o755)
         result = run(hook, "one-7", *words, "-", input=domain("one-7", 600))
         return result.returncode, result.stdout, result.stderr
@@ -45,10 +47,46 @@ class Hook(Case):
         self.assertEqual((status, said[:18]), (1, "one-7 does not fit"))
         for step in ("reconnect begin", "migrate begin", "restore begin", "start begin", "started begin", "stopped end", "release end", "prepare end"):
             self.assertEqual(self.call(real, *step.split()), (0, "", ""), step)
-        for broken in ("echo noise; exit 2", "kill -SEGV $$", "no-such-program"):
+        self.assertFalse((self.work / "log").exists())
+
+    def test_on_trouble_of_its_own_it_lets_the_vm_start_and_logs_why(self):
+        typo = f'exec {PROBE} "$@" --config {write(self.work / "conf", "overcomit = yes")}'
+        for broken, cause in ((typo, "overcomit: unknown key"), ("kill -KILL $$", "was killed"), ("exit 3", "exit 3"), ("no-such-program", "not found")):
             self.assertEqual(self.call(broken, "prepare", "begin"), (0, "", ""), broken)
+            self.assertRegex((self.work / "log").read_text(), f"one-7 starts unchecked: .*{cause}")
 
     def test_a_start_that_is_over_frees_its_room(self):
         note = write(self.work / "one-7.start", "1 1\n")
         self.call("exit 0", "release", "end")
         self.assertFalse(note.exists())
+
+
+class HookInThePackage(Case):
+    def setUp(self):
+        super().setUp()
+        self.link, self.note = self.work / "etc/libvirt/hooks/qemu.d/sliceprobe", self.work / "run/sliceprobe-hook-waits"
+        write(self.work / "run/libvirtd.pid", "77")
+
+    def script(self, name, *words):
+        return self.output(PROJECT / f"packaging/scripts/tools-{name}", *words, env={"DPKG_ROOT": str(self.work)})
+
+    def test_an_installation_turns_it_on_and_only_a_removal_turns_it_off(self):
+        self.assertIn("systemctl reload libvirtd", self.script("postinst", "configure"))
+        self.assertEqual(self.note.read_text(), "libvirtd 77\n")
+        self.note.unlink()
+        for upgrade in ("upgrade", "1"):
+            self.script("prerm", upgrade)
+            self.assertEqual((self.script("postinst", "configure"), self.note.exists()), ("", False))
+            self.assertEqual(os.readlink(self.link), "/usr/sbin/sliceprobe-libvirt-hook")
+        self.script("prerm", "remove")
+        self.assertFalse(self.link.is_symlink())
+
+    def test_a_link_that_apparmor_denies_is_mended_and_another_is_left(self):
+        self.link.parent.mkdir(parents=True)
+        for before, after in (("/usr/share/sliceprobe/libvirt-hook", "/usr/sbin/sliceprobe-libvirt-hook"), ("/dev/null", "/dev/null")):
+            self.link.unlink(missing_ok=True)
+            self.link.symlink_to(before)
+            self.script("postinst", "configure")
+            self.assertEqual(os.readlink(self.link), after)
+        self.script("prerm", "remove")
+        self.assertTrue(self.link.is_symlink())
