@@ -31,6 +31,7 @@ struct Settings {
     // Longer than the 600 s between two reports, so that one lost report cannot cut the wait short.
     std::chrono::seconds hold{900};
     std::string against;
+    bool offer = false;  ///< `probe/options.cpp` turns it into headroom.
     bool overcommit = false;
     std::string starts;
     bool names = false;

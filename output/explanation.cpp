@@ -7,6 +7,7 @@
 
 #include "base/quoting.hpp"
 #include "output/core_map.hpp"
+#include "output/offer.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -19,13 +20,13 @@ std::string cpus_text(CpuPercent percent) {
     return fmt::format("{} CPUs", static_cast<double>(percent) / 100);
 }
 
-std::string why_total(const Node& node, const ReportedNode& offer, const Capacity& capacity) {
+std::string why_allowed(const Node& node, const ReportedNode& reported, Bytes allowed,
+                        const Capacity& capacity) {
     if (node.memory == Bytes{}) return "no memory";
     if (!capacity.mems.contains(node.id)) return "not allowed";
-    if (!offer.has_pinnable_cpu) return "no CPU to pin";
-    if (!offer.usable) return "held for sync";
-    if (offer.total.kib() == node.memory.kib()) return "node memory";
-    return capacity.limit ? "limit" : "headroom";
+    if (!reported.has_pinnable_cpu) return "no CPU to pin";
+    if (!reported.usable) return "held for sync";
+    return allowed.kib() == node.memory.kib() ? "node memory" : "limit";
 }
 
 std::string pools_of(const Node& node, const ReportedNode& offer) {
@@ -42,14 +43,16 @@ std::string pools_of(const Node& node, const ReportedNode& offer) {
 std::string memory_table(const Host& host, const Capacity& capacity, const Palette& palette) {
     constexpr std::string_view columns = "{:<10}{:>10} {:>10} {:>10}  {:<13} {}";
     std::string text =
-        palette(Ink::bold, fmt::format(columns, "Memory", "node", "for VMs", "free", "bound", "hugepages")) +
+        palette(Ink::bold, fmt::format(columns, "Memory", "node", "allowed",
+                                       capacity.offer ? "offered" : "free", "bound", "hugepages")) +
         '\n';
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
         const Node& node = host.topology.nodes[i];
         const ReportedNode& offer = capacity.nodes[i];
-        text +=
-            fmt::format(columns, fmt::format("  node {}", node.id), human(node.memory), human(offer.total),
-                        human(offer.free), why_total(node, offer, capacity), pools_of(node, offer));
+        const Bytes allowed = capacity.allowed_memory.nodes[i];
+        text += fmt::format(columns, fmt::format("  node {}", node.id), human(node.memory), human(allowed),
+                            human(capacity.offer ? offer.total : offer.free),
+                            why_allowed(node, offer, allowed, capacity), pools_of(node, offer));
         text += '\n';
     }
     for (const auto& [size, limit] : host.slice.hugetlb_limits) {
@@ -76,35 +79,21 @@ std::string arithmetic(std::string_view heading, std::string_view result, const 
     return text;
 }
 
-std::string headroom_terms(const KeptMemory& kept) {
-    if (kept.total == Bytes{}) return {};
-    const auto term = [](Bytes size, const std::string& what) {
-        return fmt::format("      {:>10}  {}\n", human(size), what);
-    };
-    std::string text = fmt::format("  - {:<14}{:>12}\n", "headroom", human(kept.total));
-    if (kept.step == Bytes{}) return text;
-    text += term(kept.running, fmt::format("for the {} VMs that run", kept.vms));
-    text += term(kept.next,
-                 fmt::format("for the next two to four, at {} each", human(Bytes{kept.step.count / 2})));
-    return kept.page_tables == Bytes{} ? text : text + term(kept.page_tables, "for the guests' page tables");
-}
-
 }  // namespace
 
 std::string offer_text(const Host& host, const Capacity& capacity, const Palette& palette) {
     std::string text = memory_table(host, capacity, palette) + '\n';
     text += arithmetic(fmt::format("TOTALCPU {}", capacity.cpu), cpus_text(capacity.cpu) + ',',
                        capacity.cpu_bounds, cpus_text, palette);
-    text +=
-        arithmetic(fmt::format("TOTALMEMORY {}", capacity.memory.kib()),
-                   human(capacity.memory) + (capacity.kept.total > Bytes{} ? ", after headroom, from" : ","),
-                   capacity.memory_bounds, human, palette);
-    text += headroom_terms(capacity.kept);
+    const Allowed& allowed = capacity.allowed_memory;
+    text += arithmetic(fmt::format("TOTALMEMORY {}", allowed.memory.kib()),
+                       human(allowed.memory) + (capacity.offer ? " is allowed," : ","), allowed.bounds, human,
+                       palette);
     if (capacity.limit && capacity.pools_on_top) {
         text += fmt::format("    The limit is {} plus {} of hugepages on top.\n",
                             human(capacity.limit->value), human(capacity.offered_pools()));
     }
-    return text;
+    return capacity.offer ? text + '\n' + offer_steps(capacity, *capacity.offer, palette) : text;
 }
 
 std::string explanation(const Facts& facts, const Hardware& hardware, const Findings& findings,

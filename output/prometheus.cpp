@@ -27,7 +27,7 @@ double in_cpus(CpuPercent percent) {
 }  // namespace
 
 std::string as_prometheus(const Capacity& capacity, std::string_view status) {
-    using Offer = const ReportedNode&;
+    using Reported = const ReportedNode&;
     Metrics metrics(Labels{{"slice", capacity.slice}});
     metrics.family("ok", "1 when the status is ok, 0 when it is a warning.").sample(status == "ok" ? 1 : 0);
     metrics.family("capacity_cpus", "CPU time that VMs may use, in logical CPUs.")
@@ -37,19 +37,19 @@ std::string as_prometheus(const Capacity& capacity, std::string_view status) {
     metrics.family("ignored_cpus", "Online CPUs outside the slice.").sample(capacity.ignored.size());
     metrics.family("reserved_cpus", "CPUs that VMs may not be pinned to.").sample(capacity.reserved.size());
     by_node(metrics.family("node_allowed", "1 for a node whose memory the slice may use."), capacity,
-            [&](Offer node) { return capacity.mems.contains(node.id) ? 1 : 0; });
+            [&](Reported node) { return capacity.mems.contains(node.id) ? 1 : 0; });
     by_node(metrics.family("node_pinnable_cpus", "CPUs that VMs may be pinned to."), capacity,
-            [&](Offer node) {
+            [&](Reported node) {
                 std::size_t count = 0;
                 for (const auto& core : node.cores) count += (core.cpus & capacity.pinnable).size();
                 return count;
             });
     by_node(metrics.family("node_memory_bytes", "Memory that pinned VMs may use on a node."), capacity,
-            [](Offer node) { return node.total.count; });
+            [](Reported node) { return node.total.count; });
     by_node(metrics.family("node_free_bytes", "The part of a node's memory that is free."), capacity,
-            [](Offer node) { return node.free.count; });
+            [](Reported node) { return node.free.count; });
     by_node(metrics.family("node_used_bytes", "The part of a node's memory that is not free."), capacity,
-            [](Offer node) { return node.used().count; });
+            [](Reported node) { return node.used().count; });
     by_pool(metrics.family("node_hugepages", "Hugepages that VMs may use."), capacity, &HugepagePool::pages);
     by_pool(metrics.family("node_free_hugepages", "Free ones among them."), capacity, &HugepagePool::free);
     return metrics.text();

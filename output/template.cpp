@@ -81,6 +81,19 @@ std::string as_template(const Capacity& capacity, std::string_view status, Part 
     return text;
 }
 
+std::string room_attributes(const Capacity& capacity) {
+    const auto& offer = capacity.offer;
+    std::vector<std::string> nodes;
+    for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
+        const ReportedNode& node = capacity.nodes[i];
+        nodes.push_back(fmt::format("{}:{}", node.id, (offer ? offer->nodes[i].capacity : node.total).kib()));
+    }
+    std::string text;
+    attribute(text, "CGROUP_MEMORY_ROOM", (offer ? offer->host.capacity : capacity.memory).kib());
+    attribute(text, "CGROUP_NODE_ROOM", fmt::to_string(fmt::join(nodes, ",")));
+    return text;
+}
+
 std::string text_attribute(std::string_view name, std::string_view value) {
     return fmt::format("{} = \"{}\"\n", name, as_value(value));
 }

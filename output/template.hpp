@@ -7,6 +7,9 @@
 namespace sliceprobe {
 
 std::string as_template(const Capacity& capacity, std::string_view status, Part part = Part::all);
+/// What guests and their QEMUs can hold. By this, `status` tells a full host from an overbooked one.
+std::string room_attributes(const Capacity& capacity);
+
 std::string as_template(const Usage& usage);
 
 /// One line, whatever `value` holds.

@@ -46,6 +46,8 @@ std::string vms_as_text(const Facts& facts, const Findings& findings, const Pale
             fmt::format(columns, printable(vm.name), size(vm.guest_memory), size(vm.charged),
                         size(shown_overhead(vm, facts)), human(vm.hugepages), nodes.empty() ? "-" : nodes);
         text.append("  in ").append(printable(vm.cgroup.text())).push_back('\n');
+        if (vm.swapped > Bytes{}) text += fmt::format("  {} in swap\n", size(vm.swapped));
+        if (vm.own_limit) text += fmt::format("  limited to {}\n", size(vm.own_limit));
         for (const auto& vcpu : vm.vcpus) {
             text += fmt::format("  vCPU {} on CPU {}, waited {}, throttled {}\n", vcpu.index,
                                 vcpu.cpus.empty() ? "-" : vcpu.cpus.ranges(), time(vcpu.waited),
@@ -77,6 +79,8 @@ std::string vms_as_json(const Facts& facts, const Findings& findings) {
                        {"charged_bytes", size(vm.charged)},
                        {"overhead_bytes", size(shown_overhead(vm, facts))},
                        {"hugepage_bytes", vm.hugepages.count},
+                       {"swap_bytes", size(vm.swapped)},
+                       {"limit_bytes", size(vm.own_limit)},
                        {"nodes", id_array(nodes_holding(vm))},
                        {"memory_by_node", std::move(nodes)},
                        {"vcpus", std::move(vcpus)}});
@@ -104,6 +108,7 @@ std::string vms_as_prometheus(const Facts& facts) {
     sizes("vm_overhead_bytes", "What QEMU is seen to take beyond the guest.",
           [&](const Vm& vm) { return shown_overhead(vm, facts); });
     sizes("vm_hugepage_bytes", "The VM's hugepages.", [](const Vm& vm) { return vm.hugepages; });
+    sizes("vm_swap_bytes", "The part of the VM that is in swap.", [](const Vm& vm) { return vm.swapped; });
     metrics.family("vm_in_slice", "1 for a VM in the slice.");
     for (const auto& [label, vm] : vms)
         metrics.sample(facts.host.slice.path.holds(vm->cgroup) ? 1 : 0, {{"vm", label}});

@@ -4,36 +4,80 @@
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/host.hpp"
 #include "parsers/kernel/meminfo.hpp"
+#include "parsers/kernel/topology.hpp"
 #include "parsers/libvirt/domain.hpp"
 #include "probe/commands.hpp"
 #include "probe/starts.hpp"
 
 namespace sliceprobe {
+namespace {
 
-Outcome admit(const Settings& settings, const FileSource& source) {
-    const Domain domain = parse_domain(read_named_file("-", domain_xml_limit));
-    // The notes are read before the VMs, so a VM that starts in between is in one or the other.
-    const auto starts = settings.starts.empty() ? std::nullopt : std::optional<Starts>(settings.starts);
-    AdmissionFacts facts{.policy = settings.policy,
-                         .starting = starts ? starts->read() : std::vector<Domain>{},
-                         .overcommit = settings.overcommit};
-    facts.host = read_host(source, settings.slice, true);
+// systemd makes the slice that a domain names when its first VM starts. Until then its parent decides.
+std::string slice_of(const Domain& domain, const Settings& settings, const FileSource& source) {
+    if (!domain.partition) return settings.slice;
+    CgroupPath path = *domain.partition;
     source.settle([&] {
+        const CgroupTree tree = read_cgroup_tree(source);
+        while (!tree.has(source, path) && path.unit() != default_vm_slice)
+            path = path.ancestor(path.depth() - 1);
+    });
+    return path.name();
+}
+
+AdmissionFacts read_admission_facts(const std::string& slice, std::vector<Domain> starting,
+                                    const Settings& settings, const FileSource& source) {
+    AdmissionFacts facts{.host = read_host(source, slice, true),
+                         .overhead = settings.policy.overhead,
+                         .starting = std::move(starting),
+                         .overcommit = settings.overcommit};
+    const CgroupPath& path = facts.host.slice.path;
+    const CgroupPath usual = CgroupPath::from_name(settings.slice, {});
+    std::erase_if(facts.starting,
+                  [&](const Domain& other) { return !path.holds(other.partition.value_or(usual)); });
+    source.settle([&] {
+        const CgroupTree tree = read_cgroup_tree(source);
         facts.default_page_size = std::max(
             Bytes{1024},
             find_meminfo(source.require("/proc/meminfo"), "Hugepagesize").value_or(Bytes{2 * mebibyte}));
-        facts.held = Controller(source, read_cgroup_tree(source).memory, facts.host.slice.path)
-                         .unreclaimable()
-                         .value_or(Bytes{});
+        facts.reserved_pages = read_reserved_pages(source, facts.host.topology);
+        facts.cpusets_on_v1 = tree.cpuset && !tree.cpuset->is_v2();
+        facts.held = Controller(source, tree.memory, path).unreclaimable().value_or(Bytes{});
     });
-    for (auto& vm : facts.host.vms) {
-        if (const auto size = read_present_size(source, vm.name)) vm.guest_memory = size;
+    return facts;
+}
+
+// What is known of a hidden VM is enough to refuse by, but not to admit by.
+void refuse_to_guess(const AdmissionFacts& facts) {
+    const auto hidden = std::ranges::find_if(facts.host.vms, &Vm::is_hidden);
+    if (hidden == facts.host.vms.end() || facts.overcommit) return;
+    throw Error(
+        fmt::format("the size of {} is unknown, since this user cannot read its files; run it as root",
+                    printable(hidden->name)));
+}
+
+}  // namespace
+
+Outcome admit(const Settings& settings, const FileSource& source) {
+    const File xml = read_named_file("-", domain_xml_limit);
+    const Domain domain = parse_domain(xml);
+    // The notes are read before the VMs, so a VM that starts in between is in one or the other.
+    const auto starts = settings.starts.empty() ? std::nullopt : std::optional<Starts>(settings.starts);
+    const auto starting = starts ? starts->read() : std::vector<Domain>{};
+
+    // A slice below the VMs' own has to fit in that one too.
+    std::vector<std::string> slices{slice_of(domain, settings, source)};
+    const CgroupPath usual = CgroupPath::from_name(settings.slice, {});
+    if (const CgroupPath named = CgroupPath::from_name(slices.front(), {});
+        usual.holds(named) && usual != named)
+        slices.push_back(settings.slice);
+    for (const auto& slice : slices) {
+        const AdmissionFacts facts = read_admission_facts(slice, starting, settings, source);
+        if (const auto reason = refusal(domain, facts))
+            return {printable(fmt::format("{} does not fit in {}: {}", domain.name, slice, *reason)) + '\n',
+                    1};
+        refuse_to_guess(facts);
     }
-    if (const auto reason = refusal(domain, facts))
-        return {
-            printable(fmt::format("{} does not fit in {}: {}", domain.name, settings.slice, *reason)) + '\n',
-            1};
-    if (starts) starts->add(domain);
+    if (starts) starts->add(domain.name, xml);
     return {};
 }
 

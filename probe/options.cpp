@@ -72,6 +72,7 @@ Settings settings_of(const CommandLine& line, const Command& command) {
                 {fmt::format("--{}", key.spec.name)});
     }
     refuse_misplaced(line, command, settings);
+    if (settings.offer) use_offer(settings.policy);
     if (settings.format != Format::one && !prints(command, settings.format)) settings.format = Format::one;
     return settings;
 }

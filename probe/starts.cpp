@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <filesystem>
 
-#include "base/id_list.hpp"
 #include "base/replace_file.hpp"
+#include "parsers/libvirt/domain.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -15,15 +15,14 @@ namespace {
 constexpr std::time_t seconds_to_lapse = 120;
 constexpr std::string_view start_suffix = ".start";
 
-// A line "MEMORY VCPUS", then "PAGE_SIZE SIZE NODES" for each need of hugepages.
-Domain parse_start(const File& file, std::string name) {
-    std::string_view rest = file.text;
-    auto line = take_line(rest);
-    const auto number = [&] { return parse_unsigned(take_word(line), file.place()); };
-    Domain domain{.name = std::move(name), .memory = {number()}, .vcpus = static_cast<unsigned>(number())};
-    while (!(line = take_line(rest)).empty())
-        domain.hugepages.push_back({{number()}, {number()}, typed_list<NodeSet>(line, file.place())});
-    return domain;
+// A damaged note must not turn the hook off for every other VM.
+void add_note(std::vector<Domain>& domains, const std::string& path) {
+    try {
+        if (auto file = read_if_present(path, domain_xml_limit))
+            domains.push_back(parse_domain(std::move(*file)));
+    } catch (const Error&) {
+        ::unlink(path.c_str());
+    }
 }
 
 }  // namespace
@@ -41,20 +40,17 @@ std::vector<Domain> Starts::read() const {
         if (entry.path().extension() != start_suffix || ::lstat(entry.path().c_str(), &status) != 0) continue;
         if (std::abs(std::time(nullptr) - status.st_mtime) > seconds_to_lapse) {
             ::unlink(entry.path().c_str());
-        } else if (const auto file = read_if_present(entry.path(), mebibyte)) {
-            domains.push_back(parse_start(*file, entry.path().stem()));
+        } else {
+            add_note(domains, entry.path());
         }
     }
     return domains;
 }
 
-void Starts::add(const Domain& domain) const {
-    if (domain.name.empty() || domain.name.find('/') != std::string::npos)
-        throw Error({"domain"}, domain.name, "not a name that libvirt allows");
-    std::string text = fmt::format("{} {}\n", domain.memory.count, domain.vcpus);
-    for (const auto& need : domain.hugepages)
-        text += fmt::format("{} {} {}\n", need.page_size.count, need.size.count, need.nodes.ranges());
-    replace_file(fmt::format("{}/{}{}", folder_, domain.name, start_suffix), text, 0600);
+void Starts::add(const std::string& name, const File& xml) const {
+    if (name.empty() || name.find('/') != std::string::npos)
+        throw Error({"domain"}, name, "not a name that libvirt allows");
+    replace_file(fmt::format("{}/{}{}", folder_, name, start_suffix), xml.text, 0600);
 }
 
 }  // namespace sliceprobe

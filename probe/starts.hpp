@@ -1,18 +1,19 @@
 #pragma once
 
 #include "base/descriptor.hpp"
+#include "base/file.hpp"
 #include "model/capacity/admission.hpp"
 
 namespace sliceprobe {
 
-/// The VMs that were admitted and do not run yet, one file each. The folder is locked for as long as this
-/// lives, so that two VMs cannot both get the last room. A note lapses after two minutes.
+/// The VMs that were admitted and do not run yet, each as its domain's XML. The folder is locked for as long
+/// as this lives, so that two VMs cannot both get the last room. A note lapses after two minutes.
 class Starts {
 public:
     explicit Starts(std::string folder);
 
     std::vector<Domain> read() const;
-    void add(const Domain& domain) const;
+    void add(const std::string& name, const File& xml) const;
 
 private:
     std::string folder_;

@@ -40,8 +40,11 @@ void save_holds(const Settings& settings, Survey& survey) {
 }
 
 Facts read_facts(const Settings& settings, const FileSource& source) {
-    Survey survey = take_survey(settings, source);
-    Facts facts{std::move(survey.host), settings.policy, std::move(survey.capacity)};
+    Host host = read_host(source, settings.slice, true);
+    Settings as_in_fleet = settings;
+    if (is_for_vms(host)) use_offer(as_in_fleet.policy);
+    Survey survey = survey_of(std::move(host), as_in_fleet, false);
+    Facts facts{std::move(survey.host), as_in_fleet.policy, std::move(survey.capacity)};
     facts.policy.held = facts.capacity.held;
     facts.around = read_surroundings(source, facts.host);
     return facts;

@@ -1,8 +1,8 @@
 #include "output/vms.hpp"
 #include "parsers/cgroup/slice.hpp"
+#include "parsers/host.hpp"
 #include "parsers/kernel/topology.hpp"
 #include "parsers/libvirt/vms.hpp"
-#include "parsers/partition/applied.hpp"
 #include "probe/commands.hpp"
 
 namespace sliceprobe {
@@ -14,9 +14,10 @@ Outcome vms(const Settings& settings, const FileSource& source) {
         const CgroupTree tree = read_cgroup_tree(source);
         facts.host.topology = read_topology(source);
         facts.host.slice = read_slice(source, tree, facts.host.topology, settings.slice);
-        facts.host.applied = read_applied(source);
+        read_layout_record(source, facts.host);
         facts.around.vms = read_vms(source, tree, {}, VmDetail::all);
     });
+    facts.policy.headroom = {};
     facts.capacity = reconcile(facts.host, facts.policy);
     if (settings.format == Format::prometheus) return {vms_as_prometheus(facts)};
     Findings findings;

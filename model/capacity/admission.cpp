@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 namespace sliceprobe {
 namespace {
 
@@ -17,17 +19,23 @@ public:
         Bytes in_use;
         for (const auto& vm : facts.host.vms) in_use += vm.hugepages;
         for (const auto& [size, limit] : facts.host.slice.hugetlb_limits)
-            under_limit_[size] = (limit.value - in_use).count / size.count;
+            allowance_[size] = (limit.value - in_use).count / size.count;
+        // The kernel reserves pages for the whole host, and not on a node.
+        for (const auto& [size, reserved] : facts.reserved_pages) {
+            std::uint64_t free = 0;
+            for (const auto& node : facts.host.topology.nodes) {
+                for (const auto& pool : node.pools) free += pool.page_size == size ? pool.free : 0;
+            }
+            std::uint64_t& allowance = allowance_of(size);
+            allowance = std::min(allowance, free - std::min(free, reserved));
+        }
     }
 
     Reason take(const Domain& domain) {
-        // Those that can come from anywhere go last.
-        auto needs = domain.hugepages;
-        std::ranges::stable_sort(needs, {}, [](const PageNeed& need) { return need.nodes.size() - 1; });
-        for (const auto& need : needs) {
-            const Bytes size = need.page_size > Bytes{} ? need.page_size : default_size_;
+        for (const auto& need : needs_of(domain)) {
+            const Bytes size = need.page_size.value_or(default_size_);
             const std::uint64_t wanted = (need.size + size - Bytes{1}).count / size.count;
-            std::uint64_t& allowance = under_limit_.try_emplace(size, UINT64_MAX).first->second;
+            std::uint64_t& allowance = allowance_of(size);
             std::uint64_t got = 0;
             for (auto& [node, free] : free_[size]) {
                 const auto pages = need.nodes.empty() || need.nodes.contains(node)
@@ -45,60 +53,169 @@ public:
     }
 
 private:
+    // Those that can come from anywhere go last.
+    std::vector<MemoryPart> needs_of(const Domain& domain) const {
+        std::vector<MemoryPart> needs;
+        for (MemoryPart part : domain.memory) {
+            if (!part.page_size) continue;
+            if (part.page_size == Bytes{}) part.page_size = default_size_;
+            const auto same = std::ranges::find_if(needs, [&](const MemoryPart& need) {
+                return need.page_size == part.page_size && need.nodes == part.nodes;
+            });
+            if (same == needs.end()) {
+                needs.push_back(std::move(part));
+            } else {
+                same->size += part.size;
+            }
+        }
+        std::ranges::stable_sort(needs, {}, [](const MemoryPart& need) { return need.nodes.size() - 1; });
+        return needs;
+    }
+
+    std::uint64_t& allowance_of(Bytes size) { return allowance_.try_emplace(size, UINT64_MAX).first->second; }
+
     Bytes default_size_;
     std::map<Bytes, std::map<unsigned, std::uint64_t>> free_;
-    std::map<Bytes, std::uint64_t> under_limit_;
+    std::map<Bytes, std::uint64_t> allowance_;
 };
 
-Bytes charge_of(const Domain& domain, const AdmissionFacts& facts) {
-    Vm vm{.guest_memory = domain.memory, .vcpu_count = domain.vcpus};
-    for (const auto& need : domain.hugepages) vm.hugepages += need.size;
-    return facts.policy.overhead.full_charge(vm, facts.host.slice.hugepages_charged);
+// cgroup v2 intersects a list with the slice's own. v1 refuses one that reaches beyond it.
+template <class Set>
+Set refused_ids(const std::vector<Set>& lists, const Set& allowed, bool on_v1) {
+    Set refused;
+    for (const auto& list : lists) {
+        if (on_v1 || (list & allowed).empty()) refused = refused | (list - allowed);
+    }
+    return refused;
 }
 
-Reason lack_of_memory(const Domain& domain, const AdmissionFacts& facts, const std::vector<Domain>& starting,
-                      Bytes limit) {
-    Bytes promised;
-    Bytes rest = facts.held;
-    for (const auto& vm : facts.host.vms) {
-        rest = rest - (vm.charged.value_or(Bytes{}) - vm.reclaimable);
-        if (vm.name != domain.name)
-            promised += facts.policy.overhead.full_charge(vm, facts.host.slice.hugepages_charged);
+Vm as_running(const Domain& domain) {
+    Vm vm{.name = domain.name,
+          .guest_memory = size_of(domain.memory),
+          .vcpu_count = domain.vcpus,
+          .parts = domain.memory};
+    for (const auto& part : domain.memory) vm.hugepages += part.page_size ? part.size : Bytes{};
+    return vm;
+}
+
+// A QEMU that is starting has yet to map its hugepages, so its domain says more than its process.
+std::vector<Vm> other_vms(const Domain& domain, const AdmissionFacts& facts) {
+    std::set<std::string_view> names{domain.name};
+    std::vector<Vm> vms;
+    for (const auto& other : facts.starting) {
+        if (!names.insert(other.name).second) continue;
+        vms.push_back(as_running(other));
+        const auto running = std::ranges::find(facts.host.vms, other.name, &Vm::name);
+        if (running != facts.host.vms.end()) vms.back().memory_by_node = running->memory_by_node;
     }
-    for (const auto& other : starting) promised += charge_of(other, facts);
-    const Bytes needed = charge_of(domain, facts);
-    if (promised + rest + needed <= limit) return std::nullopt;
-    return fmt::format("it needs {} of memory with QEMU's own, and {} of the limit of {} is left",
-                       human(needed), human(limit - promised - rest), human(limit));
+    std::ranges::copy_if(facts.host.vms, std::back_inserter(vms),
+                         [&](const Vm& vm) { return !names.contains(vm.name); });
+    return vms;
+}
+
+std::string shortage(Bytes needed, std::string_view where, Bytes left, std::string_view of) {
+    return fmt::format("it needs {} of memory{} with QEMU's own, and {} of {} is left", human(needed), where,
+                       human(left), of);
+}
+
+Reason lack_on_host(const Vm& vm, const std::vector<Vm>& others, const AdmissionFacts& facts,
+                    const Room& room) {
+    const OverheadEstimate& estimate = facts.overhead;
+    const bool charged = facts.host.slice.hugepages_charged;
+    // What the slice holds beside its VMs and its containers, such as files in tmpfs.
+    Bytes stray = facts.held;
+    for (const auto& each : facts.host.vms) stray = stray - each.held();
+    for (const auto& group : facts.host.neighbours.groups) {
+        if (facts.host.slice.path.holds(group.path)) stray = stray - group.held;
+    }
+    Bytes against_limit = stray;
+    Bytes ordinary = stray;
+    for (const auto& other : others) {
+        against_limit += estimate.full_charge(other, charged);
+        ordinary += estimate.ordinary_need(other, charged);
+    }
+    if (const Bytes needed = estimate.full_charge(vm, charged);
+        room.limit && room.under_limit && against_limit + needed > *room.under_limit)
+        return shortage(needed, "", *room.under_limit - against_limit,
+                        "the limit of " + human(room.limit->value));
+    const Bytes needed = estimate.ordinary_need(vm, charged);
+    if (ordinary + needed <= room.on_nodes) return std::nullopt;
+    return shortage(needed, "", room.on_nodes - ordinary,
+                    fmt::format("the {} that the host has for VMs", human(room.on_nodes)));
+}
+
+// An unbound VM that takes all its memory as it starts can take it on any node.
+Bytes racing_for_nodes(const std::vector<const Domain*>& starting, const AdmissionFacts& facts) {
+    Bytes size;
+    for (const Domain* each : starting) {
+        const bool bound =
+            std::ranges::any_of(each->memory, [](const MemoryPart& part) { return !part.nodes.empty(); });
+        if (bound || !each->takes_all_at_start) continue;
+        const auto running = std::ranges::find(facts.host.vms, each->name, &Vm::name);
+        size += facts.overhead.ordinary_need(as_running(*each), facts.host.slice.hugepages_charged) -
+                (running == facts.host.vms.end() ? Bytes{} : size_of(running->memory_by_node));
+    }
+    return size;
+}
+
+// Each set of nodes that a starting VM is bound to must hold all that is bound within it.
+Reason lack_on_nodes(const Domain& domain, std::vector<Vm> vms, const AdmissionFacts& facts,
+                     const Room& room) {
+    std::vector<const Domain*> starting{&domain};
+    for (const auto& other : facts.starting) {
+        if (other.name != domain.name) starting.push_back(&other);
+    }
+    const Bytes racing = racing_for_nodes(starting, facts);
+    const Bytes own_race = racing_for_nodes({&domain}, facts);
+    vms.push_back(as_running(domain));
+    for (auto& set :
+         bound_sets(occupancy_of(vms, room, facts.overhead, facts.host.slice.hugepages_charged))) {
+        const bool awaited =
+            std::ranges::any_of(starting, [&](const Domain* each) { return set.sizes.contains(each->name); });
+        const Bytes needed = set.sizes[domain.name];
+        const Bytes taken = (set.bound - needed) + set.unbound + (racing - own_race);
+        const Bytes there = room.ordinary_on(set.nodes);
+        const std::string name = set.nodes.ranges();
+        if (!awaited || needed + own_race == Bytes{} || taken + needed + own_race <= there) continue;
+        if (needed == Bytes{})
+            return fmt::format("it could fill node {} before a VM that is starting there has its memory",
+                               name);
+        return shortage(needed, " on node " + name, there - taken,
+                        fmt::format("the {} there for VMs", human(there)));
+    }
+    return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& facts) {
-    const CgroupPath& slice = facts.host.slice.path;
-    if (domain.partition && !slice.holds(*domain.partition)) return std::nullopt;
-    const Capacity capacity = reconcile(facts.host, {.honour_high = facts.policy.honour_high});
-    if (const CpuSet cpus = domain.cpus - capacity.allowed; !cpus.empty()) {
+    const Capacity capacity = reconcile(facts.host, {});
+    if (const CpuSet cpus = refused_ids(domain.cpu_lists, capacity.allowed, facts.cpusets_on_v1);
+        !cpus.empty()) {
         return fmt::format("it is pinned to CPU {}, and the slice has {}", cpus.ranges(),
                            capacity.allowed.ranges());
     }
-    if (const NodeSet nodes = domain.nodes - capacity.mems; !nodes.empty()) {
+    if (const NodeSet nodes = refused_ids(domain.node_lists, capacity.mems, facts.cpusets_on_v1);
+        !nodes.empty()) {
         return fmt::format("its memory is bound to node {}, and the slice has {}", nodes.ranges(),
                            capacity.mems.ranges());
     }
 
-    // One that runs by now is counted as such.
-    std::vector<Domain> starting = facts.starting;
-    std::erase_if(starting, [&](const Domain& other) {
-        return other.name == domain.name || std::ranges::any_of(facts.host.vms, [&](const Vm& vm) {
-                   return vm.name == other.name && vm.guest_memory;
-               });
-    });
+    // One that runs by now has taken or reserved its pages.
     FreePages pages(facts, capacity);
-    for (const auto& other : starting) pages.take(other);
+    for (const auto& other : facts.starting) {
+        const bool runs = std::ranges::any_of(
+            facts.host.vms, [&](const Vm& vm) { return vm.name == other.name && vm.guest_memory; });
+        if (other.name != domain.name && !runs) pages.take(other);
+    }
     if (auto reason = pages.take(domain)) return reason;
-    if (facts.overcommit || !capacity.limit) return std::nullopt;
-    return lack_of_memory(domain, facts, starting, capacity.limit->value);
+    if (facts.overcommit) return std::nullopt;
+
+    const Room room = room_of(facts.host);
+    const Vm vm = as_running(domain);
+    std::vector<Vm> others = other_vms(domain, facts);
+    if (auto reason = lack_on_host(vm, others, facts, room)) return reason;
+    return lack_on_nodes(domain, std::move(others), facts, room);
 }
 
 }  // namespace sliceprobe

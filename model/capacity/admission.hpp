@@ -4,29 +4,24 @@
 
 namespace sliceprobe {
 
-/// Hugepages that must come from certain nodes.
-struct PageNeed {
-    Bytes page_size;  ///< Zero for the host's default.
-    Bytes size;
-    NodeSet nodes;  ///< Empty for any.
-};
-
 /// A VM that is about to start.
 struct Domain {
     std::string name;
-    std::optional<CgroupPath> partition;  ///< Where it names one.
-    Bytes memory;                         ///< Its present size, with hugepages.
+    std::optional<CgroupPath> partition;  ///< Where it names another than libvirt's default.
+    std::vector<MemoryPart> memory;
     unsigned vcpus = 1;
-    CpuSet cpus;
-    NodeSet nodes;
-    std::vector<PageNeed> hugepages;
+    std::vector<CpuSet> cpu_lists;
+    std::vector<NodeSet> node_lists;
+    bool takes_all_at_start = false;
 };
 
 struct AdmissionFacts {
-    Host host;  ///< With its VMs.
-    Policy policy;
+    Host host;  ///< With its VMs and its neighbours.
+    OverheadEstimate overhead;
     Bytes default_page_size;
-    Bytes held;  ///< By the whole slice, and not reclaimable.
+    std::map<Bytes, std::uint64_t> reserved_pages;  ///< Free, and promised to a process. By their size.
+    Bytes held;                                     ///< By the whole slice, and not reclaimable.
+    bool cpusets_on_v1 = false;
     std::vector<Domain> starting;
     bool overcommit = false;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "model/capacity/cores.hpp"
 
@@ -16,10 +17,6 @@ Bytes whole_kib(Bytes size) {
 template <class T>
 T least(const std::vector<Bound<T>>& bounds) {
     return std::ranges::min_element(bounds, {}, &Bound<T>::value)->value;
-}
-
-bool is_allowed(const Node& node, const Slice& slice) {
-    return slice.mems ? slice.mems->value.contains(node.id) : node.memory > Bytes{};
 }
 
 // Itself, then by distance, then by id. oned deploys without pins when a node is missing here.
@@ -55,6 +52,8 @@ void withhold_others_pages(ReportedNode& node, const Host& host) {
             host.applied ? host.applied->pages_of_others(host.slice.path, node.id, pool.page_size) : 0;
         pool.pages -= std::min(pool.pages, std::max(held, given));
         pool.free -= std::min(pool.free, given - std::min(given, held));
+        // Without the layout's record, any free page may be another slice's.
+        if (!host.applied_trouble.empty()) pool.pages -= std::min(pool.pages, std::exchange(pool.free, 0));
     }
 }
 
@@ -81,9 +80,8 @@ void share_hugepages(std::vector<ReportedNode>& nodes, const Slice& slice) {
 }
 
 // oned admits hugepage VMs without bound once PAGES is below what it has booked.
-void cover_booked_pages(ReportedNode& node, const Booked& booked) {
-    for (auto& pool : node.pools)
-        pool.pages = std::max(pool.pages, pages_in(booked.pages, node.id, pool.page_size));
+void cover_pages(ReportedNode& node, const std::vector<NodePages>& taken) {
+    for (auto& pool : node.pools) pool.pages = std::max(pool.pages, pages_in(taken, node.id, pool.page_size));
 }
 
 std::optional<Bytes> limit_with(Bytes pools, const Capacity& capacity) {
@@ -98,35 +96,48 @@ void offer_cpu(Capacity& capacity, const Slice& slice) {
     capacity.cpu = least(capacity.cpu_bounds);
 }
 
-void offer_memory(Capacity& capacity, const Host& host, const Policy& policy) {
+void allow_memory(Capacity& capacity, const Host& host, const Policy& policy) {
     const Slice& slice = host.slice;
     const bool high = policy.honour_high && slice.memory_high &&
                       (!slice.memory_max || slice.memory_high->value < slice.memory_max->value);
     capacity.limit = high ? slice.memory_high : slice.memory_max;
     capacity.pools_on_top = policy.hugepages_on_top && !slice.hugepages_charged;
 
-    std::optional<Bytes> under_limit;
-    if (const auto limit = limit_with(capacity.offered_pools(), capacity); limit && capacity.limit) {
-        capacity.memory_bounds.push_back({"limit", *limit, capacity.limit->file});
-        under_limit = capacity.limit->value - (high ? host.charges.against_high : host.charges.against_max);
-    }
-    capacity.memory_bounds.push_back(
+    Allowed& allowed = capacity.allowed_memory;
+    if (const auto limit = limit_with(capacity.offered_pools(), capacity); limit && capacity.limit)
+        allowed.bounds.push_back({"limit", *limit, capacity.limit->file});
+    allowed.bounds.push_back(
         {"allowed nodes", capacity.mems_memory, slice.mems ? slice.mems->file : "/sys/devices/system/node"});
-    capacity.memory_bounds.push_back({"MemTotal", host.topology.memory, "/proc/meminfo"});
-    const Bytes whole = whole_kib(least(capacity.memory_bounds));
-    capacity.kept = kept_memory(policy.headroom, policy.overhead, host, whole, policy.kept_before);
-    capacity.memory = whole_kib(whole - capacity.kept.total);
-
+    allowed.bounds.push_back({"MemTotal", host.topology.memory, "/proc/meminfo"});
+    allowed.memory = whole_kib(least(allowed.bounds));
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
-        const Node& node = host.topology.nodes[i];
-        ReportedNode& offer = capacity.nodes[i];
+        const ReportedNode& node = capacity.nodes[i];
+        const auto limit = limit_with(size_of(node.pools), capacity);
+        allowed.nodes.push_back(node.usable ? whole_kib(capped(host.topology.nodes[i].memory, limit))
+                                            : Bytes{});
+    }
+}
+
+void report_memory(Capacity& capacity, const Host& host, const Policy& policy) {
+    if (policy.headroom.is_set()) {
+        NodeBytes pages;
+        for (const auto& node : capacity.nodes) pages[node.id] = size_of(node.pools);
+        capacity.offer = make_offer(host, policy, pages, capacity.allowed_memory.memory);
+    }
+    const auto& offer = capacity.offer;
+    capacity.memory = offer ? whole_kib(offer->host.total) : capacity.allowed_memory.memory;
+
+    std::optional<Bytes> under_limit;
+    if (const auto& limit = capacity.limit) {
+        const bool is_max = limit == host.slice.memory_max;
+        under_limit = limit->value - (is_max ? host.charges.against_max : host.charges.against_high);
+    }
+    for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
+        ReportedNode& node = capacity.nodes[i];
         // oned aborts on a node that has memory but no unreserved CPU.
-        if (!offer.usable) continue;
-        const auto limit = limit_with(size_of(offer.pools), capacity);
-        offer.total = whole_kib(capped(node.memory, limit));
-        if (capacity.kept.total > Bytes{})
-            offer.total = std::min(offer.total, whole_kib(capped(whole, limit) - capacity.kept.total));
-        offer.free = whole_kib(capped(std::min(node.free, offer.total), under_limit));
+        if (!node.usable) continue;
+        node.total = offer ? whole_kib(offer->nodes[i].total) : capacity.allowed_memory.nodes[i];
+        node.free = whole_kib(capped(std::min(host.topology.nodes[i].free, node.total), under_limit));
     }
 }
 
@@ -136,6 +147,11 @@ Bytes Capacity::offered_pools() const {
     Bytes size;
     for (const auto& node : nodes) size += size_of(node.pools);
     return size;
+}
+
+Bytes Capacity::leeway() const {
+    if (!offer) return {};
+    return Bytes{allowed_memory.memory.count / 32} + Bytes{std::uint64_t{256} << 20};
 }
 
 Capacity reconcile(const Host& host, const Policy& policy) {
@@ -150,7 +166,7 @@ Capacity reconcile(const Host& host, const Policy& policy) {
         (policy.isolate - topology.present).where([](unsigned cpu) { return cpu < first_placeholder; });
 
     for (const auto& node : topology.nodes) {
-        if (!is_allowed(node, host.slice)) continue;
+        if (!allows_memory(host.slice, node)) continue;
         capacity.mems.insert(node.id);
         capacity.mems_memory += node.memory;
     }
@@ -165,8 +181,13 @@ Capacity reconcile(const Host& host, const Policy& policy) {
     for (auto& node : capacity.nodes) withhold_others_pages(node, host);
     share_hugepages(capacity.nodes, host.slice);
     offer_cpu(capacity, host.slice);
-    offer_memory(capacity, host, policy);
-    for (auto& node : capacity.nodes) cover_booked_pages(node, policy.booked);
+    allow_memory(capacity, host, policy);
+    report_memory(capacity, host, policy);
+    const auto in_use = capacity.offer ? pages_of_running_vms(host) : std::vector<NodePages>{};
+    for (auto& node : capacity.nodes) {
+        cover_pages(node, in_use);
+        cover_pages(node, policy.booked.pages);
+    }
     return capacity;
 }
 

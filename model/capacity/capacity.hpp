@@ -5,24 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "model/capacity/booked.hpp"
-#include "model/capacity/headroom.hpp"
+#include "model/capacity/offer.hpp"
 #include "model/host/host.hpp"
 
 namespace sliceprobe {
-
-/// The administrator's choices.
-struct Policy {
-    bool filter_cores = false;
-    CpuSet isolate;
-    bool honour_high = false;
-    bool hugepages_on_top = false;
-    Headroom headroom;
-    OverheadEstimate overhead;
-    Bytes kept_before;  ///< The headroom of the last report, where that is known.
-    NodeSet held;       ///< Nodes that offer no memory yet; see `hold.hpp`.
-    Booked booked;
-};
 
 struct ReportedCore {
     std::int64_t id = 0;
@@ -50,7 +36,15 @@ struct Bound {
     std::string file;
 };
 
-/// What VMs may use. Sizes are whole KiB, so that every format shows the same figure.
+/// The memory that the kernel allows: the least of the limit and the nodes' memory.
+struct Allowed {
+    Bytes memory;
+    std::vector<Bytes> nodes;  ///< In the order of `Topology::nodes`.
+    std::vector<Bound<Bytes>> bounds;
+};
+
+/// What VMs may use. Its memory is the offer where the policy has headroom, and else what is allowed.
+/// Sizes are whole KiB, so that every format shows the same figure.
 struct Capacity {
     std::string slice;
     CpuPercent cpu = 0;
@@ -66,12 +60,15 @@ struct Capacity {
 
     std::optional<Limit<Bytes>> limit;  ///< The memory limit that the policy selects.
     Bytes mems_memory;
-    KeptMemory kept;
     bool pools_on_top = false;
     std::vector<Bound<CpuPercent>> cpu_bounds;
-    std::vector<Bound<Bytes>> memory_bounds;
+    Allowed allowed_memory;
+    std::optional<Offer> offer;
 
     Bytes offered_pools() const;
+    /// How far a total may be from that of another reading of the same host. The fleet's probe rounds with
+    /// its last report in mind, knows oned's books, and cannot read the present size of a guest.
+    Bytes leeway() const;
 };
 
 Capacity reconcile(const Host& host, const Policy& policy);

@@ -8,7 +8,7 @@
 namespace sliceprobe {
 
 Findings findings_of(const Facts& facts) {
-    constexpr std::array families{cpu_findings, memory_findings,    settings_findings,
+    constexpr std::array families{cpu_findings, memory_findings,    kill_findings, settings_findings,
                                   vm_findings,  host_work_findings, oned_findings};
     Findings found = slice_findings(facts.host, facts.capacity);
     for (const auto family : families) family(facts, found);

@@ -32,65 +32,120 @@ void limits_overcommitted(const Facts& facts, Findings& found) {
 }
 
 void no_room_for_qemu(const Facts& facts, Findings& found) {
-    if (!facts.host.slice.memory_max || !is_for_vms(facts.host)) return;
-    const Bytes limit = facts.host.slice.memory_max->value;
+    if (!is_for_vms(facts.host)) return;
+    const Room room = room_of(facts.host);
+    const auto& hard = facts.host.slice.memory_max;
     const Bytes promised = promised_memory(facts);
+    Bytes pools;
+    for (const auto& node : room.nodes) pools += facts.host.slice.hugepages_charged ? node.pools : Bytes{};
     const Bytes held =
         facts.own_group() == nullptr ? Bytes{} : facts.own_group()->unreclaimable.value_or(Bytes{});
-    const bool is_full = held + std::min(facts.policy.overhead.fixed(), Bytes{limit.count / 32}) > limit;
-    if (promised <= limit && !is_full) return;
+    const std::string sum = fmt::format("the guests and QEMU's own memory come to {}", human(promised));
+    std::string evidence;
+    if (room.limit && promised > room.limit->value) {
+        evidence = fmt::format("{}, but the limit is {}", sum, human(room.limit->value));
+    } else if (const Bytes there = capped(room.on_nodes + pools, room.under_limit); promised > there) {
+        evidence = fmt::format("{}, but the kernel and the other cgroups leave {}", sum, human(there));
+    } else if (hard &&
+               held + std::min(facts.policy.overhead.fixed(), Bytes{hard->value.count / 32}) > hard->value &&
+               held > promised) {
+        evidence = fmt::format("the slice holds {} that the kernel cannot reclaim, and the limit is {}",
+                               human(held), human(hard->value));
+    } else {
+        return;
+    }
     found.push_back(
         {.name = "no-room-for-qemu",
-         .evidence =
-             promised > limit
-                 ? fmt::format("the guests and QEMU's own memory come to {}, but the limit is {}",
-                               human(promised), human(limit))
-                 : fmt::format("the slice holds {} that the kernel cannot reclaim, and the limit is {}",
-                               human(held), human(limit)),
+         .evidence = std::move(evidence),
          .consequence = "Once the guests touch all their memory, the kernel kills one of them.",
-         .choices = {"Move a VM away, and set 'headroom = auto' so that the scheduler leaves room.",
+         .choices = {"Move a VM away.",
                      "If memory is overcommitted on purpose, accept this with --ignore no-room-for-qemu."}});
 }
 
+void vm_limit_too_low(const Facts& facts, Findings& found) {
+    const bool charged = facts.host.slice.hugepages_charged;
+    std::vector<std::string> cases;
+    for (const auto& vm : facts.around.vms) {
+        const Bytes needed = facts.policy.overhead.full_charge(vm, charged);
+        if (vm.own_limit && vm.guest_memory && needed > *vm.own_limit &&
+            facts.host.slice.path.holds(vm.cgroup))
+            cases.push_back(fmt::format("{} needs {} with QEMU's own, but its own limit is {}", vm.name,
+                                        human(needed), human(*vm.own_limit)));
+    }
+    if (cases.empty()) return;
+    found.push_back({.name = "vm-limit-too-low",
+                     .evidence = first_few(cases, "; "),
+                     .consequence = "Once that guest touches all its memory, the kernel kills it.",
+                     .choices = {"Raise the hard_limit in its <memtune>, or take it out."}});
+}
+
+void node_overbooked(const Facts& facts, Findings& found) {
+    if (!is_for_vms(facts.host)) return;
+    const Room room = room_of(facts.host);
+    Occupancy occupancy =
+        occupancy_of(facts.host.vms, room, facts.policy.overhead, facts.host.slice.hugepages_charged);
+    for (const auto& set : bound_sets(occupancy)) {
+        const Bytes there = room.ordinary_on(set.nodes);
+        // The kernel fills a node with unbound VMs to the brim, which harms only a guest that has yet to
+        // grow.
+        const bool may_grow = std::ranges::any_of(facts.host.vms, [&](const Vm& vm) {
+            return set.sizes.contains(vm.name) && vm.held() < vm.chargeable_guest(facts.host.slice.hugepages_charged);
+        });
+        const bool crowded = may_grow && set.bound + set.unbound > there;
+        if (set.bound <= there && !crowded) continue;
+        std::vector<std::string> names;
+        names.reserve(set.sizes.size());
+        for (const auto& entry : set.sizes) names.push_back(entry.first);
+        found.push_back(
+            {.name = "node-overbooked",
+             .evidence = fmt::format("{} with QEMU's own are bound to node {} ({}), {}which has {} for VMs",
+                                     human(set.bound), set.nodes.ranges(), first_few(names),
+                                     set.unbound == Bytes{}
+                                         ? ""
+                                         : fmt::format("where other VMs hold {}, and ", human(set.unbound)),
+                                     human(there)),
+             .consequence =
+                 "Once those guests touch all their memory, the kernel kills a VM on that node, whatever "
+                 "the other nodes have free.",
+             .choices = {"Move a VM off that node.",
+                         "If memory is overcommitted on purpose, accept this with --ignore node-overbooked."},
+             .subject = set.nodes.ranges()});
+    }
+}
+
+void hook_not_in_force(const Facts& facts, Findings& found) {
+    const Hook& hook = facts.host.hook;
+    const char* consequence = "A VM that does not fit is started, and the kernel may then kill another.";
+    if (hook.state == Hook::State::waiting) {
+        found.push_back({"hook-not-in-force", Severity::warning,
+                         fmt::format("{} has not looked for hooks since ours was installed", hook.daemon),
+                         consequence,
+                         fmt::format("systemctl reload {} && rm -f {}", hook.daemon, Hook::note)});
+    }
+    if (hook.state == Hook::State::unsettled) {
+        found.push_back({.name = "hook-not-in-force",
+                         .evidence = "the hook's settings, /etc/sliceprobe/sliceprobe.conf, have a mistake",
+                         .consequence = consequence,
+                         .choices = {"Run 'probe' without options to see it."}});
+    }
+}
+
 void no_headroom(const Facts& facts, Findings& found) {
-    if (facts.policy.headroom.is_set() || !facts.capacity.limit || !is_for_vms(facts.host)) return;
+    if (facts.policy.headroom.is_set() || !is_for_vms(facts.host)) return;
     found.push_back(
         {.name = "no-headroom",
          .severity = Severity::note,
-         .evidence = "the whole limit is offered to guests",
+         .evidence = "all that the kernel allows is offered to guests",
          .consequence =
-             "QEMU's own memory counts against the limit too, so a VM can be killed on a full host.",
-         .choices = {"Put 'headroom = auto' in the settings."}});
-}
-
-void oom_kills(const Facts& facts, Findings& found) {
-    const auto add = [&](std::string_view name, const Group& group, const char* at_limit) {
-        if (!group.oom || group.oom->kills.value == 0) return;
-        const bool own_limit = group.oom->times_at_limit != 0;
-        found.push_back(
-            {.name = name,
-             .evidence = fmt::format("oom_kill is {} in {}{}", group.oom->kills.value, group.oom->kills.file,
-                                     own_limit ? "" : ", and the slice has never reached its limit"),
-             .consequence = own_limit ? at_limit
-                                      : "The host or one of its nodes ran out of memory, or a limit above "
-                                        "the slice was reached. The kernel's log says which.",
-             .subject = group.path.text()});
-    };
-    if (const Group* own = facts.own_group()) {
-        add("oom-kills", *own,
-            is_for_vms(facts.host) ? "The kernel has killed processes at the slice's limit. QEMU needs "
-                                     "memory beyond its guest's, for which 'headroom = auto' leaves room."
-                                   : "The kernel has killed processes at the slice's limit.");
-    }
-    for (const auto& other : facts.around.neighbours)
-        add("oom-kills-elsewhere", other,
-            "The kernel has killed processes at that slice's limit, which may be too low.");
+             "QEMU, the kernel and the other slices need memory too, so a VM can be killed on a full host.",
+         .choices = {"Take 'headroom = 0' out of the settings."}});
 }
 
 }  // namespace
 
 void memory_findings(const Facts& facts, Findings& found) {
-    for (const auto rule : {limits_overcommitted, no_room_for_qemu, no_headroom, oom_kills})
+    for (const auto rule : {limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked,
+                            no_headroom, hook_not_in_force})
         rule(facts, found);
 }
 

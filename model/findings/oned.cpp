@@ -19,14 +19,17 @@ Granted granted_here(const Topology& topology, const Capacity& capacity, const O
         granted.node_memory[node.id] = node.total;
         for (const auto& pool : node.pools) granted.pages->push_back({node.id, pool.page_size, pool.pages});
     }
+    if (!capacity.offer) return granted;
+    granted.room.host = capacity.offer->host.capacity;
+    for (std::size_t i = 0; i < capacity.nodes.size(); ++i)
+        granted.room.nodes[capacity.nodes[i].id] = capacity.offer->nodes[i].capacity;
     return granted;
 }
 
-// Automatic headroom moves by a step between two reports.
-void totals_differ(const OnedHost& oned, Granted granted, Bytes step, Findings& found) {
+void totals_differ(const OnedHost& oned, Granted granted, Bytes leeway, Findings& found) {
     std::vector<std::string> faults;
     const auto compare = [&](const std::string& name, std::uint64_t theirs, std::uint64_t ours) {
-        if (std::max(theirs, ours) - std::min(theirs, ours) > (name == "TOTALCPU" ? 0 : step.kib()))
+        if (std::max(theirs, ours) - std::min(theirs, ours) > (name == "TOTALCPU" ? 0 : leeway.kib()))
             faults.push_back(fmt::format("{} is {} in oned and {} here", name, theirs, ours));
     };
     compare("TOTALCPU", oned.total_cpu, granted.cpu);
@@ -99,9 +102,10 @@ void oned_findings(const Facts& facts, Findings& found) {
              "and its name."});
         return;
     }
-    const Granted granted = granted_here(facts.host.topology, facts.capacity, oned);
+    Granted granted = granted_here(facts.host.topology, facts.capacity, oned);
+    granted.overhead = facts.policy.overhead;
     std::ranges::move(oned_host_findings(oned, granted), std::back_inserter(found));
-    totals_differ(oned, granted, facts.capacity.kept.step, found);
+    totals_differ(oned, granted, facts.capacity.leeway(), found);
     pins_differ(facts, found);
 }
 

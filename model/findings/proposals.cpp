@@ -93,6 +93,7 @@ Proposals for_limit(const Finding& /*finding*/, const Facts& facts) {
 }
 
 Proposals for_hugepages_stranded(const Finding& /*finding*/, const Facts& facts) {
+    if (facts.capacity.offer) return {};
     return {{{facts.capacity.limit->knob, std::to_string(facts.capacity.offered_pools().count)}}};
 }
 

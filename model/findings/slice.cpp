@@ -69,7 +69,7 @@ void cpuless_memory(const Host& host, const Capacity& capacity, Findings& found)
         nodes.insert(node.id);
         size += node.memory;
     }
-    const Bytes counted = capacity.memory + capacity.kept.total - (capacity.mems_memory - size);
+    const Bytes counted = capacity.allowed_memory.memory - (capacity.mems_memory - size);
     if (host.slice.lists_mems || nodes.empty() || counted == Bytes{}) return;
     found.push_back(
         {.name = "cpuless-memory",
@@ -128,16 +128,19 @@ void limit_above_memory(const Host& /*host*/, const Capacity& capacity, Findings
 
 void hugepages_stranded(const Host& /*host*/, const Capacity& capacity, Findings& found) {
     const Bytes pools = capacity.offered_pools();
-    if (!capacity.limit || capacity.pools_on_top || pools <= capacity.limit->value) return;
+    if (capacity.offer || !capacity.limit || capacity.pools_on_top || pools <= capacity.limit->value) return;
     found.push_back(
         {"hugepages-stranded", Severity::warning,
          fmt::format("the usable pools hold {}, but the limit is {}", human(pools),
                      human(capacity.limit->value)),
          "oned counts hugepages as memory, so it never schedules the pages past the limit. Raise the "
-         "limit, shrink the pools, or see --hugepages on-top."});
+         "limit, shrink the pools, or report the offer."});
 }
 
 void hugepages_in_total(const Host& host, const Capacity& capacity, Findings& found) {
+    // The offer has only the pages that are in use, unless the hook guards the rest or the settings ask for
+    // it.
+    if (capacity.offer && (!capacity.offer->whole_pools || host.hook.state == Hook::State::in_force)) return;
     const auto limit = capacity.limit ? std::optional(capacity.limit->value) : std::nullopt;
     const Bytes excess = capacity.memory - capped(ordinary_memory(host, capacity), limit);
     std::vector<std::string> totals;
@@ -155,8 +158,15 @@ void hugepages_in_total(const Host& host, const Capacity& capacity, Findings& fo
 
 void high_below_max(const Host& host, const Capacity& capacity, Findings& found) {
     const auto& high = host.slice.memory_high;
-    if (!high || high->value >= capacity.memory) return;
+    if (!high || high->value >= capacity.allowed_memory.memory) return;
     if (capacity.limit && high->value >= capacity.limit->value) return;
+    if (capacity.offer) {
+        found.push_back({"high-below-max", Severity::note,
+                         fmt::format("memory.high is {}, but {} is allowed", human(high->value),
+                                     human(capacity.allowed_memory.memory)),
+                         "VMs would stall above memory.high, so the rest is not offered."});
+        return;
+    }
     found.push_back(
         {"high-below-max", Severity::warning,
          fmt::format("memory.high is {}, but {} is reported", human(high->value), human(capacity.memory)),
@@ -206,6 +216,7 @@ Findings slice_findings(const Host& host, const Capacity& capacity) {
     for (const auto rule : {slice_absent, node_held, no_such_cpu, split_core, cpus_without_memory,
                             limit_above_memory, high_below_max, quota_below_cpus})
         rule(host, capacity, found);
+    offer_findings(host, capacity, found);
     if (!is_for_vms(host)) return found;
     for (const auto rule :
          {no_usable_node, memory_without_cpus, cpuless_memory, hugepages_stranded, hugepages_in_total})

@@ -17,4 +17,7 @@ Bytes ordinary_memory(const Host& host, const Capacity& capacity);
 /// The threads of the cores that the slice has only a part of.
 CpuSet split_cores(const Topology& topology, const CpuSet& allowed);
 
+/// Those of `slice_findings` that say why less is offered than an administrator would expect.
+void offer_findings(const Host& host, const Capacity& capacity, Findings& found);
+
 }  // namespace sliceprobe

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "model/host/applied.hpp"
+#include "model/host/hook.hpp"
+#include "model/host/neighbours.hpp"
 #include "model/host/slice.hpp"
 #include "model/host/topology.hpp"
 #include "model/host/vm.hpp"
@@ -13,9 +15,18 @@ struct Host {
     Slice slice;
     Charges charges;
     std::optional<Applied> applied;
+    std::string applied_trouble;          ///< Why the layout's record is there and could not be read.
     std::vector<NodePages> held_outside;  ///< Hugepages that are shown to be in use outside the slice.
-    std::vector<Vm> vms;                  ///< In the slice. The report reads them only for `headroom = auto`.
+
+    // The bare report does not read these.
+    std::vector<Vm> vms;  ///< In the slice.
+    Neighbourhood neighbours;
+    Hook hook;
 };
+
+inline bool allows_memory(const Slice& slice, const Node& node) {
+    return slice.mems ? slice.mems->value.contains(node.id) : node.memory > Bytes{};
+}
 
 /// The slice's effective cpuset, less offline CPUs.
 inline CpuSet allowed_cpus(const Host& host) {

@@ -68,7 +68,8 @@ struct Charges {
 
 struct OomCounters {
     Sourced<std::uint64_t> kills;
-    std::optional<std::uint64_t> times_at_limit;
+    std::optional<std::uint64_t> times_at_limit;  ///< At its own limit.
+    std::uint64_t times_at_limits_below = 0;
 };
 
 }  // namespace sliceprobe

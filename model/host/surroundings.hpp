@@ -47,6 +47,14 @@ struct Interrupt {
     bool belongs_there() const;
 };
 
+/// A kill for lack of memory, from the kernel's log.
+struct OomKill {
+    CgroupPath victim;
+    std::string vm;                      ///< Empty for another process.
+    std::optional<CgroupPath> at_limit;  ///< The cgroup whose limit was reached.
+    NodeSet nodes;                       ///< Those that were full, if it was bound to them.
+};
+
 /// What `check` and `explain` read beyond the report.
 struct Surroundings {
     std::vector<Group> lineage;     ///< From the level below the root down to the slice itself.
@@ -62,6 +70,7 @@ struct Surroundings {
     std::vector<PinnedThread> threads;
     std::vector<Interrupt> interrupts;
     std::optional<CpuSet> workqueue_cpus;
+    std::vector<OomKill> kills;     ///< Only root can read them, and a recording has none.
     bool processes_hidden = false;  ///< From this user.
 
     /// The slice of this name directly below the root, or `init.scope`.

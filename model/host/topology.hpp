@@ -31,6 +31,8 @@ struct Node {
     std::vector<HugepagePool> pools;  ///< Ordered by page size.
     std::vector<unsigned> distances;  ///< One for each of `Topology::nodes`, or none if unknown.
     std::string memory_file;
+    Bytes kernel;     ///< The kernel's slabs and stacks that it cannot reclaim.
+    Bytes anonymous;  ///< What processes and tmpfs hold.
 
     /// Such as a GPU's memory, or a CXL device's.
     bool is_memory_only() const { return cores.empty() && memory > Bytes{}; }
@@ -65,6 +67,11 @@ NodeSet nodes_of(const Topology& topology, const CpuSet& cpus);
 /// The least that the slices' limits and the hugepages must leave to the kernel.
 inline Bytes kernel_reserve(const Topology& topology) {
     return std::min(Bytes{std::uint64_t{1} << 30}, Bytes{topology.memory.count / 16});
+}
+
+/// The default of a layout's `kernel-memory`. `memory` is that of the nodes with CPUs.
+inline Bytes usual_kernel_memory(const Topology& topology, Bytes memory) {
+    return kernel_reserve(topology) + Bytes{memory.count / 100};
 }
 
 }  // namespace sliceprobe

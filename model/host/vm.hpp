@@ -9,6 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/id_set.hpp"
 #include "model/host/cgroup_path.hpp"
+#include "model/host/guest.hpp"
 
 namespace sliceprobe {
 
@@ -24,17 +25,26 @@ struct Vcpu {
 struct Vm {
     std::string name;
     CgroupPath cgroup;
-    std::optional<Bytes> guest_memory;
+    std::optional<Bytes> guest_memory;  ///< Its present size, with hugepages.
     std::optional<Bytes> charged;
     Bytes reclaimable;    ///< The part of the charge that the kernel frees instead of killing.
     Bytes kernel_memory;  ///< The part of it that is page tables and the like.
     Bytes hugepages;
     unsigned vcpu_count = 1;
+    Bytes ballooned;                ///< What the guest has given up, and may not have freed yet.
+    std::vector<MemoryPart> parts;  ///< Only their proportions and their nodes count. Empty if none is bound.
+    std::map<unsigned, Bytes> memory_by_node;
+    bool is_hidden = false;  ///< This user may read neither its command line nor libvirt's record of it.
 
     // The report does not read these.
-    std::map<unsigned, Bytes> memory_by_node;
     NodeSet bound_nodes;
     std::vector<Vcpu> vcpus;
+    std::optional<Bytes> swapped;
+    std::optional<Bytes> own_limit;
+    std::uint64_t kills = 0;  ///< Of its processes, for lack of memory.
+
+    /// What it is charged and cannot give back.
+    Bytes held() const { return charged.value_or(Bytes{}) - reclaimable; }
 
     /// What the guest's own memory adds to the charge, once the guest has touched all of it.
     Bytes chargeable_guest(bool hugepages_charged) const {
@@ -44,8 +54,7 @@ struct Vm {
 
     /// What QEMU is seen to take beyond the guest. It is too low while the guest has untouched memory.
     Bytes measured_overhead(bool hugepages_charged) const {
-        return std::max(kernel_memory,
-                        charged.value_or(Bytes{}) - reclaimable - chargeable_guest(hugepages_charged));
+        return std::max(kernel_memory, held() - chargeable_guest(hugepages_charged) - ballooned);
     }
 
     /// The CPUs of those vCPUs that may not run on all of `allowed`.

@@ -67,7 +67,7 @@ enum class HostState { init, monitored, error, disabled, offline, unknown };
 std::string_view name_of(HostState state);
 
 /// What guests and their QEMUs together can really hold. It is at least the totals that are offered.
-struct Room {
+struct ReportedRoom {
     std::optional<Bytes> host;
     std::map<unsigned, Bytes> nodes;
 };
@@ -91,7 +91,7 @@ struct OnedHost {
     CpuSet allowed;
     CpuSet ignored;
     std::optional<NodeSet> mems;
-    Room room;
+    ReportedRoom room;
     std::string reserved_cpu;
     std::string reserved_memory;
     bool takes_pinned_vms = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/capacity/headroom.hpp"
+#include "model/capacity/overhead.hpp"
 #include "model/findings/finding.hpp"
 #include "model/host/applied.hpp"
 #include "model/oned/host.hpp"
@@ -17,7 +17,7 @@ struct Granted {
     CpuPercent cpu = 0;
     Bytes memory;
     std::map<unsigned, Bytes> node_memory;
-    Room room;
+    ReportedRoom room;
     OverheadEstimate overhead;
     std::optional<std::vector<NodePages>> pages;  ///< Where the host's own pools are known.
 };

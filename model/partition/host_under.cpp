@@ -85,6 +85,8 @@ Facts host_under(const Facts& facts, const std::vector<Share>& slices, const std
     Facts after = facts;
     const CpuSet& online = facts.host.topology.online;
     after.host.applied = applied;
+    after.host.applied_trouble.clear();
+    after.host.neighbours = under_layout(facts.host.neighbours, slices, facts.host.slice.path);
     for (const auto& share : slices) {
         Group& group = group_for(share, after.around);
         const CpuSet had = group.cpus;

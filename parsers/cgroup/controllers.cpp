@@ -171,6 +171,14 @@ std::optional<Bytes> Controller::unreclaimable() const {
            parse_reclaimable(own_file("memory.stat").value_or(File{}), v2_);
 }
 
+std::map<unsigned, Bytes> Controller::memory_by_node() const {
+    return parse_memory_by_node(own_file("memory.numa_stat").value_or(File{}), v2_);
+}
+
+Bytes Controller::charged_hugepages() const {
+    return {find_counter(own_file("memory.stat").value_or(File{}), "hugetlb").value_or(0)};
+}
+
 std::optional<Bytes> Controller::hugetlb_in_use(Bytes page_size) const {
     const auto file = own_file(hugetlb_name(page_size) + (v2_ ? ".current" : ".usage_in_bytes"));
     return file ? std::optional(Bytes{parse_unsigned(file->value(), file->place())}) : std::nullopt;
@@ -202,6 +210,13 @@ std::optional<OomCounters> Controller::oom_counters() const {
     if (!file) return std::nullopt;
     OomCounters counters{{find_counter(*file, "oom_kill").value_or(0), file->path},
                          find_counter(*file, "max")};
+    // `memory.events` counts the limits of the groups below too.
+    if (const auto local = v2_ ? own_file("memory.events.local") : std::nullopt) {
+        const auto own = find_counter(*local, "max").value_or(0);
+        counters.times_at_limits_below =
+            counters.times_at_limit.value_or(0) - std::min(own, counters.times_at_limit.value_or(0));
+        counters.times_at_limit = own;
+    }
     if (const auto failures = v2_ ? std::nullopt : own_file("memory.failcnt"))
         counters.times_at_limit = parse_unsigned(failures->value(), failures->place());
     return counters;

@@ -44,6 +44,9 @@ public:
     std::optional<CpuPercent> own_quota() const;
     /// Its charge, less what the kernel can free.
     std::optional<Bytes> unreclaimable() const;
+    std::map<unsigned, Bytes> memory_by_node() const;
+    /// The part of its charge that is hugepages, where the kernel both charges and shows them.
+    Bytes charged_hugepages() const;
     std::optional<Sourced<std::string>> partition() const;
     std::optional<OomCounters> oom_counters() const;
     std::optional<Bytes> hugetlb_in_use(Bytes page_size) const;

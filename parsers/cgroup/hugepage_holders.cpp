@@ -17,9 +17,11 @@ std::vector<NodePages> pages_in_use(const Topology& topology) {
     return used;
 }
 
-Bytes pages_of_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& slice) {
+Bytes pages_of_vms(const FileSource& source, const CgroupTree& tree, const Host& host) {
+    const auto vms =
+        host.vms.empty() ? read_vms(source, tree, host.slice.path, VmDetail::sums) : std::vector<Vm>{};
     Bytes size;
-    for (const auto& vm : read_vms(source, tree, slice, VmDetail::sums)) size += vm.hugepages;
+    for (const auto& vm : host.vms.empty() ? vms : host.vms) size += vm.hugepages;
     return size;
 }
 
@@ -55,6 +57,30 @@ std::vector<Controller> groups_outside(const FileSource& source, const CgroupTre
     return groups;
 }
 
+enum class Counted { none, some, all };
+
+// Adds to `anywhere` what a group holds without saying on which node. Both are by page size.
+Counted count_by_controller(const std::vector<Controller>& groups,
+                            std::map<Bytes, std::map<unsigned, Bytes>>& by_node,
+                            std::map<Bytes, Bytes>& anywhere) {
+    bool counted = false;
+    try {
+        for (const auto& group : groups) {
+            for (auto& [size, sum] : anywhere) {
+                const auto held = group.hugetlb_in_use(size);
+                counted = counted || held;
+                const auto nodes =
+                    held == Bytes{} ? std::map<unsigned, std::uint64_t>{} : group.hugetlb_bytes_by_node(size);
+                if (nodes.empty()) sum += held.value_or(Bytes{});
+                for (const auto& [node, bytes] : nodes) by_node[size][node] += Bytes{bytes};
+            }
+        }
+    } catch (const Denied&) {
+        return Counted::some;
+    }
+    return counted ? Counted::all : Counted::none;
+}
+
 }  // namespace
 
 std::vector<NodePages> read_pages_held_outside(const FileSource& source, const CgroupTree& tree,
@@ -65,22 +91,14 @@ std::vector<NodePages> read_pages_held_outside(const FileSource& source, const C
     std::map<Bytes, std::map<unsigned, Bytes>> by_node;
     std::map<Bytes, Bytes> anywhere;
     for (const auto& pool : pools) anywhere[pool.page_size] = {};
-    bool counted = false;
-    for (const auto& group : groups_outside(source, tree, host.slice.path)) {
-        for (auto& [size, sum] : anywhere) {
-            const auto held = group.hugetlb_in_use(size);
-            counted = counted || held;
-            const auto nodes =
-                held == Bytes{} ? std::map<unsigned, std::uint64_t>{} : group.hugetlb_bytes_by_node(size);
-            if (nodes.empty()) sum += held.value_or(Bytes{});
-            for (const auto& [node, bytes] : nodes) by_node[size][node] += Bytes{bytes};
-        }
-    }
-    if (!counted) {
+    const Counted counted =
+        count_by_controller(groups_outside(source, tree, host.slice.path), by_node, anywhere);
+    if (counted != Counted::all) {
         // A switch maps the pages of the VMs that it serves, too.
-        const Bytes unexplained = in_use - pages_of_vms(source, tree, host.slice.path);
-        const Bytes held =
-            unexplained == Bytes{} ? Bytes{} : std::min(unexplained, mapped_outside(source, host.slice.path));
+        Bytes held = in_use - pages_of_vms(source, tree, host);
+        if (held > Bytes{} && counted == Counted::none)
+            held = std::min(held, mapped_outside(source, host.slice.path));
+        by_node.clear();
         for (auto& entry : anywhere) entry.second = held;
     }
     for (auto& pool : pools) {
@@ -98,7 +116,7 @@ Bytes read_pages_held_inside(const FileSource& source, const CgroupTree& tree, c
         counted[pool.page_size] = hugetlb.hugetlb_in_use(pool.page_size);
     Bytes size;
     for (const auto& entry : counted) {
-        if (!entry.second) return pages_of_vms(source, tree, host.slice.path);
+        if (!entry.second) return pages_of_vms(source, tree, host);
         size += *entry.second;
     }
     return size;

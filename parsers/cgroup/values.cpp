@@ -63,6 +63,16 @@ std::map<unsigned, std::uint64_t> find_node_counters(const File& file, std::stri
     return counters;
 }
 
+std::map<unsigned, Bytes> parse_memory_by_node(const File& stat, bool v2) {
+    std::map<unsigned, Bytes> sizes;
+    for (const char* key : {v2 ? "anon" : "hierarchical_anon", v2 ? "shmem" : "hierarchical_unevictable"}) {
+        for (const auto& [node, count] : find_node_counters(stat, key)) {
+            if (count != 0) sizes[node] += Bytes{v2 ? 1U : 4096U} * count;
+        }
+    }
+    return sizes;
+}
+
 Bytes parse_reclaimable(const File& stat, bool v2) {
     Bytes size;
     for (const char* key : {v2 ? "active_file" : "total_active_file",

@@ -66,10 +66,15 @@ NodeSet read_node_ids(const FileSource& source) {
 }
 
 Node node_with_memory(unsigned id, const File& meminfo) {
+    const auto sum = [&](const char* one, const char* other) {
+        return find_meminfo(meminfo, one).value_or(Bytes{}) + find_meminfo(meminfo, other).value_or(Bytes{});
+    };
     return {.id = id,
             .memory = require_meminfo(meminfo, "MemTotal"),
             .free = require_meminfo(meminfo, "MemFree"),
-            .memory_file = meminfo.path};
+            .memory_file = meminfo.path,
+            .kernel = sum("SUnreclaim", "KernelStack"),
+            .anonymous = sum("AnonPages", "Shmem")};
 }
 
 // Returns, by CPU, the position of its node.
@@ -136,6 +141,19 @@ void read_cores(const FileSource& source, const std::vector<int>& node_of, Topol
 }
 
 }  // namespace
+
+std::map<Bytes, std::uint64_t> read_reserved_pages(const FileSource& source, const Topology& topology) {
+    std::map<Bytes, std::uint64_t> reserved;
+    for (const auto& node : topology.nodes) {
+        for (const auto& pool : node.pools) reserved[pool.page_size] = 0;
+    }
+    for (auto& [size, pages] : reserved) {
+        const auto file =
+            source.read(fmt::format("/sys/kernel/mm/hugepages/hugepages-{}kB/resv_hugepages", size.kib()));
+        if (file) pages = parse_unsigned(file->value(), file->place());
+    }
+    return reserved;
+}
 
 CpuSet read_online_cpus(const FileSource& source) {
     return filled_list<CpuSet>(source.require("/sys/devices/system/cpu/online"));

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "parsers/libvirt/qemu_command.hpp"
+#include "parsers/libvirt/status_file.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -46,6 +47,15 @@ public:
         return renamed;
     }
 
+    /// The VM's made-up name, if `path` lies in a VM's cgroup.
+    std::optional<std::string> name_in(std::string_view path) {
+        const std::string renamed = this->path(path);
+        for (std::string_view rest = renamed; !rest.empty();) {
+            if (auto name = vm_of_folder(take_until(rest, '/'))) return name;
+        }
+        return std::nullopt;
+    }
+
     std::string memberships(std::string_view rest) {
         std::string renamed;
         while (!rest.empty()) {
@@ -60,6 +70,26 @@ public:
 private:
     std::map<std::string, std::size_t> numbers_;
 };
+
+// libvirt names its record of a VM after the full name, which only the command line has.
+std::map<std::string, std::string> renamed_status_files(const Recording& recording, Renamer& renamer) {
+    const auto file_of = [](std::string_view name) { return fmt::format("{}/{}.xml", status_folder, name); };
+    std::map<std::string, std::string> files;
+    for (const auto& [path, text] : recording.files) {
+        const auto made_up = path.starts_with("/proc/") ? std::nullopt : renamer.name_in(path);
+        if (!made_up || !path.ends_with("/cgroup.procs")) continue;
+        for (std::string_view rest = path; !rest.empty();) {
+            if (const auto name = vm_of_folder(take_until(rest, '/')))
+                files[file_of(*name)] = file_of(*made_up);
+        }
+        for (std::string_view pids = text; !pids.empty();) {
+            const auto line = recording.files.find(fmt::format("/proc/{}/cmdline", take_word(pids)));
+            if (line != recording.files.end())
+                files[file_of(parse_qemu_command(line->second).name)] = file_of(*made_up);
+        }
+    }
+    return files;
+}
 
 }  // namespace
 
@@ -88,7 +118,13 @@ bool is_in_a_vm(const CgroupPath& path) {
 Recording without_vm_names(Recording recording) {
     Renamer renamer;
     Recording renamed{.links = std::move(recording.links)};
+    const auto status_files = renamed_status_files(recording, renamer);
     for (auto& [path, text] : recording.files) {
+        if (path.starts_with(status_folder)) {
+            if (const auto file = status_files.find(path); file != status_files.end())
+                renamed.files[file->second] = std::move(text);
+            continue;
+        }
         if (path.starts_with("/proc/") && path.ends_with("/cmdline")) {
             QemuCommand command = parse_qemu_command(text);
             command.name.clear();

@@ -2,25 +2,53 @@
 
 #include <fmt/format.h>
 #include <charconv>
+#include <map>
+#include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "base/id_list.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// One of "a=1,b=2", in which a doubled comma stands for a comma. The first may lack its key.
-std::string suboption(std::string_view list, std::string_view key, bool may_be_bare) {
-    for (bool first = may_be_bare; !list.empty(); first = false) {
+/// The properties of one option. The values of a repeated key, or of a list, are joined by commas.
+using Properties = std::map<std::string, std::string, std::less<>>;
+
+void add_property(Properties& properties, const std::string& key, const std::string& value) {
+    std::string& joined = properties[key];
+    joined.append(joined.empty() ? "" : ",").append(value);
+}
+
+// "a=1,b=2", in which a doubled comma stands for a comma. The first may lack its key.
+Properties listed_properties(std::string_view list, const char* first_key) {
+    Properties properties;
+    for (bool first = true; !list.empty(); first = false) {
         std::string item(take_until(list, ','));
         while (list.starts_with(',')) {
             list.remove_prefix(1);
             item.append(",").append(take_until(list, ','));
         }
-        if (item.starts_with(key) && item.substr(key.size()).starts_with('='))
-            return item.substr(key.size() + 1);
-        if (first && item.find('=') == std::string::npos) return item;
+        if (const auto at = item.find('='); at != std::string::npos) {
+            add_property(properties, item.substr(0, at), item.substr(at + 1));
+        } else if (first) {
+            properties[first_key] = item;
+        }
     }
-    return {};
+    return properties;
+}
+
+// libvirt writes objects as JSON since 7.2, and devices since 8.1.
+Properties object_properties(std::string_view text) {
+    using nlohmann::json;
+    if (!text.starts_with('{')) return listed_properties(text, "driver");
+    const json object = json::parse(
+        text, [](int depth, json::parse_event_t /*event*/, json& /*value*/) { return depth <= 2; }, false);
+    Properties properties;
+    if (!object.is_object()) return properties;
+    for (const auto& [key, value] : object.items()) {
+        for (const json& item : value)
+            add_property(properties, key, item.is_string() ? item.get<std::string>() : item.dump());
+    }
+    return properties;
 }
 
 std::optional<Bytes> qemu_size(std::string_view text, char usual_unit) {
@@ -35,23 +63,58 @@ std::optional<Bytes> qemu_size(std::string_view text, char usual_unit) {
     }
 }
 
-// libvirt writes an object as JSON since 7.2, and names the backend of a module memdimmN.
-Bytes module_size(std::string_view object) {
-    if (object.find("id=memdimm") != std::string_view::npos)
-        return qemu_size(suboption(object, "size", false), 'b').value_or(Bytes{});
-    constexpr std::string_view key = "\"size\":";
-    const auto at = object.find(key);
-    if (object.find(R"("id":"memdimm)") == std::string_view::npos || at == std::string_view::npos) return {};
-    Bytes size;
-    std::from_chars(object.begin() + at + key.size(), object.end(), size.count);
-    return size;
+MemoryPart part_in(Properties& backend) {
+    MemoryPart part{qemu_size(backend["size"], 'b').value_or(Bytes{})};
+    try {
+        if (backend["policy"] == "bind") part.nodes = typed_list<NodeSet>(backend["host-nodes"], {});
+    } catch (const Error&) {
+        part.nodes = {};
+    }
+    return part;
+}
+
+// A device names its backend. Without one, the names that libvirt gives tell what the backend is for.
+DeclaredMemory declared_by(Bytes at_boot, std::vector<Properties>& backends,
+                           std::map<std::string, Properties>& devices) {
+    using Kind = DeclaredMemory::Kind;
+    DeclaredMemory declared;
+    for (auto& backend : backends) {
+        const std::string& id = backend["id"];
+        Properties& device = devices[id];
+        const std::string& driver = device["driver"];
+        MemoryPart part = part_in(backend);
+        if (driver == "pc-dimm" || (driver.empty() && id.starts_with("memdimm"))) {
+            declared.regions.push_back({std::move(part)});
+        } else if (driver.starts_with("virtio-mem")) {
+            declared.regions.push_back({std::move(part), Kind::virtio_mem,
+                                        qemu_size(device["requested-size"], 'b').value_or(Bytes{})});
+        } else if (driver.ends_with("nvdimm")) {
+            const std::string& share = backend["share"];
+            const bool shared = share == "true" || share == "on" || share == "yes";
+            declared.regions.push_back({std::move(part), shared ? Kind::not_ram : Kind::private_file});
+        } else if (driver.empty() && (id.starts_with("ram-node") || id.ends_with(".ram"))) {
+            at_boot = at_boot - part.size;
+            declared.regions.push_back({std::move(part)});
+        }
+    }
+    declared.regions.push_back({{at_boot}});
+    return declared;
 }
 
 }  // namespace
 
 std::string QemuCommand::text() const {
     std::string line = fmt::format("qemu{0}-smp{0}{1}{0}", '\0', vcpus);
-    if (memory) line += fmt::format("-m{0}{1}B{0}", '\0', memory->count);
+    if (memory) {
+        line += fmt::format("-m{0}{1}B{2}{0}", '\0', memory->count,
+                            most_memory == Bytes{} ? "" : fmt::format(",maxmem={}B", most_memory.count));
+    }
+    for (const auto& part : parts) {
+        line +=
+            fmt::format("-object{}memory-backend-ram,id=ram-node,size={},policy=bind", '\0', part.size.count);
+        for (const unsigned node : part.nodes) line += fmt::format(",host-nodes={}", node);
+        line += '\0';
+    }
     if (name.empty()) return line;
     line += fmt::format("-name{}guest=", '\0');
     for (const char c : name) line.append(c == ',' ? 2 : 1, c);
@@ -60,19 +123,33 @@ std::string QemuCommand::text() const {
 
 QemuCommand parse_qemu_command(std::string_view text) {
     QemuCommand command;
-    Bytes modules;
+    std::vector<Properties> backends;
+    std::map<std::string, Properties> devices;
     for (std::string_view option; !text.empty();) {
         const auto word = take_until(text, '\0');
-        if (option == "-name") command.name = suboption(word, "guest", true);
-        if (option == "-m") command.memory = qemu_size(suboption(word, "size", true), 'm');
-        if (option == "-object") modules += module_size(word);
+        if (option == "-name") command.name = listed_properties(word, "guest")["guest"];
+        if (option == "-m") {
+            Properties sizes = listed_properties(word, "size");
+            command.memory = qemu_size(sizes["size"], 'm');
+            command.most_memory = qemu_size(sizes["maxmem"], 'b').value_or(Bytes{});
+        }
+        if (option == "-object" && word.find("size") != std::string_view::npos)
+            backends.push_back(object_properties(word));
+        if (option == "-device" && word.find("memdev") != std::string_view::npos) {
+            Properties device = object_properties(word);
+            devices[device["memdev"]] = device;
+        }
         if (option == "-smp") {
-            const std::string count = suboption(word, "cpus", true);
+            const std::string count = listed_properties(word, "cpus")["cpus"];
             std::from_chars(count.data(), count.data() + count.size(), command.vcpus);
         }
         option = word.starts_with("--") ? word.substr(1) : word;
     }
-    if (command.memory) *command.memory += modules;
+    if (!command.memory) return command;
+    command.parts = resident_parts(declared_by(*command.memory, backends, devices));
+    command.memory = size_of(command.parts);
+    if (std::ranges::all_of(command.parts, [](const MemoryPart& part) { return part.nodes.empty(); }))
+        command.parts.clear();
     return command;
 }
 

@@ -4,16 +4,29 @@
 #include <charconv>
 
 #include "base/id_list.hpp"
+#include "model/capacity/overhead.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/cgroup/values.hpp"
 #include "parsers/kernel/process.hpp"
 #include "parsers/libvirt/names.hpp"
 #include "parsers/libvirt/qemu_command.hpp"
+#include "parsers/libvirt/status_file.hpp"
 
 namespace sliceprobe {
 namespace {
 
 using std::chrono::microseconds;
+
+// Another slice, or one below ours, may be closed to this user.
+std::vector<std::string> folders_in_sight(const FileSource& source, const std::string& folder,
+                                          bool required) {
+    try {
+        return source.list(folder, Entries::folders);
+    } catch (const Denied&) {
+        if (required) throw;
+        return {};
+    }
+}
 
 std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTree& tree,
                                        const CgroupPath& top) {
@@ -24,7 +37,7 @@ std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTre
         while (!waiting.empty() && hierarchy.top.holds(start)) {
             const CgroupPath parent = std::move(waiting.back());
             waiting.pop_back();
-            for (auto& name : source.list(hierarchy.folder_of(parent), Entries::folders)) {
+            for (auto& name : folders_in_sight(source, hierarchy.folder_of(parent), parent == top)) {
                 if (vm_of_folder(name)) {
                     CgroupPath path = parent.child(std::move(name));
                     found.try_emplace(path.text(), std::move(path));
@@ -48,6 +61,19 @@ std::optional<unsigned> number_after(std::string_view prefix, std::string_view t
     return number;
 }
 
+// Memory that was plugged in later is not on the command line. No QEMU takes a GiB beyond the usual for
+// itself, so in a guest that can grow, that much is the guest's.
+void count_plugged_memory(Vm& vm, Bytes most_memory) {
+    const Bytes at_start = vm.guest_memory.value_or(Bytes{});
+    if (most_memory <= at_start) return;
+    const Bytes usual = OverheadEstimate{}.fixed(vm.vcpu_count);
+    const Bytes resident = vm.held() - vm.kernel_memory;
+    const Bytes seen = vm.hugepages > Bytes{} ? vm.hugepages : resident;
+    constexpr Bytes smallest_module{128 * mebibyte};
+    if (seen > at_start + (vm.hugepages > Bytes{} ? Bytes{} : usual + smallest_module * 8))
+        vm.guest_memory = std::min(most_memory, seen.rounded_down_to(smallest_module));
+}
+
 /// One VM's files. With a thousand VMs, a look at each level of each would cost more than the files do.
 class VmReader {
 public:
@@ -59,11 +85,18 @@ public:
           cpu_(folder_in(tree.cpu, path)),
           vm_{.name = *vm_of_folder(path.parts().back()), .cgroup = path} {}
 
-    std::optional<Vm> read(VmDetail detail) && {
+    /// `may_ask_libvirt` turns false once this user is refused.
+    std::optional<Vm> read(VmDetail detail, bool& may_ask_libvirt) && {
         read_charge();
         read_process();
+        if (detail != VmDetail::sums) read_size(may_ask_libvirt);
+        if (detail == VmDetail::placed || detail == VmDetail::all) read_binding();
+        const bool on_one_node =
+            !vm_.parts.empty() &&
+            std::ranges::all_of(vm_.parts, [](const MemoryPart& part) { return part.nodes.size() == 1; });
+        if (detail == VmDetail::all || (detail == VmDetail::placed && !on_one_node)) read_nodes();
         if (detail == VmDetail::all) {
-            read_nodes();
+            read_own_limits();
             read_vcpus();
         }
         if (!tree_.memory || !source_.has_folder(memory_)) {
@@ -77,10 +110,14 @@ private:
         return hierarchy && hierarchy->top.holds(path) ? hierarchy->folder_of(path) : "";
     }
 
-    std::optional<File> file(const std::string& folder, std::string_view name,
-                             std::string_view rest = {}) const {
+    std::optional<File> file(const std::string& folder, std::string_view name, std::string_view rest = {}) {
         if (folder.empty()) return std::nullopt;
-        return source_.read((folder + '/').append(name).append(rest));
+        try {
+            return source_.read((folder + '/').append(name).append(rest));
+        } catch (const Denied&) {
+            denied_ = true;
+            return std::nullopt;
+        }
     }
 
     static bool on_v2(const std::optional<Hierarchy>& hierarchy) { return hierarchy && hierarchy->is_v2(); }
@@ -119,12 +156,15 @@ private:
                 "cmdline", [](const File& whole) { return parse_qemu_command(whole.text).text(); });
             QemuCommand command = parse_qemu_command(line ? line->text : "");
             if (!command.memory) {
+                unseen_process_ = unseen_process_ || !line;
                 process.forget();
                 continue;
             }
             if (!command.name.empty()) vm_.name = std::move(command.name);
             vm_.guest_memory = command.memory;
             vm_.vcpu_count = command.vcpus;
+            vm_.parts = std::move(command.parts);
+            most_memory_ = command.most_memory;
             if (const auto facts = process.facts()) vm_.hugepages = facts->hugepages;
             process_ = process;
             return true;
@@ -132,19 +172,59 @@ private:
         return false;
     }
 
-    void read_nodes() {
-        const auto stat = file(memory_, "memory.numa_stat");
-        if (!stat) return;
-        const auto add = [&](const char* line, std::uint64_t unit) {
-            for (const auto& [node, count] : find_node_counters(*stat, line)) {
-                if (count != 0) vm_.memory_by_node[node] += Bytes{unit} * count;
-            }
-        };
-        if (on_v2(tree_.memory)) {
-            for (const char* line : {"anon", "shmem"}) add(line, 1);
-        } else {
-            for (const char* line : {"hierarchical_anon", "hierarchical_unevictable"}) add(line, 4096);
+    void read_size(bool& may_ask_libvirt) {
+        std::optional<PresentSize> present;
+        try {
+            if (may_ask_libvirt) present = read_present_size(source_, vm_.name);
+        } catch (const Denied&) {
+            may_ask_libvirt = false;
         }
+        if (present) {
+            vm_.guest_memory = present->size;
+            vm_.ballooned = present->ballooned;
+        } else if (vm_.guest_memory) {
+            count_plugged_memory(vm_, most_memory_);
+        }
+        // A process that has just ended is unseen too, but root is refused nothing.
+        vm_.is_hidden =
+            !vm_.guest_memory && (denied_ || (unseen_process_ && (!may_ask_libvirt || !vm_.charged)));
+    }
+
+    std::string cpuset_prefix(const std::string& below) const {
+        return below + (tree_.cpuset && tree_.cpuset->mount.has_option("noprefix") ? "/" : "/cpuset.");
+    }
+
+    // A guest without a memory backend, or in the mode "restrictive", is bound by its cpuset alone.
+    void read_binding() {
+        for (const char* group : {"libvirt/vcpu0", "libvirt/emulator", "vcpu0"}) {
+            if (!vm_.parts.empty()) return;
+            const auto mems = file(cpuset_, cpuset_prefix(group), "mems");
+            if (!mems) continue;
+            if (auto nodes = kernel_list<NodeSet>(*mems); !nodes.empty())
+                vm_.parts.push_back({.size = vm_.guest_memory.value_or(Bytes{1}), .nodes = std::move(nodes)});
+            return;
+        }
+    }
+
+    void read_nodes() {
+        if (const auto stat = file(memory_, "memory.numa_stat"))
+            vm_.memory_by_node = parse_memory_by_node(*stat, on_v2(tree_.memory));
+    }
+
+    // libvirt sets a VM's limit on its group `libvirt`, and before 7.1 on the scope.
+    void read_own_limits() {
+        const bool v2 = on_v2(tree_.memory);
+        for (const char* level : {"", "libvirt/"}) {
+            const auto limit = file(memory_, level, v2 ? "memory.max" : "memory.limit_in_bytes");
+            if (const auto size = limit ? parse_size_limit(*limit) : std::nullopt)
+                vm_.own_limit = capped(*size, vm_.own_limit);
+            if (const auto events = file(memory_, level, v2 ? "memory.events" : "memory.oom_control"))
+                vm_.kills = std::max(vm_.kills, find_counter(*events, "oom_kill").value_or(0));
+        }
+        const auto swap = file(memory_, v2 ? "memory.swap.current" : "memory.stat");
+        if (swap && v2) vm_.swapped = Bytes{parse_unsigned(swap->value(), swap->place())};
+        if (const auto size = swap && !v2 ? find_counter(*swap, "total_swap") : std::nullopt)
+            vm_.swapped = Bytes{*size};
     }
 
     static void read_thread(const Task& thread, const std::optional<TaskFacts>& facts, Vcpu& vcpu) {
@@ -158,8 +238,7 @@ private:
     }
 
     void read_vcpu_group(const std::string& below, Vcpu& vcpu) {
-        const std::string prefix =
-            below + (tree_.cpuset && tree_.cpuset->mount.has_option("noprefix") ? "/" : "/cpuset.");
+        const std::string prefix = cpuset_prefix(below);
         if (const auto asked = file(cpuset_, prefix, "cpus")) vcpu.asked = kernel_list<CpuSet>(*asked);
         if (const auto mems = vm_.vcpus.size() == 1 ? file(cpuset_, prefix, "mems") : std::nullopt)
             vm_.bound_nodes = kernel_list<NodeSet>(*mems);
@@ -179,7 +258,7 @@ private:
             auto line = pressure->value().substr(0, pressure->text.find('\n'));
             vcpu.waited = microseconds(parse_unsigned(line.substr(line.rfind('=') + 1), pressure->place()));
         }
-        if (!vcpu.cpus.empty()) return;
+        if (!vcpu.cpus.empty() || denied_) return;
         const auto effective =
             Controller(source_, tree_.cpuset, CgroupPath::from_name(vm_.cgroup.text() + '/' + below, {}))
                 .effective_cpus();
@@ -190,7 +269,7 @@ private:
         for (const std::string* folder : {&cpuset_, &cpu_}) {
             for (const std::string level : {"libvirt/", ""}) {
                 if (folder->empty() || !vm_.vcpus.empty()) continue;
-                for (const auto& name : source_.list(*folder + '/' + level, Entries::folders)) {
+                for (const auto& name : folders_in_sight(source_, *folder + '/' + level, false)) {
                     if (const auto index = number_after("vcpu", name))
                         read_vcpu_group(level + name, vm_.vcpus.emplace_back(Vcpu{*index}));
                 }
@@ -213,6 +292,9 @@ private:
     std::string cpuset_;
     std::string cpu_;
     std::optional<Task> process_;
+    Bytes most_memory_;
+    bool denied_ = false;
+    bool unseen_process_ = false;
     Vm vm_;
 };
 
@@ -221,11 +303,13 @@ private:
 std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& top,
                          VmDetail detail) {
     std::vector<Vm> vms;
+    bool may_ask_libvirt = true;
     for (const auto& path : find_vm_groups(source, tree, top)) {
         // A group that is being set up or torn down can change more than once.
         for (int attempt = 0; attempt < 3; ++attempt) {
             try {
-                if (auto vm = VmReader(source, tree, path).read(detail)) vms.push_back(std::move(*vm));
+                if (auto vm = VmReader(source, tree, path).read(detail, may_ask_libvirt))
+                    vms.push_back(std::move(*vm));
                 break;
             } catch (const Changed&) {
                 continue;

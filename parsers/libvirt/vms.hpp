@@ -5,10 +5,16 @@
 
 namespace sliceprobe {
 
-enum class VmDetail { sums, all };
+/// Each adds to the one before.
+enum class VmDetail {
+    sums,    ///< Its charge, and its size at the start.
+    sized,   ///< Its present size.
+    placed,  ///< The nodes that it is bound to, or else those that hold its memory.
+    all,
+};
 
-/// The VMs below `top`, from the cgroups that libvirt makes and from `/proc`. It reads no file that needs
-/// privileges or walks a guest's page tables. A VM that ends meanwhile is left out.
+/// The VMs below `top`, from the cgroups that libvirt makes and from `/proc`. It needs no privileges, and
+/// reads no file that walks a guest's page tables. A VM that ends meanwhile is left out.
 std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& top,
                          VmDetail detail);
 

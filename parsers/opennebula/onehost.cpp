@@ -90,8 +90,8 @@ void parse_isolcpus(std::string_view text, OnedHost& host) {
     }
 }
 
-Room parse_room(pugi::xml_node attributes, const std::string& where) {
-    Room room;
+ReportedRoom parse_room(pugi::xml_node attributes, const std::string& where) {
+    ReportedRoom room;
     if (!text_at(attributes, "CGROUP_MEMORY_ROOM").empty())
         room.host = Bytes::from_kib(number_at(attributes, "CGROUP_MEMORY_ROOM", where));
     const Place place{where, 0, "CGROUP_NODE_ROOM"};

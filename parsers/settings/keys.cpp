@@ -14,8 +14,14 @@ using At = const Place&;
 
 Headroom parse_headroom(Text text, At at) {
     if (lower_case(text) == "auto") return {.automatic = true};
-    if (const auto share = parse_typed_percent(text, at)) return {.hundredths_of_percent = *share};
-    return {.size = parse_typed_size(text, at)};
+    Headroom headroom;
+    if (const auto share = parse_typed_percent(text, at)) {
+        headroom.hundredths_of_percent = *share;
+    } else {
+        headroom.size = parse_typed_size(text, at);
+    }
+    headroom.turned_off = !headroom.is_set();
+    return headroom;
 }
 
 constexpr std::array key_table{
@@ -51,11 +57,14 @@ constexpr std::array key_table{
                 parse_choice<bool>(text, {{"within-limit", false}, {"on-top", true}}, at);
         }},
 
-    Key{{"headroom", "SIZE|PERCENT|auto", "memory to keep out of the totals, for QEMU's own use (default 0)"},
+    Key{{"headroom", "SIZE|PERCENT|auto",
+         "report the offer, with this share for QEMU's own use; 0 reports all that is allowed"},
         [](Settings& s, Text text, At at) { s.policy.headroom = parse_headroom(text, at); }},
+    Key{{"offer", nullptr, "report the offer, as the fleet does, unless headroom is 0"},
+        [](Settings& s, Text text, At at) { s.offer = parse_switch(text, at); }},
     Key{{"vm-overhead", "SIZE", "what one VM takes beyond its guest, in place of the estimate"},
         [](Settings& s, Text text, At at) { s.policy.overhead.given = parse_typed_size(text, at); }},
-    Key{{"overcommit", nullptr, "for admit: let guests add up to more than the limit"},
+    Key{{"overcommit", nullptr, "for admit: let guests add up to more memory than there is"},
         [](Settings& s, Text text, At at) { s.overcommit = parse_switch(text, at); },
         "admit"},
     Key{.spec = {"starts", "DIR",

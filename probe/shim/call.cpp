@@ -81,7 +81,7 @@ Descriptor open_hint(const std::string& path, int flags) {
 }
 
 std::string read_hint(const ShimCall& call, const char* name) {
-    std::string text(256, '\0');
+    std::string text(16384, '\0');
     const auto count = ::read(open_hint(call.run_file(name), O_CLOEXEC).get(), text.data(), text.size());
     text.resize(std::max<ssize_t>(count, 0));
     return text;

@@ -31,8 +31,9 @@ FleetSettings fleet_settings(const ShimCall& call) {
     if (call.driver == "lxc" && !lines.contains("slice")) settings.slice = "/";
     settings.policy.filter_cores = false;
     settings.format = Format::one;
-    if (settings.policy.headroom.automatic)
-        settings.policy.kept_before = {std::strtoull(read_hint(call, "headroom").c_str(), nullptr, 10)};
+    use_offer(settings.policy);
+    for (const auto& figure : typed_words(read_hint(call, "offered")))
+        settings.policy.offered_before.push_back({std::strtoull(figure.c_str(), nullptr, 10)});
     const bool uses_clock = !settings.state.empty() || lines.contains("hold");
     return {std::move(settings), uses_clock};
 }
@@ -82,6 +83,13 @@ ReportState state_of_failure(const ShimCall& call, const Error& error) {
     return {.content = digest_of(error.what()), .managed = is_folder(call.remotes.confirmations())};
 }
 
+void remember_offer(const ShimCall& call, const Capacity& capacity) {
+    std::string figures;
+    for (const Bytes size : capacity.offer ? capacity.offer->steady_figures() : std::vector<Bytes>{})
+        figures += fmt::format("{} ", size.count);
+    write_hint(call, "offered", figures);
+}
+
 }  // namespace
 
 std::string report_system(const ShimCall& call) {
@@ -95,8 +103,7 @@ std::string report_system(const ShimCall& call) {
     }();
     // A stock probe that ran first has won this round, so the watcher is to send another at once.
     const std::string report = note_sent(call, call.stock_active ? ReportState{} : state_of_view(view));
-    if (view.settings.policy.headroom.automatic)
-        write_hint(call, "headroom", std::to_string(view.survey.capacity.kept.total.count));
+    remember_offer(call, view.survey.capacity);
     Findings& findings = view.survey.findings;
     view.file.save(findings);
     save_holds(view.settings, view.survey);
@@ -106,7 +113,7 @@ std::string report_system(const ShimCall& call) {
                             "This report may hold the stock totals. The next one will not."});
     }
     mark_ignored(findings, view.settings.ignore);
-    return as_template(view.survey.capacity, status_of(findings)) +
+    return as_template(view.survey.capacity, status_of(findings)) + room_attributes(view.survey.capacity) +
            debt_lines(view.file, view.survey.capacity) +
            text_attribute("SLICEPROBE_ISOLCPUS", view.survey.capacity.reserved.ranges()) +
            text_attribute("SLICEPROBE_REPORT", report) +

@@ -19,7 +19,8 @@ Facts read_partition_facts(const FileSource& source, const Policy& policy) {
     facts.around = read_surroundings(source, facts.host);
     facts.host.slice.name = default_vm_slice;
     facts.host.slice.path = CgroupPath::from_name(default_vm_slice, {});
-    facts.capacity = reconcile(facts.host, policy);
+    use_offer(facts.policy);
+    facts.capacity = reconcile(facts.host, facts.policy);
     return facts;
 }
 

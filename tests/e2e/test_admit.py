@@ -22,6 +22,19 @@ class Admit(Case):
         self.output(*self.words("--overcommit"), input=domain("a", 501))
         self.refused(self.words(), "standard input", "truncated", input="<domain>")
 
+    def test_the_slice_that_the_domain_names_decides_and_so_does_the_one_above_it(self):
+        root = self.unpacked(HOST)
+        write(root / SLICE[1:] / "machine-my\\x2dvms.slice/memory.max", f"{100 << 20}\n")
+        write(root / "sys/fs/cgroup/other.slice/memory.max", f"{50 << 20}\n")
+
+        def said(partition, mebibytes):
+            xml = domain("a", mebibytes).replace("<name>", f"<resource><partition>{partition}</partition></resource><name>")
+            return run(PROBE, "admit", "--root", root, "--vm-overhead", "12M", input=xml).stdout
+        self.assertEqual(said("/machine/my-vms", 80) + said("/other", 30) + said("/machine/new", 400), "")
+        self.assertIn("the limit of 100 MiB", said("/machine/my-vms", 90))
+        self.assertIn("does not fit in other.slice", said("/other", 40))
+        self.assertIn("does not fit in machine.slice", said("/machine/new", 501))
+
     def test_of_many_that_start_at_once_one_gets_the_last_room_until_its_note_lapses(self):
         words = self.words("--starts", self.work / "starts")
         with ThreadPoolExecutor(8) as racers:

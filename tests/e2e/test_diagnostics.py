@@ -9,9 +9,10 @@ from support.project import EPYC, HOSTS, PROBE, SLICE, XEON, Case, recorded, run
 
 
 class Check(Case):
-    def against(self, host, text):
+    def against(self, host, text, headroom="0"):
+        """The documents have the totals that the kernel allows."""
         def findings(*words, **options):
-            return json.loads(run(PROBE, "check", "--root", host, "--format", "json", *words, **options).stdout)["findings"]
+            return json.loads(run(PROBE, "check", "--root", host, "--headroom", headroom, "--format", "json", *words, **options).stdout)["findings"]
         alone = [each["evidence"] for each in findings()]
         return [each for each in findings("--against", "-", input=text) if each["evidence"] not in alone]
 
@@ -32,6 +33,10 @@ class Check(Case):
                 found = self.against(host, document(name))
                 self.assertEqual({each["name"] for each in found}, names)
                 self.assertEqual(re.findall(r"VM (\d+) is pinned", str(found)), vms)
+
+    def test_oned_should_have_the_offer(self):
+        (finding,) = self.against(XEON, document("xeon-4114.applied"), "auto")
+        self.assertIn(f"TOTALMEMORY is 302034944 in oned and {264 << 20} here", finding["evidence"])
 
     def test_another_hosts_document(self):
         (hint,) = self.against(EPYC, document("xeon-4114.applied"))

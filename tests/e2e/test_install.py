@@ -22,7 +22,7 @@ class Install(FrontEndCase):
         self.assertEqual({name: once[name][1] for name in before}, {name: text for name, (_, text) in before.items()})
         self.assertEqual(sorted(name.split("/")[1] for name in once if name.endswith("-sliceprobe.sh")),
                          ["kvm-probes.d"] * 3 + ["lxc-probes.d"] * 3)
-        self.assertRegex(self.settings.read_text(), r"(?m)^headroom = auto$")
+        self.assertRegex(self.settings.read_text(), r"(?m)^# headroom = auto$")
         self.install()
         self.assertTrue(self.tree() == once)
         self.install("--uninstall")

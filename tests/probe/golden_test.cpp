@@ -36,7 +36,9 @@ std::string slice_in(std::string_view report) {
 TEST_CASE("every fixture gives its expected report") {
     int hosts = 0;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(FIXTURES)) {
-        if (entry.path().extension() != ".json") continue;
+        const auto folder = entry.path().parent_path().filename();
+        if (entry.path().extension() != ".json" || (folder != "recorded" && folder != "reconstructed"))
+            continue;
         INFO(entry.path());
         const File expected =
             read_named_file(std::filesystem::path(entry).replace_extension(".report.txt"), mebibyte);

@@ -111,6 +111,10 @@ MadeUpHost& MadeUpHost::vm(const MadeUpVm& vm) {
         "qemu-system-x86_64 -name guest=one-{},debug-threads=on -object secret,data=hunter2 -m size={}k -smp "
         "{},sockets=1 ",
         vm.id, vm.guest.kib(), std::max<std::size_t>(vm.vcpus.size(), 1));
+    if (!vm.nodes.empty()) {
+        command += fmt::format("-object memory-backend-ram,id=pc.ram,size={},host-nodes={},policy=bind ",
+                               vm.guest.count, vm.nodes);
+    }
     std::ranges::replace(command, ' ', '\0');
     recording_.files[fmt::format("/proc/{}/cmdline", pid)] = command;
     file(fmt::format("/proc/{}/status", pid),

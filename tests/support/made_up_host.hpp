@@ -27,6 +27,7 @@ struct MadeUpVm {
     Bytes hugepages;
     std::vector<std::string> vcpus = {};  ///< Where each is pinned.
     std::string parent = "machine.slice";
+    std::string nodes = {};  ///< That its memory is bound to. It all lies on node 0 in any case.
 };
 
 /// A host's files, made up. It starts with cgroup v2 and a `machine.slice` that has no limits.

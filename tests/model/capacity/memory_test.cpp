@@ -19,27 +19,10 @@ std::uint64_t offered_pages(const MadeUpHost& host, unsigned node) {
 
 }  // namespace
 
-TEST_CASE("headroom comes off the total and off each node that it would exceed") {
-    CHECK(sound().capacity({.headroom = {gib}}).memory == gib * 3);
-    CHECK(sound().capacity({.headroom = {gib}}).nodes[0].total == gib * 3);
-    CHECK(sound().capacity({.headroom = {.hundredths_of_percent = 1250}}).memory == mib * 3584);
-    CHECK(sound().capacity({.headroom = {gib * 9}}).memory == Bytes{});
-    CHECK(sound().vm({}).capacity().memory == gib * 4);
-}
-
-TEST_CASE("auto keeps the overhead of the VMs that run, and of two to four more") {
-    auto host = sound();
-    for (unsigned vms = 0; vms < 9; host.vm({.id = ++vms})) {
-        const Bytes kept = gib * 4 - host.capacity({.headroom = automatic, .overhead = {mib * 100}}).memory;
-        CHECK((kept >= mib * 100 * (vms + 2) && kept <= mib * 100 * (vms + 4)));
-    }
-    // Four VMs of 96 MiB, and a 256th of 4 GiB for page tables.
-    CHECK(sound().capacity({.headroom = automatic}).kept.total == mib * (4 * 96 + 16));
-}
-
 TEST_CASE("the estimate is a floor under what is measured, and file cache is no overhead") {
     const auto running = [](const MadeUpHost& host) {
-        return host.capacity({.headroom = automatic, .overhead = {mib * 100}}).kept.running;
+        const auto offer = host.capacity({.headroom = automatic, .overhead = {mib * 100}}).offer;
+        return offer ? offer->host.qemu.running : Bytes{};
     };
     CHECK(running(sound().vm({.charged = mib * 20})) == mib * 100);
     auto host = sound().vm({.charged = mib * 912});
@@ -47,15 +30,6 @@ TEST_CASE("the estimate is a floor under what is measured, and file cache is no 
     CHECK(running(host.slice(R"(machine-qemu\x2d8\x2done\x2d7.scope/memory.stat)",
                              "inactive_file 209715200")) == mib * 200);
     CHECK(running(sound().vm({.charged = mib * 300, .hugepages = mib * 512})) == mib * 300);
-}
-
-TEST_CASE("the total stands still while use hovers, even at a step") {
-    Policy policy{.headroom = automatic, .overhead = {mib * 100}};
-    for (unsigned overhead : {401, 399, 402, 398, 360}) {
-        policy.kept_before = sound().vm({.charged = mib * (512 + overhead)}).capacity(policy).kept.total;
-        CHECK(policy.kept_before == mib * 800);
-    }
-    CHECK(sound().vm({.charged = mib * (512 + 300)}).capacity(policy).kept.total == mib * 600);
 }
 
 TEST_CASE("the VMs' hugepages count as used, by the controller or by their processes") {

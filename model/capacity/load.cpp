@@ -1,0 +1,88 @@
+#include "model/capacity/load.hpp"
+
+namespace sliceprobe {
+namespace {
+
+Load part_of(const Load& load, Bytes part, Bytes whole) {
+    const auto share = [&](Bytes size) { return Bytes{scaled(size.count, part.count, whole.count)}; };
+    return {1, share(load.guests), share(load.qemu), share(load.hugepages)};
+}
+
+void add_load(Load& sum, const Load& load) {
+    sum = {sum.vms + load.vms, sum.guests + load.guests, sum.qemu + load.qemu,
+           sum.hugepages + load.hugepages};
+}
+
+// Where it is known which parts are hugepages, the guest's ordinary memory lies in the others.
+Load load_in(const MemoryPart& part, const std::vector<MemoryPart>& parts, const Load& load) {
+    Load share = part_of(load, part.size, size_of(parts));
+    if (std::ranges::none_of(parts, [](const MemoryPart& each) { return each.page_size.has_value(); }))
+        return share;
+    share.guests = part.page_size ? Bytes{} : part.size;
+    share.hugepages = part.page_size ? part.size : Bytes{};
+    return share;
+}
+
+// Returns the ordinary memory that is bound to no single node.
+Bytes count_bound(Occupancy& occupancy, const Vm& vm, const Load& load, const NodeSet& allowed) {
+    Bytes loose = load.ordinary();
+    for (const auto& part : vm.parts) {
+        if (part.size == Bytes{}) continue;
+        const NodeSet nodes = (part.nodes.empty() ? allowed : part.nodes & allowed);
+        const Load share = load_in(part, vm.parts, load);
+        if (!nodes.empty() && nodes != allowed) occupancy.needs.push_back({nodes, share.ordinary(), vm.name});
+        if (nodes.size() != 1) continue;
+        add_load(occupancy.bound[nodes.lowest()], share);
+        loose = loose - share.ordinary();
+    }
+    // Less than a page is what the shares were rounded by.
+    return loose < Bytes{4096} ? Bytes{} : loose;
+}
+
+}  // namespace
+
+std::vector<BoundSet> bound_sets(const Occupancy& occupancy) {
+    std::vector<BoundSet> sets;
+    for (const auto& need : occupancy.needs) {
+        if (std::ranges::count(sets, need.nodes, &BoundSet::nodes) == 0) sets.push_back({need.nodes});
+    }
+    for (auto& set : sets) {
+        for (const auto& need : occupancy.needs) {
+            if (!(need.nodes - set.nodes).empty()) continue;
+            set.sizes[need.vm] += need.size;
+            set.bound += need.size;
+        }
+        // In a larger set, a VM that is bound to several nodes would be counted twice.
+        const auto held = occupancy.unbound_held.find(set.nodes.lowest());
+        if (set.nodes.size() == 1 && held != occupancy.unbound_held.end()) set.unbound = held->second;
+    }
+    return sets;
+}
+
+Occupancy occupancy_of(const std::vector<Vm>& vms, const Room& room, const OverheadEstimate& estimate,
+                       bool hugepages_charged) {
+    Occupancy occupancy;
+    const NodeSet allowed = room.allowed();
+    Bytes untouched;
+    for (const auto& vm : vms) {
+        const Bytes guest = vm.chargeable_guest(false);
+        const Load load{1, guest, estimate.ordinary_need(vm, hugepages_charged) - guest, vm.hugepages};
+        add_load(occupancy.all, load);
+        if (allowed.size() == 1) {
+            add_load(occupancy.bound[allowed.lowest()], load);
+            continue;
+        }
+        const Bytes loose = count_bound(occupancy, vm, load, allowed);
+        const Bytes held = std::min(loose, size_of(vm.memory_by_node));
+        for (const auto& [node, size] : spread(held, vm.memory_by_node)) occupancy.unbound_held[node] += size;
+        untouched += loose - held;
+    }
+    NodeBytes left;
+    for (const auto& node : room.nodes)
+        left[node.id] =
+            node.ordinary() - occupancy.bound[node.id].ordinary() - occupancy.unbound_held[node.id];
+    occupancy.unbound_expected = spread(untouched, left);
+    return occupancy;
+}
+
+}  // namespace sliceprobe

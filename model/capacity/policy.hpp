@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "model/capacity/booked.hpp"
+#include "model/capacity/overhead.hpp"
+
+namespace sliceprobe {
+
+/// The share for QEMU's own use. Without one, the report is what the kernel allows instead of the offer.
+struct Headroom {
+    Bytes size;
+    std::uint64_t hundredths_of_percent = 0;
+    bool automatic = false;
+    bool turned_off = false;  ///< The administrator has set it to 0.
+
+    bool is_set() const { return automatic || size > Bytes{} || hundredths_of_percent != 0; }
+};
+
+/// The administrator's choices, and what the fleet knows beyond the host.
+struct Policy {
+    bool filter_cores = false;
+    CpuSet isolate;
+    bool honour_high = false;
+    bool hugepages_on_top = false;
+    Headroom headroom;
+    OverheadEstimate overhead;
+    std::vector<Bytes> offered_before;  ///< `Offer::steady_figures` of the last report, where that is known.
+    NodeSet held;                       ///< Nodes that offer no memory yet; see `hold.hpp`.
+    Booked booked;
+};
+
+/// Makes the offer the default, as it is for all but the bare report.
+inline void use_offer(Policy& policy) {
+    if (!policy.headroom.is_set() && !policy.headroom.turned_off) policy.headroom.automatic = true;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,73 @@
+#include "model/findings/facts.hpp"
+#include "model/findings/phrases.hpp"
+#include "model/findings/slice.hpp"
+
+namespace sliceprobe {
+namespace {
+
+std::string cause_of(const OomKill& kill, const CgroupPath& slice) {
+    if (!kill.at_limit)
+        return kill.nodes.empty() ? "when the host was full"
+                                  : fmt::format("when node {} was full", kill.nodes.ranges());
+    if (kill.at_limit->holds(slice)) return "at the limit of " + kill.at_limit->name();
+    return kill.vm.empty() ? "at the limit of " + kill.at_limit->name() : "at its own limit";
+}
+
+// The log has the latest kills, but a VM that has lost only a helper process still shows it in its cgroup.
+std::string victims_in(const Facts& facts) {
+    const CgroupPath& slice = facts.host.slice.path;
+    std::vector<std::string> victims;
+    for (auto kill = facts.around.kills.rbegin(); kill != facts.around.kills.rend(); ++kill) {
+        if (slice.holds(kill->victim))
+            victims.push_back(fmt::format("{} {}", kill->vm.empty() ? kill->victim.text() : kill->vm,
+                                          cause_of(*kill, slice)));
+    }
+    for (const auto& vm : victims.empty() ? facts.around.vms : std::vector<Vm>{}) {
+        if (vm.kills == 0 || !slice.holds(vm.cgroup)) continue;
+        std::string where =
+            vm.bound_nodes.empty() ? "" : ", which is bound to node " + vm.bound_nodes.ranges();
+        if (vm.own_limit) where = ", whose own limit is " + human(*vm.own_limit);
+        victims.push_back(fmt::format("a process of {}{}", vm.name, where));
+    }
+    return victims.empty() ? "" : "; the kernel killed " + first_few(victims, ", ", 4);
+}
+
+Finding with_kills(Finding finding, const Group& group, const OomCounters& counters, const char* at_limit) {
+    finding.evidence = fmt::format("oom_kill is {} in {}", counters.kills.value, counters.kills.file);
+    finding.consequence = at_limit;
+    finding.subject = group.path.text();
+    if (counters.times_at_limit != 0) return finding;
+    if (counters.times_at_limits_below != 0) {
+        finding.evidence += ", and a limit below the slice was reached, but never its own";
+        finding.consequence =
+            "A VM or a service was killed at a limit of its own, such as libvirt's hard_limit.";
+    } else {
+        finding.evidence += ", and the slice has never reached its limit";
+        finding.consequence =
+            "The host or one of its nodes ran out of memory, or a limit above the slice was reached. The "
+            "kernel's log says which.";
+    }
+    return finding;
+}
+
+}  // namespace
+
+void kill_findings(const Facts& facts, Findings& found) {
+    if (const Group* own = facts.own_group(); own != nullptr && own->oom && own->oom->kills.value != 0) {
+        found.push_back(
+            with_kills({.name = "oom-kills"}, *own, *own->oom,
+                       is_for_vms(facts.host)
+                           ? "The slice has been at its limit. QEMU needs memory beyond its guest's, for "
+                             "which the offer leaves room and the hook checks."
+                           : "The kernel has killed processes at the slice's limit."));
+        found.back().evidence += victims_in(facts);
+    }
+    for (const auto& other : facts.around.neighbours) {
+        if (!other.oom || other.oom->kills.value == 0) continue;
+        found.push_back(
+            with_kills({.name = "oom-kills-elsewhere"}, other, *other.oom,
+                       "The kernel has killed processes at that slice's limit, which may be too low."));
+    }
+}
+
+}  // namespace sliceprobe
