@@ -45,7 +45,8 @@ void report_findings(const OnedHost& host, Findings& found) {
                          "The probe fails, so the host takes no new VMs. Its running VMs are left alone."});
     } else if (host.status.starts_with("warning:")) {
         found.push_back({"host-warning", Severity::warning, host.status,
-                         "Run 'probe check' on the host for the remedy."});
+                         "Run 'probe check' on the host for the remedy. A hold ends without one, once oned "
+                         "has caught up."});
     }
 }
 

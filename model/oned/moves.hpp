@@ -12,7 +12,8 @@ namespace sliceprobe {
 /// Marks a finding as one that new pins for `vm` would clear.
 Finding needing_new_pins(std::int64_t vm, Finding finding);
 
-/// Works out the remedies that give VMs new pins. No two of them count on the same room.
+/// Works out the remedies that give VMs new pins. None stops a VM that has nowhere to go, and no two count on
+/// the same room.
 class Mover {
 public:
     explicit Mover(const std::vector<OnedHost>& hosts) : hosts_(hosts) {}
@@ -26,15 +27,12 @@ private:
         std::string choice;
     };
 
-    Advice advise(const OnedHost& host, const OnedVm& vm);
+    std::map<std::int64_t, Advice> advise_all(const OnedHost& host, const std::vector<const OnedVm*>& vms);
+    Advice advise(const OnedHost& host, const OnedVm& vm, std::optional<OnedHost>& home);
     const OnedHost* take_room(const OnedHost& from, const OnedVm& vm);
 
     const std::vector<OnedHost>& hosts_;
     std::map<std::uint64_t, OnedHost> promised_;  ///< Targets, as they will be after the remedies so far.
 };
-
-/// Pins every cell of `vm` as oned would, each with its own node's memory. Empty where one does not fit.
-/// oned's own test tries each cell alone, and so lets in VMs that it then cannot pin.
-std::optional<OnedHost> with_vm_pinned(OnedHost host, const OnedVm& vm);
 
 }  // namespace sliceprobe

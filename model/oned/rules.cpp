@@ -165,8 +165,11 @@ Granted granted_by_report(const OnedHost& host) {
 
 void node_aborts_oned(const OnedHost& host, Findings& found) {
     NodeSet nodes;
+    bool has_cpus = false;
     for (const auto& node : host.nodes) {
-        if (node.aborts_oned()) nodes.insert(node.id);
+        if (!node.aborts_oned()) continue;
+        nodes.insert(node.id);
+        has_cpus = has_cpus || !(node.cpus() - host.placeholders()).empty();
     }
     if (nodes.empty()) return;
     Finding finding{"node-aborts-oned", Severity::error,
@@ -174,6 +177,8 @@ void node_aborts_oned(const OnedHost& host, Findings& found) {
                     "The next VM with NODE_AFFINITY or hugepages aborts oned or the scheduler."};
     if (host.is_ours() || host.is_erased()) {
         finding.remedy = "slicectl sync";
+    } else if (!has_cpus) {
+        finding.choices = {"Give the host our probe, which offers no memory on a node without CPUs."};
     } else {
         finding.choices = {"Take one CPU of that node out of the host's ISOLCPUS."};
     }

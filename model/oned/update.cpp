@@ -106,7 +106,7 @@ Overwrite overwrite_of(const OnedHost& host) {
     Overwrite overwrite{.dropped = ours - host.listed - spared_cpus(host, forbidden)};
     // Without our own copy, an added CPU looks like one that the settings isolate.
     if (host.own_isolcpus || !overwrite.dropped.empty())
-        overwrite.added = host.isolcpus - ours - host.placeholders();
+        overwrite.added = (host.isolcpus - ours - host.placeholders()) & (host.allowed | host.ignored);
     return overwrite;
 }
 

@@ -33,6 +33,7 @@ struct OnedVm {
     unsigned vcpus = 1;
     Bytes memory;
     Bytes page_size;  ///< Zero without hugepages.
+    std::optional<unsigned> affinity;
     bool pinned = false;
     bool whole_cores = false;      ///< `PIN_POLICY=CORE`.
     unsigned threads = 0;          ///< For each of its cores. Zero leaves that to oned.

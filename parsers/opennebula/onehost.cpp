@@ -192,6 +192,7 @@ OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::strin
               .vcpus = std::max(1U, typed_number<unsigned>(attributes, "VCPU")),
               .memory = Bytes{mebibyte} * typed_number<std::uint64_t>(attributes, "MEMORY"),
               .page_size = Bytes{mebibyte} * typed_number<unsigned>(attributes, "TOPOLOGY/HUGEPAGE_SIZE"),
+              .affinity = leading_number<unsigned>(text_at(attributes, "TOPOLOGY/NODE_AFFINITY")),
               .pinned = policy == "core" || policy == "thread" || policy == "shared",
               .whole_cores = policy == "core",
               .threads = typed_number<unsigned>(attributes, "TOPOLOGY/THREADS"),

@@ -165,19 +165,19 @@ class Books(RealCase):
         self.assertEqual(len(self.settle(source).fill("CORE", 128)), 10)
 
     def test_an_overwritten_isolcpus_is_restored_and_the_other_writers_cpus_are_named(self):
-        write(self.cloud.settings, self.cloud.settings.read_text() + "[host ovs]\nisolate = 22\n")
-        (host,) = self.pinned_hosts(ovs=NODE_0)
+        write(self.cloud.settings, self.cloud.settings.read_text() + "[host ovs]\nisolate = 23\n")
+        (host,) = self.pinned_hosts(ovs="2-19,22-39")
         time.sleep(35)  # Past any report that would mend it too.
         times = []
         for text in ("5", "none"):
             host.update(f'ISOLCPUS = "{text}"')
-            times.append(self.wait(host, lambda: host.reserved() == ids(NODE_1) | {22}, 30))
+            times.append(self.wait(host, lambda: host.reserved() == ids("0-1,20-21,23"), 30))
         figure(f"an overwritten ISOLCPUS lasted {times[0]:.0f} and {times[1]:.0f} s")
         (finding,) = [each for each in self.status() if each["name"] == "isolcpus-overwritten"]
-        line = re.search("'(isolate = 5,22)'", finding["choices"][0])[1]
+        line = re.search("'(isolate = 5,23)'", finding["choices"][0])[1]
         write(self.cloud.settings, self.cloud.settings.read_text() + f"[host ovs]\n{line}\n")
         self.copy_tree()
-        self.wait(host, lambda: host.reserved() == ids(NODE_1) | {5, 22, 25})
+        self.wait(host, lambda: host.reserved() == ids("0-1,5,20-21,23,25"))
         self.settle(host)
         self.assertEqual(self.findings(), set())
 

@@ -2,13 +2,15 @@
 
 import os
 import random
+import sys
 import time
 from collections import Counter
 
 from opennebula.case import NODE_0, NODE_1, RealCase
+from opennebula.cloud import AUTH
 from opennebula.ledger import POWERED_OFF, RUNNING, UNDEPLOYED, Ledger, cpus_of, pinned, state_of
 from support.oned import ids
-from support.project import figure, wait_until
+from support.project import figure, wait_until, write
 
 SEED, STEPS = int(os.environ.get("SLICEPROBE_SEED", 20)), int(os.environ.get("SLICEPROBE_STEPS", 300))
 SLICES = ["0-39", NODE_0, NODE_1, "0-3,10-11,20-23,30-31", "4-5,14-17,24-25,34-37", "2-19,22-39"]
@@ -16,11 +18,26 @@ TEMPLATES = [pinned(1024), pinned(16 << 10, vcpus=4), pinned(8192, vcpus=8, cell
              pinned(2048, vcpus=2, more=", HUGEPAGE_SIZE = 2"), "MEMORY = 512", "MEMORY = 2048\nTOPOLOGY = [ HUGEPAGE_SIZE = 2 ]",
              *(f"MEMORY = 1024\nTOPOLOGY = [ NODE_AFFINITY = {node} ]" for node in (0, 1))]
 WEIGHTS = {"deploy": 26, "migrate": 16, "power_off": 8, "resume": 6, "terminate": 14, "update": 6, "offline": 2, "enable": 5,
-           "restart": 2, "change": 8, "mend": 7}
+           "restart": 2, "change": 7, "mend": 4, "move": 8}
 BOOKS = {"usage-negative", "usage-differs", "pin-left-behind", "vm-without-pins", "vm-pins-unbooked", "vm-memory-far", "vm-on-forbidden-cpu"}
+
+# OpenNebula's commands take a second each to start. This prints the same lists, and leaves the rest to them.
+QUICK_LIST = """#!{python} -IS
+import os, sys, xmlrpc.client
+if sys.argv[1] != "list":
+    os.execv("{command}", sys.argv)
+print(xmlrpc.client.ServerProxy(os.environ["ONE_XMLRPC"]).one.{call}("{auth}", *{arguments})[1])
+"""
 
 
 class Random(RealCase):
+    def setUp(self):
+        for name, call, arguments in (("onehost", "hostpool.info", []), ("onecluster", "clusterpool.info", []),
+                                      ("onevm", "vmpool.infoextended", [-2, -1, -1, -1])):
+            write(self.cloud.work / "path" / name, QUICK_LIST.format(
+                python=sys.executable, command=self.cloud.home / "bin" / name, call=call, auth=AUTH, arguments=arguments), 0o755)
+        super().setUp()
+
     def vm_in(self, *states):
         numbers = [number for number, vm in self.ledger.vms().items() if state_of(vm) in states]
         return self.dice.choice(numbers) if numbers else None
@@ -88,11 +105,21 @@ class Random(RealCase):
         self.paste("usage-negative", "usage-differs", "pin-left-behind")
         self.assertEqual({name for name, _ in self.ledger.faults()} & {"usage-negative", "usage-differs", "pin-left-behind"}, set())
 
+    def move(self, _):
+        """No remedy spoils a host's books, whatever state the VM and the hosts are in."""
+        spoilt = {"usage-negative", "usage-differs", "pin-left-behind", "vm-pins-unbooked"}
+        before = self.ledger.faults()
+        for remedy in [each["remedy"] for each in self.status() if each["name"].startswith("vm-") and each["remedy"]][:1]:
+            self.cloud.run("sh", "-c", remedy)
+            self.moves += 1
+        self.assertEqual({fault for fault in self.ledger.faults() - before if fault[0] in spoilt}, set())
+
     def note_window(self, name, host, has_closed):
         self.windows[name] = max(self.windows[name], self.wait(host, has_closed, 60))
 
     def test_oned_never_aborts_and_status_tells_the_truth(self):
         self.dice, self.ledger, self.templates, self.windows = random.Random(SEED), Ledger(self.cloud), {}, Counter()
+        self.moves = 0
         self.slices = {"first": SLICES[0], "second": SLICES[3], "third": SLICES[1]}
         self.hosts, seen = self.pinned_hosts(**self.slices), Counter()
         for host in self.hosts:
@@ -115,6 +142,6 @@ class Random(RealCase):
             self.assertLessEqual(before & after, said, where)
             self.assertLessEqual(said, before | after, where)
             seen.update({name for name, _ in said})
-        figure(f"{STEPS} steps; those with each fault: {dict(seen)}")
+        figure(f"{STEPS} steps, {self.moves} remedies that moved a VM; steps with each fault: {dict(seen)}")
         figure("longest windows: " + ", ".join(f"{name} {seconds:.0f} s" for name, seconds in self.windows.items()))
         self.assertGreaterEqual(len(seen), 4)

@@ -127,12 +127,12 @@ TEST_CASE("a VM of two cells is sent only where both fit, and no two VMs to the 
     OnedHost target = empty_books(4);
     target.nodes[0].total_kib = 5 * kib_in_gib;
     target.nodes[1].total_kib = 2 * kib_in_gib;
-    CHECK_HOLDS(audited({host, target}), "[] No open host has room for all 2 cells of VM 7");
+    CHECK_HOLDS(audited({host, target}), "[] No open host has room for all of VM 7");
     target.nodes[1].total_kib = 3 * kib_in_gib;
     CHECK_HOLDS(audited({host, target}), "--delete && onevm deploy 7 4]");
-    CHECK_HOLDS(audited({host, target}), "[] No open host has room for all 2 cells of VM 8");
+    CHECK_HOLDS(audited({host, target}), "[] No open host has room for all of VM 8");
     host.vms[0].needs_scheduler = true;
-    CHECK_HOLDS(audited({host, target}), "[] Host 4 has room for all 2 cells of VM 7");
+    CHECK_HOLDS(audited({host, target}), "[] Host 4 has room for all of VM 7");
     host.vms[0].state = OnedVm::State::powered_off;
     CHECK_HOLDS(audited({host, target}), "MEMORY_NODE_ID' --delete] \n");
     CHECK_HOLDS(audited({host, target}), "onevm deploy 8 4]");
@@ -167,4 +167,25 @@ TEST_CASE("a host that is held or offline is not overbooked by that") {
     host.state = HostState::offline;
     host.total_memory = {};
     CHECK(audited({host}).empty());
+}
+
+TEST_CASE("no remedy stops a VM that has nowhere to go") {
+    OnedHost host = empty_books();
+    book(host, 7, {0});
+    book(host, 8, {1});
+    const auto held_with = [&](const CpuSet& forbidden) {
+        OnedHost held = host;
+        held.own_isolcpus = held.isolcpus = held.listed = forbidden;
+        held.nodes[0].total_kib = held.nodes[1].total_kib = 0;
+        held.room.nodes = {{0, one_gib * 8}, {1, one_gib * 8}};
+        return held;
+    };
+    const std::string both_fit = audited({held_with({0, 1, 2, 3, 4, 5})});
+    CHECK_HOLDS(both_fit, "&& onevm resume 7]");
+    CHECK_HOLDS(both_fit, "&& onevm resume 8]");
+
+    // The one that does not fit keeps the host closed to the other.
+    const OnedHost tight = held_with({0, 1, 2, 3, 4, 5, 6});
+    CHECK(audited({tight}).find("onevm resume") == std::string::npos);
+    CHECK_HOLDS(audited({tight, empty_books(4)}), "&& onevm resume 8]");
 }
