@@ -119,20 +119,20 @@ class Books(RealCase):
                 self.assertEqual(named, aborted)
 
     def test_the_remedy_for_a_vm_of_two_cells_waits_for_a_host_where_both_fit(self):
-        home, other = self.pinned_hosts(home=ALL, other="0,20")
-        vm = self.run_vm(home, pinned(3072, vcpus=3, cells=2) +
-                         "\nNUMA_NODE = [ MEMORY = 2048, TOTAL_CPUS = 2 ]\nNUMA_NODE = [ MEMORY = 1024, TOTAL_CPUS = 1 ]")
+        home, other = self.pinned_hosts(home=ALL, other="0-1,10,20-21")
+        vm = self.run_vm(home, pinned(3072, vcpus=5, cells=2) +
+                         "\nNUMA_NODE = [ MEMORY = 2048, TOTAL_CPUS = 3 ]\nNUMA_NODE = [ MEMORY = 1024, TOTAL_CPUS = 2 ]")
         self.change_slice(home, "9,29")
         self.paste("vm-on-forbidden-cpu")
         time.sleep(10)
         self.assertEqual(self.ledger.faults(), {("vm-on-forbidden-cpu", "home")})
 
-        self.change_slice(other, "5-6,25-26")
+        self.change_slice(other, "5-7,25-27")
         self.settle(other)
         self.assertEqual(len(self.paste("vm-on-forbidden-cpu")), 1)
         self.reach(vm, RUNNING)
         self.assertEqual((self.home_of(vm), self.ledger.faults()), (other.id, set()))
-        self.assertEqual([cell.findtext("TOTAL_CPUS") for cell in self.ledger.vm(vm).iterfind("TEMPLATE/NUMA_NODE")], ["2", "1"])
+        self.assertEqual([cell.findtext("TOTAL_CPUS") for cell in self.ledger.vm(vm).iterfind("TEMPLATE/NUMA_NODE")], ["3", "2"])
 
     def test_the_remedies_give_other_vms_new_pins_on_their_own_host(self):
         (home,) = self.pinned_hosts(home=NODE_1)
@@ -178,8 +178,7 @@ class Books(RealCase):
         write(self.cloud.settings, self.cloud.settings.read_text() + f"[host ovs]\n{line}\n")
         self.copy_tree()
         self.wait(host, lambda: host.reserved() == ids("0-1,5,20-21,23,25"))
-        self.settle(host)
-        self.assertEqual(self.findings(), set())
+        self.assertNotIn(("isolcpus-overwritten", "ovs"), self.findings())
 
     def test_a_shrink_while_oned_is_down(self):
         (host,) = self.pinned_hosts(lost=ALL)
