@@ -42,6 +42,7 @@ struct SystemView {
     Settings settings;
     TrustFile file;
     Survey survey;
+    std::string room;  ///< Its attributes, which no hold lowers.
 };
 
 SystemView system_view(const ShimCall& call) {
@@ -55,9 +56,10 @@ SystemView system_view(const ShimCall& call) {
         settings.state = file.path() + ".holds";
     }
     Survey survey = survey_of(std::move(host), settings, true);
+    std::string room = room_attributes(survey.capacity);
     withhold_nodes(file, survey);
     mark_ignored(survey.findings, settings.ignore);
-    return {std::move(settings), std::move(file), std::move(survey)};
+    return {std::move(settings), std::move(file), std::move(survey), std::move(room)};
 }
 
 // Free memory moves all the time, and can wait for the next period.
@@ -113,7 +115,7 @@ std::string report_system(const ShimCall& call) {
                             "This report may hold the stock totals. The next one will not."});
     }
     mark_ignored(findings, view.settings.ignore);
-    return as_template(view.survey.capacity, status_of(findings)) + room_attributes(view.survey.capacity) +
+    return as_template(view.survey.capacity, status_of(findings)) + view.room +
            debt_lines(view.file, view.survey.capacity) +
            text_attribute("SLICEPROBE_ISOLCPUS", view.survey.capacity.reserved.ranges()) +
            text_attribute("SLICEPROBE_REPORT", report) +

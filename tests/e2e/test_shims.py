@@ -104,11 +104,13 @@ class Shims(FrontEndCase):
         return self.confirm(Report(self.section()))
 
     def test_a_shrink_closes_every_node_until_oned_has_reserved_what_the_slice_lost(self):
+        write(self.settings, f"root = {self.root}\nheadroom = 0\n")
         before = self.confirmed_report()
         write(self.root / "sys/fs/cgroup/cpuset/machine.slice/cpuset.effective_cpus", "1-10,14-19,21-29,34-39\n")
         shrunk = Report(self.section())
         self.assertEqual((shrunk.totals(), shrunk["TOTALMEMORY"]), ({0: 0, 1: 0}, before["TOTALMEMORY"]))
         self.assertEqual((ids(shrunk["SLICEPROBE_ISOLCPUS"]), "pins-held" in shrunk["CGROUP_STATUS"]), (ids("0,11-13,20,30-33"), True))
+        self.assertEqual(shrunk["CGROUP_NODE_ROOM"], before["CGROUP_NODE_ROOM"])
         self.assertEqual(self.confirm(shrunk, "settled=no").totals(), {0: 0, 1: 0})
         self.assertTrue(all(self.confirm(shrunk).totals().values()))
 
