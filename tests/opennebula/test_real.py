@@ -22,11 +22,11 @@ def offers_both_nodes(host):
 class Real(RealCase):
     def test_the_five_trials(self):
         # 33 allowed threads; 17 cores whose lowest thread is allowed; 288 GiB and 25.6 GiB of limit; node 0 alone has 158.7 GiB.
-        # Where memory is the bound, QEMU's own may cost one VM.
+        # Where memory is the bound, the offer keeps up to a tenth for QEMU, the kernel and other slices.
         for name, recording, mems, policy, mebibytes, counts, forbidden in [
                 ("thread", XEON, None, "THREAD", 128, [33], FORBIDDEN), ("core", XEON, None, "CORE", 128, [17], FORBIDDEN),
                 ("large", XEON, None, "THREAD", 20 << 10, [13, 14], FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, [11, 12], None),
-                ("node0", XEON, "0", "THREAD", 8 << 10, [18, 19], FORBIDDEN)]:
+                ("node0", XEON, "0", "THREAD", 8 << 10, [17, 18, 19], FORBIDDEN)]:
             with self.subTest(name):
                 host = self.host(name, recording, mems=mems)
                 placed = host.fill(policy, mebibytes)
