@@ -106,6 +106,23 @@ struct Judge {
         }
     }
 
+    void memory_of_vms_elsewhere() {
+        for (const auto& group : before.around.neighbours) {
+            const Group* then = group_at(after.around, group.path);
+            if (then == nullptr || !then->own_memory_limit) continue;
+            Bytes promised;
+            for (const auto& vm : before.around.vms) {
+                if (group.path.holds(vm.cgroup))
+                    promised += before.policy.overhead.full_charge(vm, before.host.slice.hugepages_charged);
+            }
+            const Bytes left = *then->own_memory_limit;
+            if (left >= capped(promised, group.own_memory_limit)) continue;
+            add(Harm::Kind::promised,
+                "the VMs in {} need {} once they touch all their memory, but would be left {}",
+                group.path.name(), human_beside(promised, left), human_beside(left, promised));
+        }
+    }
+
     void memory_of_node(const Node& node, const Node& then) {
         Bytes bound;
         for (const auto& vm : before.around.vms) {
@@ -164,6 +181,7 @@ std::vector<Harm> harm(const Facts& before, const Facts& after) {
     judge.pins();
     judge.limits();
     judge.memory_of_vms();
+    judge.memory_of_vms_elsewhere();
     judge.nodes();
     judge.room();
     return std::move(judge.found);

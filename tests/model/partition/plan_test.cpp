@@ -152,6 +152,8 @@ TEST_CASE("running guests keep the memory that they have not touched yet, unless
     CHECK(make_plan(parse_layout({"l", "[machine.slice]\nmemory = 800M"}), facts_of(host), {},
                     {.overcommit = true})
               .refusals.size() == 1);
+    const auto elsewhere = server().vm({.guest = gib * 10, .charged = gib, .parent = "gpu.slice"});
+    CHECK_HOLDS(refusals("[gpu.slice]\nmemory = 8G", elsewhere), "the VMs in gpu.slice need");
     // A limit that is too low already may still be raised.
     CHECK(refusals(layout.text, MadeUpHost(host).slice("memory.max", "4294967296")).empty());
 }
