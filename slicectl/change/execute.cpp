@@ -89,6 +89,10 @@ private:
     void remove_drafts() {
         std::set<std::string> folders{folder_of(work_.place.lasting), folder_of(work_.place.until_boot)};
         for (const auto& entry : work_.during.earlier.files) folders.insert(folder_of(entry.first));
+        for (const auto& entry : work_.during.earlier.folders) folders.insert(entry.first);
+        for (const auto& change : work_.changes) {
+            if (const auto* file = std::get_if<FileChange>(&change)) folders.insert(folder_of(file->path));
+        }
         folders.erase("");
         for (const auto& folder : folders) machine_.remove_drafts(folder);
     }

@@ -137,7 +137,7 @@ class Apply(unittest.TestCase):
                 killer = f"strace -o /dev/null -e trace={calls} -e inject={calls}:signal=KILL:when={step}"
                 killed = self.guest.attempt(f"{killer} slicectl apply", seconds=600)[0] != 0
                 self.apply()
-                self.assertEqual(self.guest.sh("cat /sys/fs/cgroup/storage.slice/cpuset.cpus.effective; ls /etc/sliceprobe/applied | grep -c unfinished || :"),
+                self.assertEqual(self.guest.sh("cat /sys/fs/cgroup/storage.slice/cpuset.cpus.effective; grep -c unfinished /etc/sliceprobe/applied/journal.json || :"),
                                  f"{'8-11' if cores == 2 else '8-9'}\n0\n")
                 kills += 1
                 if not killed:
