@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/capacity/load.hpp"
 #include "model/findings/budget.hpp"
 #include "model/findings/slice.hpp"
 
@@ -25,6 +26,8 @@ const HugepagePool* pool_of(const Node& node, Bytes page_size) {
 struct Judge {
     const Facts& before;
     const Facts& after;
+    Room room_before = room_of(before.host);
+    Room room_after = room_of(after.host);
     std::vector<Harm> found = {};
 
     template <class... Values>
@@ -86,13 +89,10 @@ struct Judge {
     }
 
     void memory_of_vms() {
-        const auto usable = [](const Facts& facts) {
-            const auto& limit = facts.host.slice.memory_max;
-            return capped(ordinary_memory(facts.host, facts.capacity),
-                          limit ? std::optional(limit->value) : std::nullopt);
-        };
-        const Bytes left = usable(after);
-        if (left >= usable(before)) return;
+        const Bytes left = room_after.ordinary();
+        const auto limit = [](const Room& room) { return room.under_limit.value_or(beyond_any_memory); };
+        const bool limit_sinks = limit(room_after) < std::min(limit(room_before), promised_memory(before));
+        if (left >= room_before.ordinary() && !limit_sinks) return;
         const Group* ours = budget_of(before).ours;
         const Bytes held = ours == nullptr ? Bytes{} : ours->unreclaimable.value_or(Bytes{});
         if (const Bytes nodes = ordinary_memory(after.host, after.capacity);
@@ -123,15 +123,19 @@ struct Judge {
         }
     }
 
-    void memory_of_node(const Node& node, const Node& then) {
-        Bytes bound;
-        for (const auto& vm : before.around.vms) {
-            if (vm.bound_nodes == NodeSet{node.id}) bound += before.policy.overhead.full_charge(vm, false);
+    // The kernel kills when the nodes of a bound VM are full, whatever the slice has left.
+    void memory_of_bound_vms() {
+        std::vector<Vm> vms;
+        std::ranges::copy_if(before.around.vms, std::back_inserter(vms),
+                             [&](const Vm& vm) { return before.host.slice.path.holds(vm.cgroup); });
+        for (const auto& set : bound_sets(occupancy_of(vms, room_before, before.policy.overhead,
+                                                       before.host.slice.hugepages_charged))) {
+            const Bytes needed = set.bound + set.unbound;
+            const Bytes left = room_after.ordinary_on(set.nodes);
+            if (left >= std::min(needed, room_before.ordinary_on(set.nodes))) continue;
+            add(Harm::Kind::promised, "the VMs on node {} need {} there, but would be left {}",
+                set.nodes.ranges(), human_beside(needed, left), human_beside(left, needed));
         }
-        const Bytes left = then.memory - size_of(then.pools);
-        if (size_of(then.pools) <= size_of(node.pools) || bound <= left) return;
-        add(Harm::Kind::promised, "the VMs that are bound to node {} need {}, but its pools would leave {}",
-            node.id, human_beside(bound, left), human_beside(left, bound));
     }
 
     void pool(const Node& node, const HugepagePool& had, std::uint64_t pages) {
@@ -152,16 +156,15 @@ struct Judge {
             of_vms, human(had.page_size), node.id, left, default_vm_slice);
     }
 
-    void nodes() {
+    void pools() {
         for (std::size_t i = 0; i < before.host.topology.nodes.size(); ++i) {
             const Node& node = before.host.topology.nodes[i];
             const Node& then = after.host.topology.nodes[i];
-            memory_of_node(node, then);
             for (const auto& had : node.pools) pool(node, had, pool_of(then, had.page_size)->pages);
         }
     }
 
-    void room() {
+    void crowding() {
         CpuSet own = after.capacity.allowed;
         for (const auto& other : after.around.neighbours)
             own = other.sets_cpuset() && other.cpus != after.host.topology.online ? own - other.cpus : own;
@@ -182,8 +185,9 @@ std::vector<Harm> harm(const Facts& before, const Facts& after) {
     judge.limits();
     judge.memory_of_vms();
     judge.memory_of_vms_elsewhere();
-    judge.nodes();
-    judge.room();
+    judge.memory_of_bound_vms();
+    judge.pools();
+    judge.crowding();
     return std::move(judge.found);
 }
 

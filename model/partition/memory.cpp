@@ -141,6 +141,10 @@ void fit_shares(Bytes room, const Facts& facts, Plan& plan) {
     }
 }
 
+std::string label_of_share(const std::string& name, const Plan& plan) {
+    return name + (plan.target.find(name) == nullptr ? ", not in the layout" : ", which has no limit");
+}
+
 std::string shares_text(const std::map<std::string, Bytes>& shares) {
     std::vector<std::string> terms;
     terms.reserve(shares.size());
@@ -195,9 +199,7 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
     auto& shares = plan.target.memory_shares =
         memory_shares(needs, facts, circumstances.follows_record(), plan);
     if (!circumstances.follows_record()) fit_shares(there - asked - pages, facts, plan);
-    for (const auto& [name, size] : shares)
-        subtract(name + (plan.target.find(name) == nullptr ? ", not in the layout" : ", which has no limit"),
-                 size);
+    for (const auto& [name, size] : shares) subtract(label_of_share(name, plan), size);
     subtract("hugepages", pages);
 
     const Bytes left = (there - asked).rounded_down_to(Bytes{4096});

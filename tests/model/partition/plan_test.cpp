@@ -158,6 +158,19 @@ TEST_CASE("running guests keep the memory that they have not touched yet, unless
     CHECK(refusals(layout.text, MadeUpHost(host).slice("memory.max", "4294967296")).empty());
 }
 
+TEST_CASE("no slice and no pool is put on a node that bound VMs need") {
+    Facts facts = facts_of(server().vm({.guest = gib * 50, .charged = gib}));
+    facts.around.vms.at(0).parts = {{.size = gib * 50, .nodes = {1}}};
+    const auto refused = [&](const std::string& lines) {
+        const Layout layout = parse_layout({"l", "[a.slice]\ncores = 2\n" + lines});
+        return fmt::to_string(fmt::join(make_plan(layout, facts, {}).refusals, "\n"));
+    };
+    CHECK_HOLDS(refused("near = node1\nmemory = 24G"), "the VMs on node 1 need");
+    CHECK_HOLDS(refused("near = node1\nmemory = 1G\nhugepages = 20 x 1G"), "the VMs on node 1 need");
+    CHECK(refused("near = node0\nmemory = 24G").empty());
+    CHECK(refused("near = node1\nmemory = 8G").empty());
+}
+
 TEST_CASE("a slice that the layout does not name keeps its cores and its memory from the VMs") {
     auto host = server().cpuset("fast.slice", "1,17,15").cgroup("fast.slice/memory.max", "4294967296");
     host.cgroup("batch/memory.current", "8589934592");
