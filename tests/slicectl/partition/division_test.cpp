@@ -336,3 +336,19 @@ TEST_CASE("hosts that release 1.1 divided, or was killed on, boot and undo") {
         }
     }
 }
+
+TEST_CASE("apply mends a record that is damaged or later, and undo does without it") {
+    FolderMachine machine(undivided().recording());
+    const Snapshot start = machine.snapshot();
+    REQUIRE(run(usual_layout, machine).exit_status == 0);
+    const Snapshot applied = machine.snapshot();
+    const std::string record(Applied::file);
+    for (const char* text : {"", "{\"format\"", R"({"format": "sliceprobe-applied", "version": 9})"}) {
+        machine.write(record, text);
+        CHECK(run(usual_layout, machine).exit_status == 0);
+        CHECK(difference(machine.snapshot(), applied) == "");
+    }
+    machine.write(record, "[");
+    CHECK(run(undo, machine).exit_status == 0);
+    CHECK(difference(machine.snapshot(), start) == "");
+}
