@@ -61,6 +61,7 @@ install_documents(tools sliceprobe-tools)
 install(PROGRAMS libvirt/libvirt-hook DESTINATION sbin RENAME sliceprobe-libvirt-hook COMPONENT tools)
 install(FILES man/sliceprobe-layout.conf.5 DESTINATION share/man/man5 COMPONENT tools)
 install(FILES man/sliceprobe-layout.conf.5 DESTINATION share/man/man5 COMPONENT tarball)
+install(DIRECTORY DESTINATION /etc/sliceprobe COMPONENT tools)
 install(FILES systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME sliceprobe.conf COMPONENT tools)
 
 install(FILES systemd/sliceprobe-metrics.service systemd/sliceprobe-metrics.timer
