@@ -5,6 +5,8 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from http.client import HTTPException
+from xml.parsers.expat import ExpatError
 
 from opennebula.case import NODE_0, NODE_1, RealCase
 from opennebula.ledger import DONE, POWERED_OFF, RUNNING, UNDEPLOYED, Ledger, cpus_of, pinned, state_of
@@ -112,7 +114,7 @@ class Books(RealCase):
                 try:
                     self.cloud.call("vm.deploy", vm, host, False, 0, "")
                     self.reach(vm, RUNNING)
-                except OSError:
+                except (OSError, HTTPException, ExpatError):  # It can die in the middle of an answer.
                     self.cloud.oned.wait(60)
                 aborted = not self.cloud.alive()
                 self.cloud.remove_hosts()
