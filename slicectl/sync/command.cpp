@@ -28,6 +28,22 @@ UpdateOptions update_options(const CommandLine& line) {
     return {at_once, line.has("dry-run")};
 }
 
+std::vector<PlannedUpdate> plan_updates(const HostList& pool, const CommandLine& line, const Remotes& remotes,
+                                        const Canary& canary) {
+    // After an uninstall that could not reach oned, no report will come to need our attributes again.
+    const bool uninstalled = is_folder(remotes.path + "/im") && !is_folder(remotes.ours());
+    std::vector<PlannedUpdate> planned;
+    for (const auto& host : pool.hosts) {
+        if (line.has("release") && (!host.in_error() || line.has("include-errors"))) {
+            if (uninstalled || host.is_ours())
+                planned.push_back({&host, uninstalled ? erasure_of(host) : release_of(host)});
+        } else if (host.is_ours() || (host.is_erased() && canary.includes(host.name))) {
+            planned.push_back({&host, update_for(host)});
+        }
+    }
+    return planned;
+}
+
 int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const bool release = line.has("release");
     if (line.has("include-errors") && !release) throw Error("--include-errors is for --release");
@@ -47,17 +63,7 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
         all_read = all_read && !host.is_ours;
     }
     const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
-    // After an uninstall that could not reach oned, no report will come to need our attributes again.
-    const bool uninstalled = is_folder(remotes.path + "/im") && !is_folder(remotes.ours());
-    std::vector<PlannedUpdate> planned;
-    for (const auto& host : pool.hosts) {
-        if (release && (!host.in_error() || line.has("include-errors"))) {
-            if (uninstalled || host.is_ours())
-                planned.push_back({&host, uninstalled ? erasure_of(host) : release_of(host)});
-        } else if (host.is_ours() || (host.is_erased() && canary.includes(host.name))) {
-            planned.push_back({&host, update_for(host)});
-        }
-    }
+    std::vector<PlannedUpdate> planned = plan_updates(pool, line, remotes, canary);
     const bool all_updated = make_updates(onehost, planned, options);
     const bool all_confirmed = release || confirm(remotes, canary, planned, options);
     return all_read && all_updated && all_confirmed ? 0 : exit_trouble;

@@ -75,7 +75,8 @@ class RealCase(unittest.TestCase):
         return self.wait(host, lambda: ids(host.text("TEMPLATE/CGROUP_ALLOWED")) == ids(cpus))
 
     def copy_tree(self):
-        self.cloud.run("onehost", "sync", "--force")
+        for host in xml.fromstring(self.cloud.call("hostpool.info")):  # One at a time, since they share one copy.
+            self.cloud.run("onehost", "sync", host.findtext("ID"), "--force")
 
     def status(self):
         return json.loads(self.cloud.slicectl("status", "--format", "json", status=None))["findings"]
