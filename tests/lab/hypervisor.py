@@ -12,6 +12,8 @@ RAM_MIB = 22  # A size that no other mapping of QEMU's has.
 class Hypervisor(Guest):
     """What is put below `files` before `start` is in the guest's root."""
 
+    masked = ["nginx.service"]
+
     def start(self, words):
         image = fetched("hypervisor")
         self.add_programs("usr/local/bin")
@@ -25,7 +27,7 @@ class Hypervisor(Guest):
     def power_on(self, words):
         image = fetched("hypervisor")
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
-                   "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off systemd.mask=nginx.service",
+                   "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off" + "".join(f" systemd.mask={unit}" for unit in self.masked),
                    "-drive", f"file={self.work}/disk,format=raw,if=none,id=root,cache=unsafe", "-device", "virtio-blk-pci,drive=root",
                    "-drive", f"file={self.work}/files.tar,format=raw,if=none,id=files", "-device", "virtio-blk-pci,drive=files", *words])
         self.settle()
