@@ -31,7 +31,7 @@ class Shims(FrontEndCase):
         self.assertEqual([report[name] for name in ("TOTALCPU", "TOTALMEMORY", "CGROUPS_VERSION")], ["3300", str(264 << 20), "1"])  # 288 GiB less 8.1% for QEMU
         self.assertEqual(report.offered(), ids("0-10,14-29,34-39"))
         monitor = self.section("monitor")
-        self.assertEqual([Report(monitor)[name] for name in ("USEDMEMORY", "FREEMEMORY")], ["260807132", "33764592"])  # MemAvailable
+        self.assertEqual([Report(monitor)[name] for name in ("USEDMEMORY", "FREEMEMORY")], ["260807132", str((264 << 20) - 260807132)])
         self.assertNotIn("NODE_ID", monitor)
 
     def test_the_third_argument_selects_the_section(self):

@@ -13,12 +13,13 @@ void domains(const std::string& text) {
         .host = MadeUpHost().slice("memory.max", "1073741824").hugepages(0, mib * 2, 8, 8).read(),
         .default_page_size = mib * 2};
     const Domain domain = parse_domain({"domain", text});
-    expect(refusal(domain, facts) || domain.partition || domain.memory <= gib + mib * 16);
+    expect(refusal(domain, facts) || size_of(domain.memory) <= gib + mib * 16);
 }
 
 void qemu(const std::string& text) {
     const QemuCommand command = parse_qemu_command(text);
-    expect(parse_qemu_command(command.text()).vcpus == command.vcpus);
+    const QemuCommand again = parse_qemu_command(command.text());
+    expect(again.vcpus == command.vcpus && again.parts == command.parts);
     vm_of_folder(text);
 }
 
