@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "model/findings/facts.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
@@ -17,10 +19,10 @@ std::string cause_of(const OomKill& kill, const CgroupPath& slice) {
 std::string victims_in(const Facts& facts) {
     const CgroupPath& slice = facts.host.slice.path;
     std::vector<std::string> victims;
-    for (auto kill = facts.around.kills.rbegin(); kill != facts.around.kills.rend(); ++kill) {
-        if (slice.holds(kill->victim))
-            victims.push_back(fmt::format("{} {}", kill->vm.empty() ? kill->victim.text() : kill->vm,
-                                          cause_of(*kill, slice)));
+    for (const auto& kill : std::views::reverse(facts.around.kills)) {
+        if (slice.holds(kill.victim))
+            victims.push_back(
+                fmt::format("{} {}", kill.vm.empty() ? kill.victim.text() : kill.vm, cause_of(kill, slice)));
     }
     for (const auto& vm : victims.empty() ? facts.around.vms : std::vector<Vm>{}) {
         if (vm.kills == 0 || !slice.holds(vm.cgroup)) continue;

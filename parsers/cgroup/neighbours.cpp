@@ -8,20 +8,6 @@
 namespace sliceprobe {
 namespace {
 
-// Returns whether it was read. A group that has just gone holds nothing, and is no trouble.
-template <class Reading>
-bool read_for(Neighbour& group, Reading reading) {
-    try {
-        reading();
-    } catch (const Changed&) {
-        return true;
-    } catch (const Error& error) {
-        if (group.trouble.empty()) group.trouble = error.what();
-        return false;
-    }
-    return true;
-}
-
 std::optional<Bytes> own_limit_of(const Controller& memory) {
     const auto hard = memory.own_memory_max();
     return hard ? hard : memory.own_memory_high();
@@ -43,6 +29,23 @@ public:
     }
 
 private:
+    // Returns whether it was read. A group that has just gone holds nothing, and is no trouble.
+    template <class Reading>
+    bool read_for(Neighbour& group, Reading reading) const {
+        try {
+            reading();
+            return true;
+        } catch (const Error& error) {
+            if (!source_.has_folder(memory_folder(group.path))) return true;
+            if (group.trouble.empty()) group.trouble = error.what();
+            return false;
+        }
+    }
+
+    std::string memory_folder(const CgroupPath& path) const {
+        return tree_.memory ? tree_.memory->folder_of(path) : "";
+    }
+
     // Inside the slice, only containers and services are not the VMs'. The root holds the host's own slices.
     bool competes(const CgroupPath& parent, const CgroupPath& path) const {
         const CgroupPath& slice = host_.slice.path;
@@ -81,7 +84,7 @@ private:
 
     // A slice without a limit can hold slices that have one.
     void split_off_limited(Neighbour& parent) {
-        for (auto& name : source_.list(tree_.memory->folder_of(parent.path), Entries::folders)) {
+        for (auto& name : source_.list(memory_folder(parent.path), Entries::folders)) {
             if (!name.ends_with(".slice") || parent.path.depth() + 1 >= CgroupPath::max_depth) continue;
             const CgroupPath path = parent.path.child(std::move(name));
             if (!own_limit_of(Controller(source_, tree_.memory, path))) continue;
@@ -107,7 +110,7 @@ private:
         const bool is_workload = is_one_workload(path.parts().back());
         if (is_workload && !group.limit && group.limit_is_known && group.held == Bytes{}) {
             // A recording names no service that holds nothing.
-            source_.forget(tree_.memory->folder_of(path));
+            source_.forget(memory_folder(path));
             return;
         }
         if (host_.topology.nodes.size() > 1 && !read_for(group, [&] { read_place(group); }))

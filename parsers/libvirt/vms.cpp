@@ -157,6 +157,7 @@ private:
             QemuCommand command = parse_qemu_command(line ? line->text : "");
             if (!command.memory) {
                 unseen_process_ = unseen_process_ || !line;
+                denied_ = denied_ || (!line && source_.has_folder(fmt::format("/proc/{}", pid)));
                 process.forget();
                 continue;
             }

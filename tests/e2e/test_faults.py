@@ -13,19 +13,34 @@ def capped():
 
 
 class Faults(Case):
-    def test_no_failed_call_changes_the_report(self):
+    def under_each_fault(self, probe):
+        """Yields the sound report, the run with one call failing, and which call that was."""
         log = self.work / "log"
+        sound = self.output(tool("strace"), "-o", log, *probe)
+        calls = re.findall(r"^(\w+)\(", log.read_text(), re.M)
+        for call in ("openat", "read", "newfstatat", "getdents64"):
+            for number in range(1, calls.count(call) + 1):
+                error = ["EIO", "EACCES", "ENOMEM", "EMFILE", "ENOTDIR", "ENODEV", "EINTR"][number % 7]
+                result = run("strace", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:error={error}:when={number}", *probe)
+                yield sound, result, f"{probe} {call} {number} {error}"
+
+    def test_no_failed_call_changes_the_report(self):
         for name in ("v2-nested", "v1-four-slices", "v2-hugetlb-limit", "systemd-before-first-vm"):
-            probe = [PROBE, "--root", self.unpacked(recorded(name))]
-            sound = self.output(tool("strace"), "-o", log, *probe)
-            calls, refusals = re.findall(r"^(\w+)\(", log.read_text(), re.M), 0
-            for call in ("openat", "read", "newfstatat", "getdents64"):
-                for number in range(1, calls.count(call) + 1):
-                    error = ["EIO", "EACCES", "ENOMEM", "EMFILE", "ENOTDIR", "ENODEV", "EINTR"][number % 7]
-                    result = run("strace", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:error={error}:when={number}", *probe)
-                    self.assertIn((result.returncode, result.stdout), [(2, ""), (0, sound)], f"{name} {call} {number} {error}")
-                    refusals += result.returncode == 2
+            refusals = 0
+            for sound, result, fault in self.under_each_fault([PROBE, "--root", self.unpacked(recorded(name))]):
+                if "applied/record.json" not in result.stdout:  # That is a warning.
+                    self.assertIn((result.returncode, result.stdout), [(2, ""), (0, sound)], fault)
+                refusals += result.returncode == 2
             self.assertGreater(refusals, 50)
+
+    def test_no_failed_call_raises_the_offer(self):
+        lowered = 0
+        for sound, result, fault in self.under_each_fault([PROBE, "--offer", "--root", self.unpacked(recorded("systemd-libvirt"))]):
+            if (result.returncode, result.stdout) != (2, ""):
+                before, after = ([int(each["TOTALMEMORY"]), *each.totals().values()] for each in map(Report, (sound, result.stdout)))
+                self.assertTrue(all(new <= old for old, new in zip(before, after)), f"{fault}: {before} {after}")
+                lowered += after != before
+        self.assertGreater(lowered, 0)
 
     def test_it_only_reads(self):
         self.output(tool("strace"), "-o", self.work / "log", "-e", "trace=%file,%network", PROBE, "--slice", "/")

@@ -88,6 +88,9 @@ class GuestSizes(Case):
         self.close(root / "sys/fs/cgroup/system.slice")
         self.assertTrue(64 * GIB < self.offered(root, **nobody) < unlimited)
 
+        for scope in sorted((root / SLICE[1:]).glob("*.scope")):
+            scope.chmod(0o755)
+            write(scope / "memory.current", "4096\n")
         for process in (root / "proc").glob("[0-9]*"):
             self.close(process)
         probe = nobody.pop("probe")
