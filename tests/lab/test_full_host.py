@@ -7,7 +7,7 @@ import unittest
 from lab.guest import machine
 from lab.hypervisor import Hypervisor
 from support.oned import Report, ids
-from support.project import BUILD, PROJECT, documented_commands, figure, write
+from support.project import BUILD, figure, write
 
 LIMIT_MIB, GUEST_MIB = 2048, 256
 
@@ -17,9 +17,8 @@ class FullHost(unittest.TestCase):
     def setUpClass(cls):
         cls.guest = Hypervisor()
         cls.addClassCleanup(cls.guest.close)
-        write(cls.guest.files / "usr/share/sliceprobe/libvirt-hook", (PROJECT / "packaging/libvirt/libvirt-hook").read_text(), 0o755)
         cls.guest.start(machine(2, 1, 1792))
-        cls.guest.sh(f"cp /usr/local/bin/probe /usr/bin; systemctl set-property machine.slice AllowedCPUs=1-3 MemoryMax={LIMIT_MIB}M")
+        cls.guest.sh(f"systemctl set-property machine.slice AllowedCPUs=1-3 MemoryMax={LIMIT_MIB}M")
 
     def tearDown(self):
         self.guest.sh("for name in $(virsh list --name); do virsh destroy $name; done", seconds=900)
@@ -28,12 +27,12 @@ class FullHost(unittest.TestCase):
         return int(re.search(r"oom_kill (\d+)", self.guest.sh("cat /sys/fs/cgroup/machine.slice/memory.events"))[1])
 
     def fill(self, options=""):
-        """Places VMs for as long as the report has room, as oned would. Returns how many, and what the last start said."""
-        placed, said = 0, ""
+        """Places VMs for as long as the report has room, as oned would. Returns how many."""
+        placed = 0
         while (placed + 1) * GUEST_MIB << 10 <= int(Report(self.guest.sh(f"oracle nobody probe {options}"))["TOTALMEMORY"]):
             placed += 1
-            said = self.guest.start_filled(f"one-{placed}", GUEST_MIB)[1]
-        return placed, said
+            self.guest.start_filled(f"one-{placed}", GUEST_MIB)
+        return placed
 
     def test_1_probe_vms_agrees_with_virsh(self):
         self.guest.sh("echo 32 > /sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages")
@@ -61,26 +60,14 @@ class FullHost(unittest.TestCase):
         self.assertEqual((live.attributes, live.pools), (recorded.attributes, recorded.pools))
         self.guest.sh("virsh destroy one-2; echo 0 > /sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages")
 
-    def test_2_with_headroom_none_is_killed(self):
-        placed, _ = self.fill("--headroom auto")
+    def test_2_within_the_offer_none_is_killed(self):
+        placed = self.fill("--offer")
         self.assertEqual((len(self.guest.domains()), self.kills()), (placed, 0))
         used = int(self.guest.sh("cat /sys/fs/cgroup/machine.slice/memory.current")) >> 20
-        figure(f"with headroom, {placed} VMs of {GUEST_MIB} MiB were charged {used} of {LIMIT_MIB} MiB")
+        figure(f"within the offer, {placed} VMs of {GUEST_MIB} MiB were charged {used} of {LIMIT_MIB} MiB")
 
-    def test_3_the_hook_refuses_the_vm_that_would_cause_the_kill(self):
-        self.guest.sh(documented_commands("docs/memory.md", "Refuse a VM that does not fit")[0], seconds=600)
-        placed, said = self.fill()
-        self.assertRegex(said, f"one-{placed} does not fit in machine.slice: it needs")
-        running = self.guest.domains()
-        self.assertEqual(self.kills(), 0)
-        figure(f"the hook let {len(running)} of {placed} in")
-
-        self.guest.sh("printf '#!/bin/sh\\necho broken; exit 1\\n' > /usr/bin/probe; systemctl restart libvirtd; sleep 10", seconds=600)
-        self.assertEqual(self.guest.domains(), running)
-        self.guest.sh("rm /etc/libvirt/hooks/qemu.d/sliceprobe; systemctl restart libvirtd", seconds=600)
-
-    def test_4_with_the_whole_limit_on_offer_one_is_killed(self):
-        placed, _ = self.fill()
+    def test_3_with_the_whole_limit_on_offer_one_is_killed(self):
+        placed = self.fill()
         self.assertEqual(placed, LIMIT_MIB // GUEST_MIB)
         self.assertGreater(self.kills(), 0)
         self.assertIn("oom-kills", [each["name"] for each in self.guest.warnings()])
