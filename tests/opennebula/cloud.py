@@ -93,13 +93,16 @@ class Cloud:
         log.close()
         return self.processes[-1]
 
-    def start(self):
-        self.lay_out()
+    def start_sshd(self):
         preload = write(self.work / "raw_order.rb", RAW_ORDER)
         shared = {name: self.env[name] for name in ("ONE_LOCATION", "RUBYLIB")}
         sshd, ssh = sshd_command(self.work, {**shared, "XDG_STATE_HOME": self.work / "state", "RUBYOPT": f"-r{preload}"})
         write(self.work / "path/ssh", f'#!/bin/sh\nexec {" ".join(map(str, ssh))} "$@"\n', 0o755)
         self.spawn(*sshd)
+
+    def start(self):
+        self.lay_out()
+        self.start_sshd()
         self.start_oned()
         self.call("datastore.update", 0, 'TM_MAD = "dummy"', 1)
         self.version = self.call("system.version")
