@@ -69,14 +69,14 @@ void memory(std::string& text, const ReportedNode& node) {
 
 }  // namespace
 
-std::string as_template(const Capacity& capacity, std::string_view status, Part part) {
+std::string as_template(const Capacity& capacity, std::string_view status) {
     std::string text;
     text.reserve(1024 + 64 * (capacity.pinnable.size() + capacity.reserved.size()));
-    if (part != Part::last) host_attributes(text, capacity, status);
+    host_attributes(text, capacity, status);
     for (const auto& node : capacity.nodes) {
-        if (part != Part::first) hugepages(text, node);
-        if (part != Part::last) cores(text, node, capacity.pinnable);
-        if (part != Part::first) memory(text, node);
+        hugepages(text, node);
+        cores(text, node, capacity.pinnable);
+        memory(text, node);
     }
     return text;
 }

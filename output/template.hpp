@@ -2,11 +2,10 @@
 
 #include "model/capacity/capacity.hpp"
 #include "model/capacity/usage.hpp"
-#include "model/settings.hpp"
 
 namespace sliceprobe {
 
-std::string as_template(const Capacity& capacity, std::string_view status, Part part = Part::all);
+std::string as_template(const Capacity& capacity, std::string_view status);
 /// What guests and their QEMUs can hold. By this, `status` tells a full host from an overbooked one.
 std::string room_attributes(const Capacity& capacity);
 

@@ -15,7 +15,12 @@ Outcome run(const CommandLine& line, bool& for_nagios) {
     const Command& command = command_of(line);
     const Settings settings = settings_of(line, command);
     for_nagios = settings.format == Format::nagios;
-    return command.run(settings, *open_root(settings.root));
+    Outcome outcome = command.run(settings, *open_root(settings.root));
+    // Only the report reaches oned, and the hook takes whatever `admit` says for its reason.
+    if (command.run == report) {
+        for (const auto& each : settings.retired) complain("probe", "warning: " + each);
+    }
+    return outcome;
 }
 
 }  // namespace

@@ -39,10 +39,6 @@ void refuse_misplaced(const CommandLine& line, const Command& command, const Set
         format && !one && !lists(command.formats, lower_case(*format))) {
         throw Error(fmt::format("--format {} is not for 'probe {}'; see --help", *format, command.name));
     }
-    if (line.has("part") && settings.part != Part::all && (!one || settings.section != Section::system)) {
-        throw Error(
-            fmt::format("--part {} is for the system section in the format 'one'", *line.value("part")));
-    }
 }
 
 bool prints(const Command& command, Format format) {
@@ -53,6 +49,12 @@ bool prints(const Command& command, Format format) {
 }  // namespace
 
 CommandLine parse_command_line(const std::vector<std::string>& arguments) {
+    for (std::string_view argument : arguments) {
+        const auto option = take_until(argument, '=');
+        if (const auto successor = option.starts_with("--") ? successor_of(option.substr(2)) : "";
+            !successor.empty())
+            throw Error({option}, fmt::format("retired; {}", successor));
+    }
     return {arguments, specs()};
 }
 

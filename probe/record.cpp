@@ -11,7 +11,6 @@ Reading reading_of(const Command& command, const Settings& settings, Section sec
     Settings quiet = settings;
     quiet.section = section;
     quiet.format = Format::one;
-    quiet.state.clear();
     quiet.against.clear();
     return [run = command.run, quiet](const FileSource& source, const CgroupPath& slice) {
         Settings for_slice = quiet;

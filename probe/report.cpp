@@ -3,6 +3,7 @@
 #include "output/template.hpp"
 #include "output/xml.hpp"
 #include "parsers/cgroup/usage.hpp"
+#include "parsers/host.hpp"
 #include "probe/commands.hpp"
 #include "probe/survey.hpp"
 
@@ -14,7 +15,7 @@ std::string system_section(const Survey& survey, const Settings& settings) {
     if (settings.format == Format::json) return as_json(survey.capacity, status);
     if (settings.format == Format::xml) return as_xml(survey.capacity, status);
     if (settings.format == Format::prometheus) return as_prometheus(survey.capacity, status);
-    return as_template(survey.capacity, status, settings.part);
+    return as_template(survey.capacity, status);
 }
 
 std::string monitor_section(const Survey& survey, const Settings& settings, const FileSource& source) {
@@ -30,14 +31,9 @@ std::string monitor_section(const Survey& survey, const Settings& settings, cons
 }  // namespace
 
 Outcome report(const Settings& settings, const FileSource& source) {
-    if (settings.section == Section::monitor) {
-        return {monitor_section(take_survey(settings, source), settings, source)};
-    }
-    // Only what oned reads moves the state on; other commands and formats just show it.
-    const bool for_oned = settings.format == Format::one;
-    Survey survey = take_survey(settings, source, for_oned && settings.part != Part::last);
-    if (for_oned) save_holds(settings, survey);
-    return {system_section(survey, settings)};
+    const Survey survey = survey_of(read_host(source, settings), settings);
+    return {settings.section == Section::monitor ? monitor_section(survey, settings, source)
+                                                 : system_section(survey, settings)};
 }
 
 }  // namespace sliceprobe

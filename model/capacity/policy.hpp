@@ -26,7 +26,7 @@ struct Policy {
     Headroom headroom;
     OverheadEstimate overhead;
     std::vector<Bytes> offered_before;  ///< `Offer::steady_figures` of the last report, where that is known.
-    NodeSet held;                       ///< Nodes that offer no memory yet; see `hold.hpp`.
+    NodeSet held;                       ///< Nodes that offer no memory yet; see `confirmation.hpp`.
     Booked booked;
 };
 

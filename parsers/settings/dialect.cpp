@@ -93,7 +93,7 @@ std::string_view unquoted(std::string_view text, const Place& place) {
 
 std::vector<DialectLine> parse_dialect(const File& file) {
     // Each fault holds a message, and a file with this many is not of this dialect at all.
-    constexpr std::size_t most_faults = 10'000;
+    constexpr std::size_t most_bad_lines = 10'000;
     std::vector<DialectLine> lines;
     std::size_t faults = 0;
     auto rest = file.typed_text();
@@ -111,7 +111,7 @@ std::vector<DialectLine> parse_dialect(const File& file) {
             }
         } catch (const Error& error) {
             line.fault = error.what();
-            if (++faults < most_faults) continue;
+            if (++faults < most_bad_lines) continue;
             throw Error(std::ranges::find_if(lines, [](const auto& l) { return !l.fault.empty(); })->fault);
         }
     }

@@ -84,23 +84,8 @@ constexpr std::array key_table{
         "report"},
     Key{{"format", "one|json|xml|prometheus|nagios", "one, the default, is each command's plain text"},
         [](Settings& s, Text text, At at) { s.format = parse_format(text, at); }},
-    Key{{"part", "all|first|last",
-         "of the system section: first is host attributes and cores, last is memory (default all)"},
-        [](Settings& s, Text text, At at) {
-            s.part = parse_choice<Part>(
-                text, {{"all", Part::all}, {"first", Part::first}, {"last", Part::last}}, at);
-        },
-        "report"},
     Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
         [](Settings& s, Text text, At at) { s.interval = parse_seconds(text, 10, at); }},
-    Key{.spec = {"state", "FILE",
-                 "remember wholly reserved nodes here, to hold back their memory when the slice grows"},
-        .set = [](Settings& s, Text text, At) { s.state = text; },
-        .is_path = true},
-    Key{{"hold", "SECONDS", "how long to hold it back (default 900)"},
-        [](Settings& s, Text text, At at) {
-            s.hold = std::chrono::seconds(parse_unsigned(text, at, 86'400));
-        }},
 
     Key{.spec = {"against", "FILE", "for check: 'onehost show -x' of this host, or -"},
         .set = [](Settings& s, Text text, At) { s.against = text; },
@@ -114,6 +99,15 @@ constexpr std::array key_table{
 
 std::span<const Key> setting_keys() {
     return key_table;
+}
+
+std::string_view successor_of(std::string_view key) {
+    if (key == "state" || key == "hold") {
+        return "a report from a script of your own can abort oned once the slice grows onto a reserved node. "
+               "Use 'slicectl install', whose shims and timer hold that node until oned is ready";
+    }
+    return key == "part" ? "use 'slicectl install', whose shims merge the report with the stock probes' lines"
+                         : "";
 }
 
 Format parse_format(std::string_view text, const Place& place) {

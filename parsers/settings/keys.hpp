@@ -21,6 +21,9 @@ struct Key {
 
 std::span<const Key> setting_keys();
 
+/// What to use in place of a key that no longer exists. Empty for any other name.
+std::string_view successor_of(std::string_view key);
+
 Format parse_format(std::string_view text, const Place& place);
 
 }  // namespace sliceprobe

@@ -9,6 +9,8 @@
 namespace sliceprobe {
 namespace {
 
+constexpr std::size_t most_faults = 20;
+
 SettingsFile::HostSection section_of(const DialectLine& line, const File& file) {
     const Place place = file.place(line.number);
     try {
@@ -48,7 +50,6 @@ SettingsFile::Assignment assignment_of(const DialectLine& line, const File& file
 }
 
 void add_line(SettingsFile::HostSection& section, const DialectLine& line, const File& file) {
-    constexpr std::size_t most_faults = 20;
     if (section.faults.size() == most_faults) return;
     try {
         auto assignment = assignment_of(line, file);
@@ -77,6 +78,12 @@ void add_line(SettingsFile::HostSection& section, const DialectLine& line, const
 
 SettingsFile::SettingsFile(const File& file) : path_(file.path), sections_(1) {
     for (const auto& line : parse_dialect(file)) {
+        if (const auto successor = successor_of(line.key); !successor.empty() && line.fault.empty()) {
+            if (!line.value.empty() && retired_.size() < most_faults)
+                retired_.push_back(fmt::format("{}:{}: {}: retired, and ignored; {}", path_, line.number,
+                                               line.key, successor));
+            continue;
+        }
         if (line.kind == DialectLine::Kind::assignment) {
             add_line(sections_.back(), line, file);
             continue;
@@ -110,7 +117,7 @@ void SettingsFile::refuse_faults() const {
 
 std::vector<std::string> SettingsFile::doubts() const {
     const HostSection& last = sections_.back();
-    std::vector<std::string> doubts;
+    std::vector<std::string> doubts = retired_;
     if (last.patterns.size() != 1 || last.patterns.front() == "*") return doubts;
     for (const auto& [name, assignment] : last.assignments) {
         const auto sets_it = [&key = name](const HostSection& section) {
@@ -138,7 +145,7 @@ std::map<std::string_view, SettingsFile::Assignment> SettingsFile::lines_for(con
 }
 
 Settings SettingsFile::for_host(const std::string& host) const {
-    Settings settings{.file = path_};
+    Settings settings{.file = path_, .retired = retired_};
     for (const auto& [name, line] : lines_for(host))
         line.key->set(settings, line.value, {path_, line.line, name});
     if (!host.empty()) settings.host = host;

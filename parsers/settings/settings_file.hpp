@@ -40,7 +40,9 @@ public:
     /// Throws the first fault of the file, whichever hosts it concerns.
     void refuse_faults() const;
 
-    /// Lines that were probably appended for every host, but that the last section has taken.
+    /// A sentence for each line that names a retired key. Such a line has no effect.
+    const std::vector<std::string>& retired() const { return retired_; }
+    /// Those, and lines that were probably appended for every host, but that the last section has taken.
     std::vector<std::string> doubts() const;
 
     /// The last line for each key among those that apply to `host`, or the first fault that concerns it.
@@ -51,6 +53,7 @@ public:
 private:
     std::string path_;
     std::vector<HostSection> sections_;
+    std::vector<std::string> retired_;
     // A fleet may have a section for each host, so plain names are looked up instead of tried.
     std::unordered_multimap<std::string, std::size_t> by_name_;
     std::vector<std::size_t> with_wildcards_;

@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/digest.hpp"
 #include "base/version.hpp"
+#include "model/capacity/cores.hpp"
 #include "output/template.hpp"
 #include "parsers/host.hpp"
 #include "parsers/settings/settings_file.hpp"
@@ -17,13 +18,8 @@
 namespace sliceprobe {
 namespace {
 
-struct FleetSettings {
-    Settings settings;
-    bool uses_clock = false;  ///< The administrator has set `state` or `hold`.
-};
-
 // Only a fault that concerns this host is an error, and no setting can spoil the report for oned.
-FleetSettings fleet_settings(const ShimCall& call) {
+Settings fleet_settings(const ShimCall& call) {
     const SettingsFile file(read_if_present(call.remotes.settings(), settings_size_limit).value_or(File{}));
     const auto lines = file.lines_for(call.host_name);
     Settings settings = file.for_host(call.host_name);
@@ -34,8 +30,7 @@ FleetSettings fleet_settings(const ShimCall& call) {
     use_offer(settings.policy);
     for (const auto& figure : typed_words(read_hint(call, "offered")))
         settings.policy.offered_before.push_back({std::strtoull(figure.c_str(), nullptr, 10)});
-    const bool uses_clock = !settings.state.empty() || lines.contains("hold");
-    return {std::move(settings), uses_clock};
+    return settings;
 }
 
 struct SystemView {
@@ -46,16 +41,12 @@ struct SystemView {
 };
 
 SystemView system_view(const ShimCall& call) {
-    auto [settings, uses_clock] = fleet_settings(call);
+    Settings settings = fleet_settings(call);
     Host host = read_host(*open_root(settings.root), settings);
     TrustFile file(call, open_nodes(host, settings.policy), reconcile(host, settings.policy));
     settings.policy.booked = file.confirmed().booked;
-    if (file.trust().managed || !uses_clock) {
-        settings.policy.held = file.trust().open - file.trust().trusted;
-    } else if (settings.state.empty()) {
-        settings.state = file.path() + ".holds";
-    }
-    Survey survey = survey_of(std::move(host), settings, true);
+    settings.policy.held = file.trust().open - file.trust().trusted;
+    Survey survey = survey_of(std::move(host), settings);
     std::string room = room_attributes(survey.capacity);
     withhold_nodes(file, survey);
     mark_ignored(survey.findings, settings.ignore);
@@ -108,7 +99,6 @@ std::string report_system(const ShimCall& call) {
     remember_offer(call, view.survey.capacity);
     Findings& findings = view.survey.findings;
     view.file.save(findings);
-    save_holds(view.settings, view.survey);
     if (call.stock_active) {
         findings.push_back({"stock-probe-active", Severity::warning,
                             "a stock probe was executable again, as after an upgrade of OpenNebula",
@@ -126,7 +116,7 @@ std::string report_system(const ShimCall& call) {
 }
 
 std::string report_monitor(const ShimCall& call) {
-    Settings settings = fleet_settings(call).settings;
+    Settings settings = fleet_settings(call);
     settings.section = Section::monitor;
     return report(settings, *open_root(settings.root)).text;
 }

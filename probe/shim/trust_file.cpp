@@ -47,16 +47,16 @@ std::string trust_text(const Trust& trust) {
 
 }  // namespace
 
-TrustFile::TrustFile(const ShimCall& call, const OpenNodes& nodes, const Capacity& unheld)
+TrustFile::TrustFile(const ShimCall& call, const NodeSet& open, const Capacity& unheld)
     : path_(trust_path(call)),
       delivery_(time_of_change(call.remotes.confirmation(call.host_id))),
       confirmed_(parse_confirmation(text_or_nothing(call.remotes.confirmation(call.host_id)))),
       before_(parse_trust(text_or_nothing(path_))) {
     const auto moment = std::chrono::system_clock::now().time_since_epoch().count();
-    trust_ = next_trust(before_, {nodes.open, is_folder(call.remotes.confirmations()), confirmed_,
+    trust_ = next_trust(before_, {open, is_folder(call.remotes.confirmations()), confirmed_,
                                   digest_of(fmt::format("{} {}", moment, ::getpid())), unheld.pinnable,
                                   offered_pages(unheld)});
-    matters_ = trust_.managed || before_ || nodes.open != nodes.all;
+    matters_ = trust_.managed || before_ || open.size() != unheld.nodes.size();
 }
 
 void TrustFile::save(Findings& findings) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/capacity/hold.hpp"
+#include "model/capacity/capacity.hpp"
 #include "model/findings/finding.hpp"
 #include "model/oned/confirmation.hpp"
 #include "probe/shim/call.hpp"
@@ -12,13 +12,12 @@ class TrustFile {
 public:
     /// Reads it and the front-end's confirmation, and works out what holds now. `unheld` is what the host
     /// would offer if it knew nothing of oned.
-    TrustFile(const ShimCall& call, const OpenNodes& nodes, const Capacity& unheld);
+    TrustFile(const ShimCall& call, const NodeSet& open, const Capacity& unheld);
 
     const Trust& trust() const { return trust_; }
     const Confirmation& confirmed() const { return confirmed_; }
     /// Changes whenever `sync` delivers a confirmation, even the same one again.
     const std::string& delivery() const { return delivery_; }
-    const std::string& path() const { return path_; }
 
     /// Writes a change. A failure that matters becomes a finding.
     void save(Findings& findings) const;

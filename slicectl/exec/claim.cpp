@@ -47,7 +47,7 @@ bool belongs_to(const Traces& process, const Claim& claim) {
         return process.limits.find(fmt::format(" {} ", mark_of(claim.holder))) != std::string::npos ||
                has_variable(claim_variable, tag);
     }
-    // Release 1.0 left no mark, so its rule holds for its claims.
+    // Without a mark, a process is known by its CPUs and its variable.
     return process.cpus && (*process.cpus - claim.grant.cores).empty() &&
            (!process.environment || has_variable("EXCLUSIVE_CPUS", claim.grant.cpus.commas()));
 }

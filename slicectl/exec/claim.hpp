@@ -11,7 +11,7 @@ struct Claim {
     std::string pool;
     std::string program;
     Grant grant;
-    bool marked = true;  ///< Its processes carry its mark. Those of release 1.0 do not.
+    bool marked = true;  ///< Its processes carry its mark. Stored claims may lack one.
 };
 
 std::string claim_text(const Claim& claim);

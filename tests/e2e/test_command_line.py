@@ -1,9 +1,9 @@
-"""The probe's options, settings and state file."""
+"""The probe's options and settings."""
 
 import os
 
 from support.oned import Report
-from support.project import PROBE, SLICE, XEON, Case, recorded, write
+from support.project import PROBE, XEON, Case, recorded, run, write
 
 
 class CommandLine(Case):
@@ -66,31 +66,14 @@ class Settings(Case):
             self.refused([PROBE, "--config", write(self.work / "conf", text)], part)
 
 
-class State(Case):
-    def setUp(self):
-        super().setUp()
-        self.root, self.state = self.unpacked(recorded("v2-four-slices")), self.work / "state"
+class Retired(Case):
+    def test_a_script_that_passes_a_retired_option_gets_no_report_and_is_told_what_to_use(self):
+        for words in (["--state", self.work / "state"], ["--hold=900"], ["--part", "first"]):
+            self.refused([PROBE, "--root", XEON, *words], words[0].split("=")[0], "slicectl install")
 
-    def report(self, cpus, *words):
-        write(self.root / SLICE[1:] / "cpuset.cpus.effective", cpus)
-        return Report(self.output(PROBE, "--root", self.root, "--state", self.state, *words))
-
-    def test_a_node_that_was_wholly_reserved_gets_its_cpus_first_and_its_memory_later(self):
-        self.assertEqual(self.report("1,9").totals()[1], 0)
-        grown = self.report("1,9,5,13")
-        self.assertEqual((grown.offered(1), grown.totals()[1]), ({5, 13}, 0))
-        self.assertEqual(self.report("1,9,5,13").totals()[1], 0)
-        self.assertGreater(self.report("1,9,5,13", "--hold", "0").totals()[1], 0)
-
-    def test_a_link_in_its_place_is_replaced_and_not_followed(self):
-        victim = write(self.work / "victim", "node 0 reserved\n")
-        self.state.symlink_to(victim)
-        self.assertGreater(self.report("1,9").totals()[0], 0)
-        self.assertEqual(victim.read_text(), "node 0 reserved\n")
-        self.assertFalse(self.state.is_symlink())
-
-    def test_a_damaged_file_is_harmless_and_an_unwritable_one_a_warning(self):
-        write(self.state, "\0garbage")
-        self.assertGreater(self.report("1,9,5,13").totals()[1], 0)
-        self.state = self.work / "absent/state"
-        self.assertIn("state-unwritable", self.report("1,9")["CGROUP_STATUS"])
+    def test_a_retired_key_changes_nothing_and_is_named(self):
+        file = write(self.work / "conf", "state = held\n[host other]\nhold = soon\n")
+        result = run(PROBE, "--root", XEON, "--config", file)
+        self.assertEqual((result.returncode, result.stdout), (0, self.output(PROBE, "--root", XEON)))
+        self.assertRegex(result.stderr, r"conf:1: state: retired.* abort oned.*slicectl install.*\n.*conf:3: hold: retired")
+        self.assertEqual(list(self.work.iterdir()), [file])

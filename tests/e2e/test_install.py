@@ -40,7 +40,7 @@ class Install(FrontEndCase):
         self.install()
         self.install()
         self.assertEqual(self.settings.read_text().count("\n[host "), 1)
-        report = Report(self.output(PROBE, "--config", self.settings, "--state", "", "--root", XEON, "--host", "xeon-4114-stock"))
+        report = Report(self.output(PROBE, "--config", self.settings, "--root", XEON, "--host", "xeon-4114-stock"))
         self.assertEqual(ids(report["ISOLCPUS"]), ids("2,22,11-13,30-33"))
 
     def test_nothing_is_installed_while_oned_does_not_answer(self):

@@ -66,7 +66,6 @@ class Real(RealCase):
                f"after {', '.join(f'{each:.0f}' for each in times)} s; growth took {growth:.0f} s")
 
     def test_no_abort_after_growth_while_sync_is_down(self):
-        write(self.cloud.settings, self.cloud.settings.read_text() + "hold = 1\n")
         host = self.host("down", cpus=NODE_0)
         self.cloud.stop_timer()
         for loses_state, cpus in ((False, "0-39"), (True, "0-38")):

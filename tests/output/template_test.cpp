@@ -5,9 +5,9 @@
 
 using namespace sliceprobe;
 
-TEST_CASE("the two parts of the system section") {
+TEST_CASE("the system section") {
     auto host = MadeUpHost({.nodes = 1}).cpuset("machine.slice", "0-2", "0").hugepages(0, mib * 2, 3, 1);
-    CHECK(as_template(host.capacity(), "ok", Part::first) == R"(TOTALCPU = "300"
+    CHECK(as_template(host.capacity(), "ok") == R"(TOTALCPU = "300"
 TOTALMEMORY = "4194304"
 ISOLCPUS = "3"
 CGROUP_SLICE = "machine.slice"
@@ -15,11 +15,9 @@ CGROUP_ALLOWED = "0-2"
 CGROUP_IGNORED = "3"
 CGROUP_MEMS = "0"
 CGROUP_STATUS = "ok"
+HUGEPAGE = [ NODE_ID = "0", SIZE = "2048", PAGES = "3", FREE = "1" ]
 CORE = [ NODE_ID = "0", ID = "0", CPUS = "0,2" ]
 CORE = [ NODE_ID = "0", ID = "1", CPUS = "1,3:-2" ]
-)");
-    CHECK(as_template(host.capacity(), "ok", Part::last) ==
-          R"(HUGEPAGE = [ NODE_ID = "0", SIZE = "2048", PAGES = "3", FREE = "1" ]
 MEMORY_NODE = [ NODE_ID = "0", TOTAL = "4194304", FREE = "3145728", USED = "1048576", DISTANCE = "0" ]
 )");
 }

@@ -44,7 +44,7 @@ TEST_CASE("settings read the same however they were saved") {
         CHECK(for_host(text, "other") == "slice=a.slice;");
     }
     CHECK(for_host("[host gpu–7]\nisolate = 2–3", "gpu-7") == "isolate=2-3;");
-    CHECK(for_host("root = /a#b\nstate = \"/c #d\"") == "root=/a#b;state=/c #d;");
+    CHECK(for_host("root = /a#b\nstarts = \"/c #d\"") == "root=/a#b;starts=/c #d;");
     CHECK(for_host("[host *]\nslice = a", "").empty());
     CHECK(for_host("host = kvm1\n[host kvm?]\nslice = a", "") == "host=kvm1;slice=a;");
 }
@@ -77,13 +77,13 @@ TEST_CASE("a pattern in another notation is refused, since it would match nothin
     for (const char* header : {"[host gpu-.*]", "[host ^gpu]", "[host gpu-[0-9]+]"})
         CHECK_REFUSED(by_hand(header), "regular expression");
     for (const char* pattern : {"gpu-[1-35-7]", "gpu-[!0-6]", "gpu-[[:digit:]]", "gpu\\-7", "gpu-[678]"})
-        CHECK(for_host(fmt::format("[host {}]\nhold = 1", pattern), "gpu-7") == "hold=1;");
+        CHECK(for_host(fmt::format("[host {}]\ninterval = 1", pattern), "gpu-7") == "interval=1;");
 }
 
 TEST_CASE("a fault closes only the hosts that it could concern") {
     const std::string all = "kvm1 gpu-7 gpu-8 gpu-12 host7 ";
     CHECK(closed_by("isolat = 1") == all);
-    CHECK(closed_by("[host gpu-7]\nisolat = 1\n[host kvm1]\nhold = 1") == "gpu-7 ");
+    CHECK(closed_by("[host gpu-7]\nisolat = 1\n[host kvm1]\ninterval = 1") == "gpu-7 ");
     CHECK(closed_by("[host gpu-?]\nno equals sign") == "gpu-7 gpu-8 ");
     for (const char* header : {"[host gpu-7", "host gpu-7]", "[gpu-7]", "[hosts gpu-7]", "[host:gpu-7]",
                                "[hots gpu-7]", "[host \"gpu-7]", "[host gpu-7] isolate = x"}) {

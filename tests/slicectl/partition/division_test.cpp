@@ -314,7 +314,7 @@ TEST_CASE("hosts that release 1.1 divided, or was killed on, boot and undo") {
             }
             FolderMachine machine(files);
             const Snapshot start = machine.snapshot();
-            const File changed = read_named_file(FIXTURES "/release-1.1/" + sample + ".txt", mebibyte);
+            const File changed = read_named_file(FIXTURES "/stored-9cdfdc6/" + sample + ".txt", mebibyte);
             for (std::string_view rest = changed.text; !rest.empty();) {
                 const auto header = take_line(rest);
                 const auto text = rest.substr(0, rest.find("==> /"));
