@@ -12,6 +12,10 @@
 namespace sliceprobe {
 namespace {
 
+constexpr std::array admit_options{
+    OptionSpec{"starts", "DIR", "for admit: count the VMs that were just admitted, and note this one there"},
+};
+
 // systemd makes the slice that a domain names when its first VM starts. Until then its parent decides.
 std::string slice_of(const Domain& domain, const Settings& settings, const FileSource& source) {
     if (!domain.partition) return settings.slice;
@@ -55,13 +59,11 @@ void refuse_to_guess(const AdmissionFacts& facts) {
                     printable(hidden->name)));
 }
 
-}  // namespace
-
-Outcome admit(const Settings& settings, const FileSource& source) {
+Outcome run_admit(const Settings& settings, const RunOptions& options, const FileSource& source) {
     const File xml = read_named_file("-", domain_xml_limit);
     const Domain domain = parse_domain(xml);
     // The notes are read before the VMs, so a VM that starts in between is in one or the other.
-    const auto starts = settings.starts.empty() ? std::nullopt : std::optional<Starts>(settings.starts);
+    const auto starts = options["starts"].empty() ? std::nullopt : std::optional<Starts>(options["starts"]);
     const auto starting = starts ? starts->read() : std::vector<Domain>{};
 
     // A slice below the VMs' own has to fit in that one too.
@@ -80,5 +82,10 @@ Outcome admit(const Settings& settings, const FileSource& source) {
     if (starts) starts->add(domain.name, xml);
     return {};
 }
+
+}  // namespace
+
+const Command admit_command{
+    "admit", "say whether the domain on standard input fits", "", admit_options, run_admit, false};
 
 }  // namespace sliceprobe

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 
+#include "base/run_options.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
 
@@ -17,19 +19,21 @@ struct Outcome {
 struct Command {
     const char* name;
     const char* summary;
-    const char* formats;  ///< Beside `one`, with spaces between them.
-    Outcome (*run)(const Settings& settings, const FileSource& source);
+    const char* formats;                  ///< Beside `text`, with spaces between them.
+    std::span<const OptionSpec> options;  ///< Its own.
+    Outcome (*run)(const Settings& settings, const RunOptions& options, const FileSource& source);
     bool recorded = true;  ///< `probe record` runs it, to keep what it reads.
 };
 
-/// The first is the report, which runs when no command is named.
-std::span<const Command> probe_commands();
+extern const Command report_command;
+extern const Command explain_command;
+extern const Command check_command;
+extern const Command vms_command;
+extern const Command admit_command;
+extern const Command record_command;
 
-Outcome report(const Settings& settings, const FileSource& source);
-Outcome explain(const Settings& settings, const FileSource& source);
-Outcome check(const Settings& settings, const FileSource& source);
-Outcome vms(const Settings& settings, const FileSource& source);
-Outcome admit(const Settings& settings, const FileSource& source);
-Outcome record(const Settings& settings, const FileSource& source);
+/// The first runs when no command is named.
+inline constexpr std::array probe_commands{&report_command, &explain_command, &check_command,
+                                           &vms_command,    &admit_command,   &record_command};
 
 }  // namespace sliceprobe

@@ -5,13 +5,19 @@
 #include "probe/survey.hpp"
 
 namespace sliceprobe {
+namespace {
 
-Outcome explain(const Settings& settings, const FileSource& source) {
+Outcome run_explain(const Settings& settings, const RunOptions& /*options*/, const FileSource& source) {
     const Facts facts = read_facts(settings, source);
     Findings findings = findings_of(facts);
     mark_ignored(findings, settings.ignore);
     return {explanation(facts, read_hardware(source, facts.host.topology), findings, settings.file,
                         Palette::for_standard_output())};
 }
+
+}  // namespace
+
+const Command explain_command{
+    "explain", "show the host and the arithmetic of each total", "", {}, run_explain};
 
 }  // namespace sliceprobe

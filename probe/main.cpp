@@ -13,12 +13,12 @@ Outcome run(const CommandLine& line, bool& for_nagios) {
     if (line.has("help")) return {help_text()};
     if (line.has("version")) return {version_line("probe")};
     const Command& command = command_of(line);
-    const Settings settings = settings_of(line, command);
-    for_nagios = settings.format == Format::nagios;
-    Outcome outcome = command.run(settings, *open_root(settings.root));
+    const auto [settings, options, retired] = configured_for(line, command);
+    for_nagios = options["format"] == "nagios";
+    Outcome outcome = command.run(settings, options, *open_root(settings.root));
     // Only the report reaches oned, and the hook takes whatever `admit` says for its reason.
-    if (command.run == report) {
-        for (const auto& each : settings.retired) complain("probe", "warning: " + each);
+    if (&command == &report_command) {
+        for (const auto& each : retired) complain("probe", "warning: " + each);
     }
     return outcome;
 }

@@ -5,45 +5,52 @@
 
 #include <algorithm>
 
-#include "parsers/settings/host_settings.hpp"
-#include "parsers/settings/settings_file.hpp"
+#include "parsers/settings/keys.hpp"
 
 namespace sliceprobe {
 namespace {
 
+constexpr OptionSpec config_option{"config", "FILE", "a settings file; the command line overrides it"};
+constexpr OptionSpec format_option{"format", "text|one|json|xml|prometheus|nagios",
+                                   "text is the default, and one is another name for it"};
+constexpr OptionSpec cores_option{"cores", "mark|filter",
+                                  "what to do with CPUs that are not pinnable (default mark)"};
+
 std::vector<OptionSpec> specs() {
-    std::vector<OptionSpec> all;
-    std::ranges::transform(setting_keys(), std::back_inserter(all), &Key::spec);
+    std::vector<OptionSpec> all{config_option};
+    std::ranges::transform(policy_keys(), std::back_inserter(all), &Key::spec);
+    all.insert(all.end(), {format_option, cores_option});
+    for (const Command* command : probe_commands)
+        all.insert(all.end(), command->options.begin(), command->options.end());
     return all;
 }
 
-bool lists(const char* words, std::string_view word) {
-    return std::ranges::count(typed_words(words), word) != 0;
-}
-
-Settings from_file(const CommandLine& line) {
+Configured from_file(const CommandLine& line) {
     if (const auto path = line.value("config")) return read_settings(*path, line.value("host").value_or(""));
-    return line.has("root") ? Settings{} : read_host_settings(line.value("host"));
+    return line.has("root") ? Configured{} : read_host_settings(line.value("host"));
 }
 
-// Settings serve every command, but an option typed for the wrong one is a mistake.
-void refuse_misplaced(const CommandLine& line, const Command& command, const Settings& settings) {
-    for (const auto& key : setting_keys()) {
-        if (!line.has(key.spec.name) || key.only_for == nullptr || lists(key.only_for, command.name))
-            continue;
-        throw Error(fmt::format("--{} is for 'probe {}'", key.spec.name,
-                                fmt::join(typed_words(key.only_for), "' and 'probe ")));
-    }
-    const bool one = settings.format == Format::one;
-    if (const auto format = line.value("format");
-        format && !one && !lists(command.formats, lower_case(*format))) {
-        throw Error(fmt::format("--format {} is not for 'probe {}'; see --help", *format, command.name));
-    }
+bool take_option(const CommandLine& line, const OptionSpec& spec, RunOptions& options) {
+    const auto text = line.value(spec.name);
+    if (text) options.set(spec, *text, {fmt::format("--{}", spec.name)});
+    return text.has_value();
 }
 
-bool prints(const Command& command, Format format) {
-    return std::ranges::any_of(typed_words(command.formats),
-                               [&](const std::string& name) { return parse_format(name, {}) == format; });
+// A file serves every command, but an option that is typed for the wrong one is a mistake.
+void take_options(const CommandLine& line, const Command& command, RunOptions& options) {
+    take_option(line, cores_option, options);
+    for (const Command* owner : probe_commands) {
+        for (const auto& spec : owner->options) {
+            if (take_option(line, spec, options) && owner != &command)
+                throw Error(fmt::format("--{} is for 'probe {}'", spec.name, owner->name));
+        }
+    }
+    const bool typed = take_option(line, format_option, options);
+    const std::string format = options["format"];
+    if (std::ranges::count(typed_words(command.formats), format) != 0) return;
+    if (typed && format != "text" && format != "one")
+        throw Error(fmt::format("--format {} is not for 'probe {}'; see --help", format, command.name));
+    options.set(format_option, "text", {});
 }
 
 }  // namespace
@@ -60,32 +67,30 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments) {
 
 const Command& command_of(const CommandLine& line) {
     line.refuse_words_after(1);
-    if (line.words().empty()) return probe_commands().front();
+    if (line.words().empty()) return *probe_commands.front();
     std::vector<std::string_view> names;
-    std::ranges::transform(probe_commands(), std::back_inserter(names), &Command::name);
-    return probe_commands()[position_among(line.words().front(), names, {"command"})];
+    std::ranges::transform(probe_commands, std::back_inserter(names), &Command::name);
+    return *probe_commands.at(position_among(line.words().front(), names, {"command"}));
 }
 
-Settings settings_of(const CommandLine& line, const Command& command) {
-    Settings settings = from_file(line);
-    for (const auto& key : setting_keys()) {
-        if (!line.has(key.spec.name) || key.set == nullptr) continue;
-        key.set(settings, fmt::to_string(fmt::join(line.values(key.spec.name), ",")),
+Configured configured_for(const CommandLine& line, const Command& command) {
+    Configured configured = from_file(line);
+    for (const auto& key : policy_keys()) {
+        if (!line.has(key.spec.name)) continue;
+        key.set(configured.settings, fmt::to_string(fmt::join(line.values(key.spec.name), ",")),
                 {fmt::format("--{}", key.spec.name)});
     }
-    refuse_misplaced(line, command, settings);
-    if (settings.offer) use_offer(settings.policy);
-    if (settings.format != Format::one && !prints(command, settings.format)) settings.format = Format::one;
-    return settings;
+    take_options(line, command, configured.options);
+    return configured;
 }
 
 std::string help_text() {
     std::string commands;
-    for (const auto& command : probe_commands()) {
-        commands += fmt::format("  {:<10}{}\n", command.name, command.summary);
-        if (*command.formats != '\0')
+    for (const Command* command : probe_commands) {
+        commands += fmt::format("  {:<10}{}\n", command->name, command->summary);
+        if (*command->formats != '\0')
             commands += fmt::format("{:12}also with --format {}\n", "",
-                                    fmt::join(typed_words(command.formats), ", "));
+                                    fmt::join(typed_words(command->formats), ", "));
     }
     return fmt::format(R"(Reports to OpenNebula exactly what VMs may use in a cgroup slice.
 

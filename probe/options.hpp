@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/command_line.hpp"
+#include "parsers/settings/host_settings.hpp"
 #include "probe/commands.hpp"
 
 namespace sliceprobe {
@@ -10,7 +11,7 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments);
 const Command& command_of(const CommandLine& line);
 
 /// The defaults, then the settings file, then the command line.
-Settings settings_of(const CommandLine& line, const Command& command);
+Configured configured_for(const CommandLine& line, const Command& command);
 
 std::string help_text();
 

@@ -6,28 +6,30 @@
 namespace sliceprobe {
 namespace {
 
-// With nothing that would write a file or wait for input.
-Reading reading_of(const Command& command, const Settings& settings, Section section) {
-    Settings quiet = settings;
-    quiet.section = section;
-    quiet.format = Format::one;
-    quiet.against.clear();
-    return [run = command.run, quiet](const FileSource& source, const CgroupPath& slice) {
-        Settings for_slice = quiet;
+constexpr std::array record_options{
+    OptionSpec{"names", nullptr, "for record: keep the names of the VMs"},
+};
+
+Reading reading_of(const Command& command, const Settings& settings, const RunOptions& options) {
+    return [run = command.run, settings, options](const FileSource& source, const CgroupPath& slice) {
+        Settings for_slice = settings;
         for_slice.slice = slice.name();
-        run(for_slice, source);
+        run(for_slice, options, source);
     };
+}
+
+Outcome run_record(const Settings& settings, const RunOptions& options, const FileSource& source) {
+    std::vector<Reading> readings{reading_of(report_command, settings, {{"section", "monitor"}})};
+    for (const Command* command : probe_commands) {
+        if (command->recorded) readings.push_back(reading_of(*command, settings, {}));
+    }
+    Recording recording = record_host(source, CgroupPath::from_name(settings.slice, {"--slice"}), readings);
+    return {as_json(options["names"] == "yes" ? recording : without_vm_names(std::move(recording)))};
 }
 
 }  // namespace
 
-Outcome record(const Settings& settings, const FileSource& source) {
-    std::vector<Reading> readings{reading_of(probe_commands().front(), settings, Section::monitor)};
-    for (const auto& command : probe_commands()) {
-        if (command.recorded) readings.push_back(reading_of(command, settings, Section::system));
-    }
-    Recording recording = record_host(source, CgroupPath::from_name(settings.slice, {"--slice"}), readings);
-    return {as_json(settings.names ? recording : without_vm_names(std::move(recording)))};
-}
+const Command record_command{
+    "record", "print a recording of the host, for --root", "json", record_options, run_record, false};
 
 }  // namespace sliceprobe

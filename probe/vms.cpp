@@ -6,8 +6,9 @@
 #include "probe/commands.hpp"
 
 namespace sliceprobe {
+namespace {
 
-Outcome vms(const Settings& settings, const FileSource& source) {
+Outcome run_vms(const Settings& settings, const RunOptions& options, const FileSource& source) {
     Facts facts{.policy = settings.policy};
     // Not the whole host: finding who holds its hugepages would read each VM a second time.
     source.settle([&] {
@@ -19,12 +20,16 @@ Outcome vms(const Settings& settings, const FileSource& source) {
     });
     facts.policy.headroom = {};
     facts.capacity = reconcile(facts.host, facts.policy);
-    if (settings.format == Format::prometheus) return {vms_as_prometheus(facts)};
+    if (options["format"] == "prometheus") return {vms_as_prometheus(facts)};
     Findings findings;
     vm_findings(facts, findings);
     mark_ignored(findings, settings.ignore);
-    return {settings.format == Format::json ? vms_as_json(facts, findings)
-                                            : vms_as_text(facts, findings, Palette::for_standard_output())};
+    return {options["format"] == "json" ? vms_as_json(facts, findings)
+                                        : vms_as_text(facts, findings, Palette::for_standard_output())};
 }
+
+}  // namespace
+
+const Command vms_command{"vms", "show the VMs as the kernel sees them", "json prometheus", {}, run_vms};
 
 }  // namespace sliceprobe

@@ -12,22 +12,26 @@ SettingsFile sound_file(const std::string& path) {
     return file;
 }
 
-}  // namespace
-
-Settings read_settings(const std::string& path, const std::string& host) {
-    return sound_file(path).for_host(host);
+Configured configured_by(const SettingsFile& file, const std::string& host) {
+    return {file.for_host(host), file.options_for(host), file.retired()};
 }
 
-Settings read_host_settings(const std::optional<std::string>& host) {
+}  // namespace
+
+Configured read_settings(const std::string& path, const std::string& host) {
+    return configured_by(sound_file(path), host);
+}
+
+Configured read_host_settings(const std::optional<std::string>& host) {
     if (struct stat status{}; ::lstat(host_settings_file, &status) != 0) return {};
     const SettingsFile file = sound_file(host_settings_file);
     // The file is about this host, even where it is a copy of the fleet's.
     utsname names{};
     if (host || file.sections().front().assignments.contains("host") || ::uname(&names) != 0)
-        return file.for_host(host.value_or(""));
-    Settings settings = file.for_host(names.nodename);
-    settings.host_is_guessed = true;
-    return settings;
+        return configured_by(file, host.value_or(""));
+    Configured configured = configured_by(file, names.nodename);
+    configured.settings.host_is_guessed = true;
+    return configured;
 }
 
 }  // namespace sliceprobe

@@ -9,11 +9,17 @@ namespace sliceprobe {
 
 constexpr const char* host_settings_file = "/etc/sliceprobe/sliceprobe.conf";
 
-/// What a command that is run by hand gets from a file. A mistake is refused whichever host it concerns, so
-/// that it shows on the first one tried.
-Settings read_settings(const std::string& path, const std::string& host);
+/// What a command that is run by hand gets from a settings file.
+struct Configured {
+    Settings settings;
+    RunOptions options;
+    std::vector<std::string> retired;  ///< What to say of the lines that no longer have an effect.
+};
+
+/// A mistake is refused whichever host it concerns, so that it shows on the first one tried.
+Configured read_settings(const std::string& path, const std::string& host);
 
 /// The same from this machine's own file, if it has one.
-Settings read_host_settings(const std::optional<std::string>& host);
+Configured read_host_settings(const std::optional<std::string>& host);
 
 }  // namespace sliceprobe

@@ -24,7 +24,7 @@ Headroom parse_headroom(Text text, At at) {
     return headroom;
 }
 
-constexpr std::array key_table{
+constexpr std::array policy_table{
     Key{{"slice", "NAME", "the VMs' slice or cgroup path (default machine.slice)"},
         [](Settings& s, Text text, At at) {
             CgroupPath::from_name(text, at);
@@ -37,13 +37,8 @@ constexpr std::array key_table{
                 s.root = text;
             },
         .is_path = true},
-    Key{{"config", "FILE", "a settings file; the command line overrides it"}, nullptr},
     Key{{"host", "NAME", "selects the [host NAME] sections of the settings"},
         [](Settings& s, Text text, At) { s.host = text; }},
-    Key{{"cores", "mark|filter", "what to do with CPUs that are not pinnable (default mark)"},
-        [](Settings& s, Text text, At at) {
-            s.policy.filter_cores = parse_choice<bool>(text, {{"mark", false}, {"filter", true}}, at);
-        }},
     Key{.spec = {"isolate", "LIST", "more CPUs to keep from pinning, such as 2,22-23"},
         .set = [](Settings& s, Text text, At at) { s.policy.isolate = typed_list<CpuSet>(text, at); },
         .check = [](Text text, At at) { check_typed_list(text, CpuSet::max_id, at); }},
@@ -61,44 +56,42 @@ constexpr std::array key_table{
          "report the offer, with this share for QEMU's own use; 0 reports all that is allowed"},
         [](Settings& s, Text text, At at) { s.policy.headroom = parse_headroom(text, at); }},
     Key{{"offer", nullptr, "report the offer, as the fleet does, unless headroom is 0"},
-        [](Settings& s, Text text, At at) { s.offer = parse_switch(text, at); }},
+        [](Settings& s, Text text, At at) {
+            if (parse_switch(text, at)) use_offer(s.policy);
+        }},
     Key{{"vm-overhead", "SIZE", "what one VM takes beyond its guest, in place of the estimate"},
         [](Settings& s, Text text, At at) { s.policy.overhead.given = parse_typed_size(text, at); }},
-    Key{{"overcommit", nullptr, "for admit: let guests add up to more memory than there is"},
-        [](Settings& s, Text text, At at) { s.overcommit = parse_switch(text, at); },
-        "admit"},
-    Key{.spec = {"starts", "DIR",
-                 "for admit: count the VMs that were just admitted, and note this one there"},
-        .set = [](Settings& s, Text text, At) { s.starts = text; },
-        .only_for = "admit",
-        .is_path = true},
-    Key{{"names", nullptr, "for record: keep the names of the VMs"},
-        [](Settings& s, Text text, At at) { s.names = parse_switch(text, at); },
-        "record"},
-
-    Key{{"section", "system|monitor", "capacity or use (default system)"},
-        [](Settings& s, Text text, At at) {
-            s.section =
-                parse_choice<Section>(text, {{"system", Section::system}, {"monitor", Section::monitor}}, at);
-        },
-        "report"},
-    Key{{"format", "one|json|xml|prometheus|nagios", "one, the default, is each command's plain text"},
-        [](Settings& s, Text text, At at) { s.format = parse_format(text, at); }},
+    Key{{"overcommit", nullptr, "let admit take guests that add up to more memory than there is"},
+        [](Settings& s, Text text, At at) { s.overcommit = parse_switch(text, at); }},
     Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
         [](Settings& s, Text text, At at) { s.interval = parse_seconds(text, 10, at); }},
-
-    Key{.spec = {"against", "FILE", "for check: 'onehost show -x' of this host, or -"},
-        .set = [](Settings& s, Text text, At) { s.against = text; },
-        .only_for = "check",
-        .is_path = true},
     Key{{"ignore", "NAME", "accept this finding; may be given several times", true},
         [](Settings& s, Text text, At at) { s.ignore = parse_finding_names(text, at); }},
 };
 
+// The commands in probe/ own these. A file may give them a default, which the fleet's reports never see.
+constexpr std::array option_table{
+    Key{{"format", "text|one|json|xml|prometheus|nagios"}},
+    Key{{"cores", "mark|filter"}},
+    Key{{"section", "system|monitor"}},
+    Key{.spec = {"against", "FILE"}, .is_path = true},
+    Key{.spec = {"starts", "DIR"}, .is_path = true},
+    Key{{"names"}},
+};
+
 }  // namespace
 
-std::span<const Key> setting_keys() {
-    return key_table;
+std::span<const Key> policy_keys() {
+    return policy_table;
+}
+
+const Key* find_key(std::string_view name) {
+    for (const auto keys : {policy_keys(), std::span<const Key>(option_table)}) {
+        for (const Key& key : keys) {
+            if (key.spec.name == name) return &key;
+        }
+    }
+    return nullptr;
 }
 
 std::string_view successor_of(std::string_view key) {
@@ -108,16 +101,6 @@ std::string_view successor_of(std::string_view key) {
     }
     return key == "part" ? "use 'slicectl install', whose shims merge the report with the stock probes' lines"
                          : "";
-}
-
-Format parse_format(std::string_view text, const Place& place) {
-    return parse_choice<Format>(text,
-                                {{"one", Format::one},
-                                 {"json", Format::json},
-                                 {"xml", Format::xml},
-                                 {"prometheus", Format::prometheus},
-                                 {"nagios", Format::nagios}},
-                                place);
 }
 
 }  // namespace sliceprobe

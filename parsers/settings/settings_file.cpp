@@ -30,10 +30,9 @@ SettingsFile::HostSection section_of(const DialectLine& line, const File& file) 
 SettingsFile::Assignment assignment_of(const DialectLine& line, const File& file) {
     if (!line.fault.empty()) throw Error(line.fault);
     const Place place = file.place(line.number, line.key);
-    const auto keys = setting_keys();
-    const auto key = std::ranges::find_if(keys, [&](const Key& k) { return k.spec.name == line.key; });
-    if (key == keys.end()) throw Error(place, "unknown key; the keys are the long options of 'probe --help'");
-    if (key->set == nullptr) throw Error(place, "one settings file cannot name another");
+    if (line.key == "config") throw Error(place, "one settings file cannot name another");
+    const Key* key = find_key(line.key);
+    if (key == nullptr) throw Error(place, "unknown key; the keys are the long options of 'probe --help'");
 
     std::string value = key->is_path ? line.verbatim : line.value;
     // The runner's working folder means nothing to an administrator.
@@ -42,11 +41,13 @@ SettingsFile::Assignment assignment_of(const DialectLine& line, const File& file
     }
     if (key->check != nullptr) {
         key->check(value, place);
+    } else if (key->set == nullptr) {
+        RunOptions().set(key->spec, value, place);
     } else {
         Settings trial;
         key->set(trial, value, place);
     }
-    return {&*key, std::move(value), line.number};
+    return {key, std::move(value), line.number};
 }
 
 void add_line(SettingsFile::HostSection& section, const DialectLine& line, const File& file) {
@@ -145,11 +146,20 @@ std::map<std::string_view, SettingsFile::Assignment> SettingsFile::lines_for(con
 }
 
 Settings SettingsFile::for_host(const std::string& host) const {
-    Settings settings{.file = path_, .retired = retired_};
-    for (const auto& [name, line] : lines_for(host))
-        line.key->set(settings, line.value, {path_, line.line, name});
+    Settings settings{.file = path_};
+    for (const auto& [name, line] : lines_for(host)) {
+        if (line.key->set != nullptr) line.key->set(settings, line.value, {path_, line.line, name});
+    }
     if (!host.empty()) settings.host = host;
     return settings;
+}
+
+RunOptions SettingsFile::options_for(const std::string& host) const {
+    RunOptions options;
+    for (const auto& [name, line] : lines_for(host)) {
+        if (line.key->set == nullptr) options.set(line.key->spec, line.value, {path_, line.line, name});
+    }
+    return options;
 }
 
 }  // namespace sliceprobe

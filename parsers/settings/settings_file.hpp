@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "base/run_options.hpp"
 #include "parsers/settings/keys.hpp"
 
 namespace sliceprobe {
@@ -49,6 +50,7 @@ public:
     /// Without a host, the file's own `host` key selects the sections.
     std::map<std::string_view, Assignment> lines_for(const std::string& host) const;
     Settings for_host(const std::string& host) const;
+    RunOptions options_for(const std::string& host) const;
 
 private:
     std::string path_;

@@ -18,15 +18,13 @@
 namespace sliceprobe {
 namespace {
 
-// Only a fault that concerns this host is an error, and no setting can spoil the report for oned.
+// Only a fault that concerns this host is an error.
 Settings fleet_settings(const ShimCall& call) {
     const SettingsFile file(read_if_present(call.remotes.settings(), settings_size_limit).value_or(File{}));
     const auto lines = file.lines_for(call.host_name);
     Settings settings = file.for_host(call.host_name);
     // Containers live at the cgroup root.
     if (call.driver == "lxc" && !lines.contains("slice")) settings.slice = "/";
-    settings.policy.filter_cores = false;
-    settings.format = Format::one;
     use_offer(settings.policy);
     for (const auto& figure : typed_words(read_hint(call, "offered")))
         settings.policy.offered_before.push_back({std::strtoull(figure.c_str(), nullptr, 10)});
@@ -116,9 +114,8 @@ std::string report_system(const ShimCall& call) {
 }
 
 std::string report_monitor(const ShimCall& call) {
-    Settings settings = fleet_settings(call);
-    settings.section = Section::monitor;
-    return report(settings, *open_root(settings.root)).text;
+    const Settings settings = fleet_settings(call);
+    return report_command.run(settings, {{"section", "monitor"}}, *open_root(settings.root)).text;
 }
 
 ReportState system_state(const ShimCall& call) {

@@ -44,7 +44,7 @@ void require_systemd_on_v2() {
 // A mistake in the probe's settings must not keep a host from being divided.
 Settings settings_of_host() {
     try {
-        return read_host_settings({});
+        return read_host_settings({}).settings;
     } catch (const Error&) {
         return {};
     }

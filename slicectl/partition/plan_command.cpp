@@ -23,7 +23,7 @@ constexpr std::array plan_options{
 
 DivisionOptions options_of(const CommandLine& line) {
     if (line.has("root")) return {};
-    const Settings settings = read_host_settings({});
+    const Settings settings = read_host_settings({}).settings;
     return {.policy = settings.policy, .overcommit = settings.overcommit, .program = BootProgram::running()};
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/clock.hpp"
+#include "base/run_options.hpp"
 #include "base/write.hpp"
 #include "model/findings/names.hpp"
 #include "output/fleet.hpp"
@@ -18,8 +19,9 @@
 namespace sliceprobe {
 namespace {
 
+constexpr OptionSpec status_format{"format", "text|json|prometheus|nagios", "text is the default"};
 constexpr std::array status_options{
-    OptionSpec{"format", "text|json|prometheus|nagios", "text is the default"},
+    status_format,
     OptionSpec{"ignore", "NAME", "accept this finding; may be given several times", true},
     OptionSpec{"stale", "SECONDS", "the age at which a report is stale (default 1500)"},
     remotes_option,
@@ -64,12 +66,9 @@ void apply_ignored(FleetStatus& status, const Remotes& remotes, const std::vecto
 }
 
 int run_status(const CommandLine& line, const std::vector<std::string>& /*command*/) {
-    const auto format = parse_choice<Format>(line.value("format").value_or("text"),
-                                             {{"text", Format::one},
-                                              {"json", Format::json},
-                                              {"prometheus", Format::prometheus},
-                                              {"nagios", Format::nagios}},
-                                             {"--format"});
+    RunOptions options;
+    options.set(status_format, line.value("format").value_or("text"), {"--format"});
+    const std::string format = options["format"];
     const auto ignored =
         parse_finding_names(fmt::to_string(fmt::join(line.values("ignore"), ",")), {"--ignore"});
     const std::chrono::seconds stale(
@@ -98,15 +97,15 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     require_a_report(status);
     apply_ignored(status, remotes, ignored);
 
-    if (format == Format::nagios) {
+    if (format == "nagios") {
         const auto result = as_nagios(fmt::format("{} hosts", status.hosts.size()), status.outline(),
                                       {{"hosts", status.hosts.size()}});
         print(result.line);
         return result.exit_status;
     }
-    if (format == Format::json) print(as_json(status));
-    if (format == Format::prometheus) print(as_prometheus(status));
-    if (format == Format::one) print(as_text(status, Palette::for_standard_output()));
+    if (format == "json") print(as_json(status));
+    if (format == "prometheus") print(as_prometheus(status));
+    if (format == "text") print(as_text(status, Palette::for_standard_output()));
     const bool on_a_host =
         std::ranges::any_of(status.hosts, [](const HostStatus& each) { return any_warning(each.findings); });
     return on_a_host || any_warning(status.front_end) ? 1 : 0;

@@ -1,6 +1,7 @@
 """The probe's options and settings."""
 
 import os
+import re
 
 from support.oned import Report
 from support.project import PROBE, XEON, Case, recorded, run, write
@@ -57,6 +58,17 @@ class Settings(Case):
         for words, cpus in [([], "39"), (["--host", "kvm1"], "39"), (["--host", "GPU-1"], "38"),
                             (["--host", "gpu-1", "--isolate", "37"], "37")]:
             self.assertEqual(self.isolated(text, *words), cpus)
+
+    def test_a_key_for_a_commands_own_option_is_its_default(self):
+        file = write(self.work / "conf", f"root = {XEON}\nFormat = JSON\nsection = monitor\n")
+        self.assertIn('"used_memory_kib"', self.output(PROBE, "--config", file))
+        for name in ("text", "one"):
+            self.assertRegex(self.output(PROBE, "--config", file, "--format", name), "^USEDMEMORY = ")
+        self.assertRegex(self.output(PROBE, "explain", "--config", file), "^Slice ")
+
+    def test_each_option_is_a_key(self):
+        for option in set(re.findall(r"^  --([a-z-]+)", self.output(PROBE, "--help"), re.M)) - {"version"}:
+            self.assertNotIn("unknown key", run(PROBE, "--root", XEON, "--config", write(self.work / "conf", f"{option} =")).stderr)
 
     def test_a_file_as_windows_saves_it_reads_as_the_clean_one(self):
         self.assertEqual(self.isolated('\ufeff; c\r\nSLICE="/"\r\n\r\n Isolate = 37 38, 39 # why\r\n'), "37,38,39")

@@ -48,15 +48,15 @@ void units(const std::string& text) {
 
 void recordings(const std::string& text) {
     const RecordingSource source(parse_recording({"recording", text}), "");
-    const auto text_of_report = report({}, source).text;
+    const auto text_of_report = report_command.run({}, {}, source).text;
     const Host host = read_host(source, "machine.slice");
     const Capacity capacity = reconcile(host, {});
     expect(capacity.memory <= host.topology.memory && (capacity.pinnable - capacity.allowed).empty());
-    explain({}, source);
-    check({}, source);
-    vms({}, source);
-    const RecordingSource again(parse_recording({"again", record({}, source).text}), "");
-    expect(report({}, again).text == text_of_report);
+    explain_command.run({}, {}, source);
+    check_command.run({}, {}, source);
+    vms_command.run({}, {}, source);
+    const RecordingSource again(parse_recording({"again", record_command.run({}, {}, source).text}), "");
+    expect(report_command.run({}, {}, again).text == text_of_report);
 }
 
 void hosts(const std::string& text) {

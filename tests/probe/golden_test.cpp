@@ -42,7 +42,7 @@ TEST_CASE("every fixture gives its expected report") {
         INFO(entry.path());
         const File expected =
             read_named_file(std::filesystem::path(entry).replace_extension(".report.txt"), mebibyte);
-        const auto got = report({.slice = slice_in(expected.text)}, *open_root(entry.path()));
+        const auto got = report_command.run({.slice = slice_in(expected.text)}, {}, *open_root(entry.path()));
         CHECK(lasting_lines(got.text) == lasting_lines(expected.text));
         ++hosts;
     }
@@ -50,7 +50,7 @@ TEST_CASE("every fixture gives its expected report") {
 }
 
 TEST_CASE("the Xeon's nodes have their MemFree free, since the limit leaves more") {
-    const auto text = report({}, *open_root(FIXTURES "/reconstructed/xeon-4114.json")).text;
+    const auto text = report_command.run({}, {}, *open_root(FIXTURES "/reconstructed/xeon-4114.json")).text;
     CHECK_HOLDS(text, R"(NODE_ID = "0", TOTAL = "166373912", FREE = "7297164")");
     CHECK_HOLDS(text, R"(NODE_ID = "1", TOTAL = "167772160", FREE = "26467428")");
 }

@@ -63,10 +63,10 @@ TEST_CASE(
         "bond0=0-1 bond0.7=0-1 br0=0-1 eth0=0 eth1=1 eth2=? dm-0=1 md0=1 nvme0n1=1 nvme0n1p1=1 nvme1n1=0 "
         "0000:01:00.0=0 0000:81:00.0=1 0000:82:00.0=1 0000:90:00.0=? ";
     CHECK(nodes_by_device(with_devices().source()) == expected);
-    const std::string text = record({}, with_devices().source()).text;
+    const std::string text = record_command.run({}, {}, with_devices().source()).text;
     CHECK((text.find("secret") == std::string::npos && text.find("0123456789ab") == std::string::npos));
     CHECK(nodes_by_device(RecordingSource(parse_recording({"again", text}), "")) == expected);
-    CHECK_HOLDS(explain({}, with_devices().source()).text,
+    CHECK_HOLDS(explain_command.run({}, {}, with_devices().source()).text,
                 "devices: bond0, bond0.7, br0, eth1; dm-0, md0, nvme0n1\n");
 }
 

@@ -58,17 +58,19 @@ TEST_CASE("QEMU's sizes") {
 TEST_CASE("a recording gives the same report without names or secrets, and has the names when asked") {
     const auto source = sound().vm({.charged = gib, .vcpus = {"2"}}).vm({.id = 8}).source();
     const Settings settings{.policy = {.headroom = {.automatic = true}}};
-    const std::string text = record({}, source).text;
+    const std::string text = record_command.run({}, {}, source).text;
     CHECK((text.find("one") == std::string::npos && text.find("hunter2") == std::string::npos));
     const RecordingSource again(parse_recording({"again", text}), "");
     CHECK(report(settings, again).text == report(settings, source).text);
     CHECK(vms_on(again).at(0).vcpus.at(0).cpus == CpuSet{2});
 
-    const std::string named = record({.names = true}, source).text;
+    const std::string named = record_command.run({}, {{"names", "yes"}}, source).text;
     CHECK(named.find("hunter2") == std::string::npos);
-    for (const Format format : {Format::one, Format::json, Format::prometheus}) {
-        const std::string shown = vms({.format = format}, source).text;
-        CHECK(vms({.format = format}, RecordingSource(parse_recording({"named", named}), "")).text == shown);
+    for (const char* format : {"text", "json", "prometheus"}) {
+        const std::string shown = vms_command.run({}, {{"format", format}}, source).text;
+        CHECK(
+            vms_command.run({}, {{"format", format}}, RecordingSource(parse_recording({"named", named}), ""))
+                .text == shown);
         CHECK(shown.find("hunter2") == std::string::npos);
     }
 }
