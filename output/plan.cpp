@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "model/findings/finding.hpp"
+#include "model/findings/check.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/findings/slice.hpp"
 #include "output/core_map.hpp"
 #include "output/explanation.hpp"
 #include "output/json.hpp"
@@ -89,7 +88,7 @@ std::string as_json(const Plan& plan, const std::vector<std::string>& changes, c
         {"settings", Json::array()},
         {"proposed_layout", proposal.empty() ? Json() : Json(proposal)},
         {"report", Json::parse(as_json(plan.after.capacity,
-                                       status_of(slice_findings(plan.after.host, plan.after.capacity))))}});
+                                       status_of(report_findings(plan.after.host, plan.after.capacity))))}});
 }
 
 }  // namespace sliceprobe

@@ -3,6 +3,7 @@
 #include "base/trouble.hpp"
 #include "base/version.hpp"
 #include "base/write.hpp"
+#include "model/findings/table.hpp"
 #include "probe/options.hpp"
 #include "probe/shim/call.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 Outcome run(const CommandLine& line, bool& for_nagios) {
     if (line.has("help")) return {help_text()};
     if (line.has("version")) return {version_line("probe")};
+    if (line.has("list-findings")) return {list_of_findings()};
     const Command& command = command_of(line);
     const auto [settings, options, retired] = configured_for(line, command);
     for_nagios = options["format"] == "nagios";

@@ -11,6 +11,7 @@ namespace sliceprobe {
 namespace {
 
 constexpr OptionSpec config_option{"config", "FILE", "a settings file; the command line overrides it"};
+constexpr OptionSpec list_option{"list-findings", nullptr, "list the names that --ignore takes"};
 constexpr OptionSpec format_option{"format", "text|one|json|xml|prometheus|nagios",
                                    "text is the default, and one is another name for it"};
 constexpr OptionSpec cores_option{"cores", "mark|filter",
@@ -19,7 +20,7 @@ constexpr OptionSpec cores_option{"cores", "mark|filter",
 std::vector<OptionSpec> specs() {
     std::vector<OptionSpec> all{config_option};
     std::ranges::transform(policy_keys(), std::back_inserter(all), &Key::spec);
-    all.insert(all.end(), {format_option, cores_option});
+    all.insert(all.end(), {list_option, format_option, cores_option});
     for (const Command* command : probe_commands)
         all.insert(all.end(), command->options.begin(), command->options.end());
     return all;

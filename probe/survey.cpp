@@ -1,5 +1,6 @@
 #include "probe/survey.hpp"
 
+#include "model/findings/check.hpp"
 #include "model/findings/slice.hpp"
 #include "parsers/host.hpp"
 
@@ -8,7 +9,7 @@ namespace sliceprobe {
 Survey survey_of(Host host, const Settings& settings) {
     Survey survey{.host = std::move(host)};
     survey.capacity = reconcile(survey.host, settings.policy);
-    survey.findings = slice_findings(survey.host, survey.capacity);
+    survey.findings = report_findings(survey.host, survey.capacity);
     mark_ignored(survey.findings, settings.ignore);
     return survey;
 }

@@ -1,4 +1,5 @@
 #include "output/vms.hpp"
+#include "model/findings/check.hpp"
 #include "parsers/cgroup/slice.hpp"
 #include "parsers/host.hpp"
 #include "parsers/kernel/topology.hpp"
@@ -21,8 +22,7 @@ Outcome run_vms(const Settings& settings, const RunOptions& options, const FileS
     facts.policy.headroom = {};
     facts.capacity = reconcile(facts.host, facts.policy);
     if (options["format"] == "prometheus") return {vms_as_prometheus(facts)};
-    Findings findings;
-    vm_findings(facts, findings);
+    Findings findings = vm_findings(facts);
     mark_ignored(findings, settings.ignore);
     return {options["format"] == "json" ? vms_as_json(facts, findings)
                                         : vms_as_text(facts, findings, Palette::for_standard_output())};

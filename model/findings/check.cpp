@@ -1,17 +1,38 @@
 #include "model/findings/check.hpp"
 
-#include <array>
-
-#include "model/findings/remedies.hpp"
+#include "model/findings/oned.hpp"
 #include "model/findings/slice.hpp"
+#include "model/findings/solver.hpp"
+#include "model/findings/table.hpp"
 
 namespace sliceprobe {
+namespace {
+
+auto rules_for(const Host& host) {
+    return [has_vms = is_for_vms(host)](const Rule& rule) { return has_vms || !rule.is(for_vms); };
+}
+
+}  // namespace
+
+Findings report_findings(const Host& host, const Capacity& capacity) {
+    Findings found;
+    run_rules<OnReport>(found, rules_for(host), host, capacity);
+    return found;
+}
+
+Findings vm_findings(const Facts& facts) {
+    Findings found;
+    run_rules<OnHost>(
+        found, [&](const Rule& rule) { return rule.is(of_vms) && rules_for(facts.host)(rule); }, facts);
+    return found;
+}
 
 Findings findings_of(const Facts& facts) {
-    constexpr std::array families{cpu_findings, memory_findings,    kill_findings, settings_findings,
-                                  vm_findings,  host_work_findings, oned_findings};
-    Findings found = slice_findings(facts.host, facts.capacity);
-    for (const auto family : families) family(facts, found);
+    Findings found = report_findings(facts.host, facts.capacity);
+    run_rules<OnHost>(found, rules_for(facts.host), facts);
+    if (!compares_with_oned(facts)) return found;
+    run_rules<OnGrant>(found, every_rule, *facts.oned, granted_by_host(facts));
+    run_rules<OnBooks>(found, every_rule, *facts.oned);
     return found;
 }
 

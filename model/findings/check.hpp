@@ -4,6 +4,12 @@
 
 namespace sliceprobe {
 
+/// The findings that need no more reading than the report does. `CGROUP_STATUS` is made of them.
+Findings report_findings(const Host& host, const Capacity& capacity);
+
+/// Those that `probe vms` shows.
+Findings vm_findings(const Facts& facts);
+
 /// Every rule's findings, with no remedy for a setting.
 Findings findings_of(const Facts& facts);
 

@@ -28,13 +28,4 @@ struct Facts {
     CpuSet unbalanced_cpus() const;
 };
 
-// One family of rules each. They name no remedy that changes a setting: see remedies.hpp.
-void cpu_findings(const Facts& facts, Findings& found);
-void memory_findings(const Facts& facts, Findings& found);
-void kill_findings(const Facts& facts, Findings& found);
-void settings_findings(const Facts& facts, Findings& found);
-void vm_findings(const Facts& facts, Findings& found);
-void host_work_findings(const Facts& facts, Findings& found);
-void oned_findings(const Facts& facts, Findings& found);
-
 }  // namespace sliceprobe

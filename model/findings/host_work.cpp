@@ -2,10 +2,9 @@
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
 
-namespace sliceprobe {
-namespace {
+namespace sliceprobe::rules {
 
-void pinned_thread(const Facts& facts, Findings& found) {
+void pinned_thread(const Facts& facts, Found& found) {
     std::vector<std::string> cases;
     for (const auto& thread : facts.around.threads) {
         const CpuSet shared = thread.cpus & facts.capacity.pinnable;
@@ -14,16 +13,14 @@ void pinned_thread(const Facts& facts, Findings& found) {
             fmt::format("{} (thread {}) is pinned to CPU {}", thread.name, thread.id, shared.ranges()));
     }
     if (cases.empty()) return;
-    found.push_back(
-        {.name = "pinned-thread",
-         .evidence = first_few(cases, "; "),
-         .consequence = "It takes time from a vCPU that is pinned there, and all of it if it polls.",
-         .choices = {"Pin it to a CPU outside the VMs' slice, in its own configuration.",
-                     "Take its core out of the slice, or list it under 'isolate'."}});
+    found.add({.evidence = first_few(cases, "; "),
+               .consequence = "It takes time from a vCPU that is pinned there, and all of it if it polls.",
+               .choices = {"Pin it to a CPU outside the VMs' slice, in its own configuration.",
+                           "Take its core out of the slice, or list it under 'isolate'."}});
 }
 
 // Where VMs have every CPU, an interrupt has nowhere else to go.
-void interrupts_on_vm_cpus(const Facts& facts, Findings& found) {
+void interrupts_on_vm_cpus(const Facts& facts, Found& found) {
     if (facts.capacity.ignored.empty() || (facts.host.applied && !facts.host.applied->steers_interrupts))
         return;
     std::vector<std::string> cases;
@@ -34,26 +31,16 @@ void interrupts_on_vm_cpus(const Facts& facts, Findings& found) {
                 fmt::format("{} (IRQ {}) on CPU {}", interrupt.name, interrupt.number, shared.ranges()));
     }
     if (cases.empty()) return;
-    found.push_back({.name = "interrupts-on-vm-cpus",
-                     .severity = Severity::note,
-                     .evidence = first_few(cases),
-                     .consequence = "Each interrupt stops the vCPU that runs there.",
-                     .choices = {"'slicectl apply' steers interrupts to the host's CPUs.",
-                                 "Leave them where VM traffic needs more CPUs than the host has."}});
+    found.add({.evidence = first_few(cases),
+               .consequence = "Each interrupt stops the vCPU that runs there.",
+               .choices = {"'slicectl apply' steers interrupts to the host's CPUs.",
+                           "Leave them where VM traffic needs more CPUs than the host has."}});
 }
 
-void unread(const Facts& facts, Findings& found) {
+void unread(const Facts& facts, Found& found) {
     if (!facts.around.processes_hidden) return;
-    found.push_back(
-        {"unread", Severity::note, "other users' processes are hidden from this user",
-         "Pinned threads and the sizes of guests were not checked. Run this as root to check them."});
+    found.add({"other users' processes are hidden from this user",
+               "Pinned threads and the sizes of guests were not checked. Run this as root to check them."});
 }
 
-}  // namespace
-
-void host_work_findings(const Facts& facts, Findings& found) {
-    if (!is_for_vms(facts.host)) return;
-    for (const auto rule : {pinned_thread, interrupts_on_vm_cpus, unread}) rule(facts, found);
-}
-
-}  // namespace sliceprobe
+}  // namespace sliceprobe::rules

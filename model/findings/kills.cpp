@@ -34,10 +34,11 @@ std::string victims_in(const Facts& facts) {
     return victims.empty() ? "" : "; the kernel killed " + first_few(victims, ", ", 4);
 }
 
-Finding with_kills(Finding finding, const Group& group, const OomCounters& counters, const char* at_limit) {
-    finding.evidence = fmt::format("oom_kill is {} in {}", counters.kills.value, counters.kills.file);
-    finding.consequence = at_limit;
-    finding.subject = group.path.text();
+Finding kills_in(const Group& group, const OomCounters& counters, const char* at_limit) {
+    Finding finding{
+        .evidence = fmt::format("oom_kill is {} in {}", counters.kills.value, counters.kills.file),
+        .consequence = at_limit,
+        .subject = group.path.text()};
     if (counters.times_at_limit != 0) return finding;
     if (counters.times_at_limits_below != 0) {
         finding.evidence += ", and a limit below the slice was reached, but never its own";
@@ -54,22 +55,27 @@ Finding with_kills(Finding finding, const Group& group, const OomCounters& count
 
 }  // namespace
 
-void kill_findings(const Facts& facts, Findings& found) {
-    if (const Group* own = facts.own_group(); own != nullptr && own->oom && own->oom->kills.value != 0) {
-        found.push_back(
-            with_kills({.name = "oom-kills"}, *own, *own->oom,
-                       is_for_vms(facts.host)
-                           ? "The slice has been at its limit. QEMU needs memory beyond its guest's, for "
-                             "which the offer leaves room and the hook checks."
-                           : "The kernel has killed processes at the slice's limit."));
-        found.back().evidence += victims_in(facts);
-    }
+namespace rules {
+
+void oom_kills(const Facts& facts, Found& found) {
+    const Group* own = facts.own_group();
+    if (own == nullptr || !own->oom || own->oom->kills.value == 0) return;
+    Finding finding = kills_in(
+        *own, *own->oom,
+        is_for_vms(facts.host) ? "The slice has been at its limit. QEMU needs memory beyond its guest's, for "
+                                 "which the offer leaves room and the hook checks."
+                               : "The kernel has killed processes at the slice's limit.");
+    finding.evidence += victims_in(facts);
+    found.add(std::move(finding));
+}
+
+void oom_kills_elsewhere(const Facts& facts, Found& found) {
     for (const auto& other : facts.around.neighbours) {
         if (!other.oom || other.oom->kills.value == 0) continue;
-        found.push_back(
-            with_kills({.name = "oom-kills-elsewhere"}, other, *other.oom,
-                       "The kernel has killed processes at that slice's limit, which may be too low."));
+        found.add(kills_in(other, *other.oom,
+                           "The kernel has killed processes at that slice's limit, which may be too low."));
     }
 }
 
+}  // namespace rules
 }  // namespace sliceprobe

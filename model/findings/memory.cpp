@@ -1,28 +1,24 @@
 #include "model/findings/budget.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/findings/slice.hpp"
 
-namespace sliceprobe {
-namespace {
+namespace sliceprobe::rules {
 
-void limits_overcommitted(const Facts& facts, Findings& found) {
+void limits_overcommitted(const Facts& facts, Found& found) {
     const Topology& topology = facts.host.topology;
     const Bytes reserve = kernel_reserve(topology);
     const char* consequence =
         "The host can run out of memory, and kill a VM, while every slice is within its limit.";
     if (const Budget budget = budget_of(facts); budget.sum + reserve > topology.memory) {
-        found.push_back({.name = "limits-overcommitted",
-                         .evidence = fmt::format("{} = {}, but the host has {}, and its kernel needs {}",
-                                                 first_few(budget.terms, " + "), human(budget.sum),
-                                                 human(topology.memory), human(reserve)),
-                         .consequence = consequence,
-                         .choices = {"Lower a limit, or shrink the hugepage pools.",
-                                     "Move VMs away first if they need what they have."}});
+        found.add({.evidence = fmt::format("{} = {}, but the host has {}, and its kernel needs {}",
+                                           first_few(budget.terms, " + "), human(budget.sum),
+                                           human(topology.memory), human(reserve)),
+                   .consequence = consequence,
+                   .choices = {"Lower a limit, or shrink the hugepage pools.",
+                               "Move VMs away first if they need what they have."}});
     }
     if (facts.around.available && *facts.around.available < reserve) {
-        found.push_back(
-            {.name = "limits-overcommitted",
-             .evidence = fmt::format("the host has {} available, and its kernel needs {}",
+        found.add(
+            {.evidence = fmt::format("the host has {} available, and its kernel needs {}",
                                      human(*facts.around.available), human(reserve)),
              .consequence = consequence,
              .choices = {"Find what holds the memory with systemd-cgtop -m, and give its slice a limit.",
@@ -31,8 +27,7 @@ void limits_overcommitted(const Facts& facts, Findings& found) {
     }
 }
 
-void no_room_for_qemu(const Facts& facts, Findings& found) {
-    if (!is_for_vms(facts.host)) return;
+void no_room_for_qemu(const Facts& facts, Found& found) {
     const Room room = room_of(facts.host);
     const auto& hard = facts.host.slice.memory_max;
     const Bytes promised = promised_memory(facts);
@@ -54,15 +49,14 @@ void no_room_for_qemu(const Facts& facts, Findings& found) {
     } else {
         return;
     }
-    found.push_back(
-        {.name = "no-room-for-qemu",
-         .evidence = std::move(evidence),
+    found.add(
+        {.evidence = std::move(evidence),
          .consequence = "Once the guests touch all their memory, the kernel kills one of them.",
          .choices = {"Move a VM away.",
                      "If memory is overcommitted on purpose, accept this with --ignore no-room-for-qemu."}});
 }
 
-void vm_limit_too_low(const Facts& facts, Findings& found) {
+void vm_limit_too_low(const Facts& facts, Found& found) {
     const bool charged = facts.host.slice.hugepages_charged;
     std::vector<std::string> cases;
     for (const auto& vm : facts.around.vms) {
@@ -73,14 +67,12 @@ void vm_limit_too_low(const Facts& facts, Findings& found) {
                                         human(needed), human(*vm.own_limit)));
     }
     if (cases.empty()) return;
-    found.push_back({.name = "vm-limit-too-low",
-                     .evidence = first_few(cases, "; "),
-                     .consequence = "Once that guest touches all its memory, the kernel kills it.",
-                     .choices = {"Raise the hard_limit in its <memtune>, or take it out."}});
+    found.add({.evidence = first_few(cases, "; "),
+               .consequence = "Once that guest touches all its memory, the kernel kills it.",
+               .choices = {"Raise the hard_limit in its <memtune>, or take it out."}});
 }
 
-void node_overbooked(const Facts& facts, Findings& found) {
-    if (!is_for_vms(facts.host)) return;
+void node_overbooked(const Facts& facts, Found& found) {
     const Room room = room_of(facts.host);
     Occupancy occupancy =
         occupancy_of(facts.host.vms, room, facts.policy.overhead, facts.host.slice.hugepages_charged);
@@ -89,16 +81,16 @@ void node_overbooked(const Facts& facts, Findings& found) {
         // The kernel fills a node with unbound VMs to the brim, which harms only a guest that has yet to
         // grow.
         const bool may_grow = std::ranges::any_of(facts.host.vms, [&](const Vm& vm) {
-            return set.sizes.contains(vm.name) && vm.held() < vm.chargeable_guest(facts.host.slice.hugepages_charged);
+            return set.sizes.contains(vm.name) &&
+                   vm.held() < vm.chargeable_guest(facts.host.slice.hugepages_charged);
         });
         const bool crowded = may_grow && set.bound + set.unbound > there;
         if (set.bound <= there && !crowded) continue;
         std::vector<std::string> names;
         names.reserve(set.sizes.size());
         for (const auto& entry : set.sizes) names.push_back(entry.first);
-        found.push_back(
-            {.name = "node-overbooked",
-             .evidence = fmt::format("{} with QEMU's own are bound to node {} ({}), {}which has {} for VMs",
+        found.add(
+            {.evidence = fmt::format("{} with QEMU's own are bound to node {} ({}), {}which has {} for VMs",
                                      human(set.bound), set.nodes.ranges(), first_few(names),
                                      set.unbound == Bytes{}
                                          ? ""
@@ -113,40 +105,27 @@ void node_overbooked(const Facts& facts, Findings& found) {
     }
 }
 
-void hook_not_in_force(const Facts& facts, Findings& found) {
+void hook_not_in_force(const Facts& facts, Found& found) {
     const Hook& hook = facts.host.hook;
     const char* consequence = "A VM that does not fit is started, and the kernel may then kill another.";
     if (hook.state == Hook::State::waiting) {
-        found.push_back({"hook-not-in-force", Severity::warning,
-                         fmt::format("{} has not looked for hooks since ours was installed", hook.daemon),
-                         consequence,
-                         fmt::format("systemctl reload {} && rm -f {}", hook.daemon, Hook::note)});
+        found.add({fmt::format("{} has not looked for hooks since ours was installed", hook.daemon),
+                   consequence, fmt::format("systemctl reload {} && rm -f {}", hook.daemon, Hook::note)});
     }
     if (hook.state == Hook::State::unsettled) {
-        found.push_back({.name = "hook-not-in-force",
-                         .evidence = "the hook's settings, /etc/sliceprobe/sliceprobe.conf, have a mistake",
-                         .consequence = consequence,
-                         .choices = {"Run 'probe' without options to see it."}});
+        found.add({.evidence = "the hook's settings, /etc/sliceprobe/sliceprobe.conf, have a mistake",
+                   .consequence = consequence,
+                   .choices = {"Run 'probe' without options to see it."}});
     }
 }
 
-void no_headroom(const Facts& facts, Findings& found) {
-    if (facts.policy.headroom.is_set() || !is_for_vms(facts.host)) return;
-    found.push_back(
-        {.name = "no-headroom",
-         .severity = Severity::note,
-         .evidence = "all that the kernel allows is offered to guests",
+void no_headroom(const Facts& facts, Found& found) {
+    if (facts.policy.headroom.is_set()) return;
+    found.add(
+        {.evidence = "all that the kernel allows is offered to guests",
          .consequence =
              "QEMU, the kernel and the other slices need memory too, so a VM can be killed on a full host.",
          .choices = {"Take 'headroom = 0' out of the settings."}});
 }
 
-}  // namespace
-
-void memory_findings(const Facts& facts, Findings& found) {
-    for (const auto rule : {limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked,
-                            no_headroom, hook_not_in_force})
-        rule(facts, found);
-}
-
-}  // namespace sliceprobe
+}  // namespace sliceprobe::rules

@@ -1,7 +1,6 @@
-#include "model/findings/proposals.hpp"
-
 #include "model/findings/budget.hpp"
 #include "model/findings/slice.hpp"
+#include "model/findings/table.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -21,12 +20,35 @@ const Group* subject_of(const Finding& finding, const Facts& facts) {
     return nullptr;
 }
 
-Proposals for_lost_cpus(const Finding& finding, const Facts& facts) {
+Proposals change_nodes(const Finding& finding, const Facts& facts, bool widens) {
+    if (finding.severity == Severity::note) return {};
+    const NodeSet with_cpus = nodes_of(facts.host.topology, facts.capacity.allowed);
+    NodeSet nodes;
+    for (const auto& node : facts.host.topology.nodes) {
+        const bool has = facts.capacity.mems.contains(node.id);
+        const bool fits = with_cpus.contains(node.id) && node.memory > Bytes{};
+        if (widens ? has || fits : has && (fits || node.cores.empty())) nodes.insert(node.id);
+    }
+    const Adjustment mems{facts.host.slice.mems_knob, nodes.ranges()};
+    Capacity narrowed{.mems = nodes};
+    return {
+        {mems},
+        {mems,
+         {facts.host.slice.memory_knob, std::to_string(std::min(ordinary_memory(facts.host, narrowed),
+                                                                budget_of(facts).room(facts.host.topology))
+                                                           .count)}}};
+}
+
+}  // namespace
+
+namespace rules {
+
+Proposals take_lost_cpus(const Finding& finding, const Facts& facts) {
     if (finding.severity == Severity::note) return {};
     return {{allow(facts, facts.capacity.allowed | facts.lost_cpus())}};
 }
 
-Proposals for_split_core(const Finding& /*finding*/, const Facts& facts) {
+Proposals mend_split_core(const Finding& /*finding*/, const Facts& facts) {
     const CpuSet& allowed = facts.capacity.allowed;
     const CpuSet split = split_cores(facts.host.topology, allowed);
     Proposal hand_over{allow(facts, allowed - split)};
@@ -40,7 +62,7 @@ Proposals for_split_core(const Finding& /*finding*/, const Facts& facts) {
     return {{allow(facts, allowed | split)}, hand_over};
 }
 
-Proposals for_shared_cpus(const Finding& finding, const Facts& facts) {
+Proposals part_shared_cpus(const Finding& finding, const Facts& facts) {
     const Group* other = subject_of(finding, facts);
     if (other == nullptr || facts.holds_vms(*other)) return {};
     Proposals proposals;
@@ -56,35 +78,23 @@ Proposals for_shared_cpus(const Finding& finding, const Facts& facts) {
     return proposals;
 }
 
-Proposals for_unbalanced_cpus(const Finding& /*finding*/, const Facts& facts) {
+Proposals drop_isolated_cpus(const Finding& /*finding*/, const Facts& facts) {
     return {{allow(facts, facts.capacity.allowed - facts.around.isolated)}};
 }
 
-Proposals for_invalid_partition(const Finding& finding, const Facts& facts) {
+Proposals make_member(const Finding& finding, const Facts& facts) {
     return {{{Knob{.file = subject_of(finding, facts)->partition->file}, "member"}}};
 }
 
-Proposals for_nodes(const Finding& finding, const Facts& facts) {
-    if (finding.severity == Severity::note) return {};
-    const NodeSet with_cpus = nodes_of(facts.host.topology, facts.capacity.allowed);
-    NodeSet nodes;
-    for (const auto& node : facts.host.topology.nodes) {
-        const bool has = facts.capacity.mems.contains(node.id);
-        const bool fits = with_cpus.contains(node.id) && node.memory > Bytes{};
-        if (finding.name == "cpus-without-memory" ? has || fits : has && (fits || node.cores.empty()))
-            nodes.insert(node.id);
-    }
-    const Adjustment mems{facts.host.slice.mems_knob, nodes.ranges()};
-    Capacity narrowed{.mems = nodes};
-    return {
-        {mems},
-        {mems,
-         {facts.host.slice.memory_knob, std::to_string(std::min(ordinary_memory(facts.host, narrowed),
-                                                                budget_of(facts).room(facts.host.topology))
-                                                           .count)}}};
+Proposals allow_nodes_with_cpus(const Finding& finding, const Facts& facts) {
+    return change_nodes(finding, facts, true);
 }
 
-Proposals for_limit(const Finding& /*finding*/, const Facts& facts) {
+Proposals drop_nodes_without_cpus(const Finding& finding, const Facts& facts) {
+    return change_nodes(finding, facts, false);
+}
+
+Proposals lower_limit(const Finding& /*finding*/, const Facts& facts) {
     const Budget budget = budget_of(facts);
     if (budget.ours == nullptr || !facts.host.slice.memory_max) return {};
     const Bytes fitting =
@@ -92,40 +102,21 @@ Proposals for_limit(const Finding& /*finding*/, const Facts& facts) {
     return {{{budget.ours->memory_knob, std::to_string(fitting.count)}}};
 }
 
-Proposals for_hugepages_stranded(const Finding& /*finding*/, const Facts& facts) {
+Proposals raise_limit_to_pools(const Finding& /*finding*/, const Facts& facts) {
     if (facts.capacity.offer) return {};
     return {{{facts.capacity.limit->knob, std::to_string(facts.capacity.offered_pools().count)}}};
 }
 
 // Without a hard limit, the soft one is all that keeps the VMs from taking the kernel's memory.
-Proposals for_high_below_max(const Finding& /*finding*/, const Facts& facts) {
+Proposals lift_high(const Finding& /*finding*/, const Facts& facts) {
     const Knob& knob = facts.host.slice.memory_high->knob;
     return facts.host.slice.memory_max ? Proposals{{{knob, knob.no_limit}}} : Proposals{};
 }
 
-Proposals for_quota(const Finding& /*finding*/, const Facts& facts) {
+Proposals lift_quota(const Finding& /*finding*/, const Facts& facts) {
     const Knob& knob = facts.host.slice.quota->knob;
     return {{{knob, knob.no_limit}}};
 }
 
-}  // namespace
-
-std::vector<Proposal> proposals_for(const Finding& finding, const Facts& facts) {
-    static const std::map<std::string_view, Proposals (*)(const Finding&, const Facts&)> table{
-        {"cpus-without-memory", for_nodes},
-        {"high-below-max", for_high_below_max},
-        {"hugepages-stranded", for_hugepages_stranded},
-        {"invalid-partition", for_invalid_partition},
-        {"limit-above-memory", for_limit},
-        {"limits-overcommitted", for_limit},
-        {"lost-cpus", for_lost_cpus},
-        {"memory-without-cpus", for_nodes},
-        {"quota-below-cpus", for_quota},
-        {"shared-cpus", for_shared_cpus},
-        {"split-core", for_split_core},
-        {"unbalanced-cpus", for_unbalanced_cpus}};
-    const auto entry = table.find(finding.name);
-    return entry == table.end() ? Proposals{} : entry->second(finding, facts);
-}
-
+}  // namespace rules
 }  // namespace sliceprobe

@@ -1,6 +1,5 @@
 #include "model/findings/facts.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/findings/slice.hpp"
 #include "model/host/drift.hpp"
 
 namespace sliceprobe {
@@ -69,7 +68,11 @@ private:
     const UnitSettings& unit_;
 };
 
-void setting_not_in_force(const Facts& facts, Findings& found) {
+}  // namespace
+
+namespace rules {
+
+void setting_not_in_force(const Facts& facts, Found& found) {
     const auto check = [&](const Group& group) {
         const bool is_ours = &group == facts.own_group();
         std::vector<std::string> faults =
@@ -86,10 +89,9 @@ void setting_not_in_force(const Facts& facts, Findings& found) {
                                          group.own_cpus.ranges(), group.cpus.ranges()));
         }
         if (faults.empty() && unconfigured.empty()) return;
-        found.push_back(
-            {.name = "setting-not-in-force",
-             .severity = faults.empty() ? Severity::note : Severity::warning,
-             .evidence = fmt::format("{}: {}", group.path.name(),
+        found.add(
+            faults.empty() ? Severity::note : Severity::warning,
+            {.evidence = fmt::format("{}: {}", group.path.name(),
                                      first_few(faults.empty() ? unconfigured : faults, "; ")),
              .consequence =
                  "The host is not divided as its files say, and may change at the next reload or boot.",
@@ -102,29 +104,24 @@ void setting_not_in_force(const Facts& facts, Findings& found) {
     std::ranges::for_each(facts.around.neighbours, check);
 }
 
-void layout_drift(const Facts& facts, Findings& found) {
+void layout_drift(const Facts& facts, Found& found) {
     if (!facts.host.applied || facts.around.lineage.empty()) return;
     const auto faults = drift_of(*facts.host.applied, facts.host.topology, facts.around);
     if (faults.empty()) return;
-    found.push_back({"layout-drift", Severity::warning, first_few(faults, "; "),
-                     "The host is no longer divided as its layout was applied.", "slicectl apply"});
+    found.add({first_few(faults, "; "), "The host is no longer divided as its layout was applied.",
+               "slicectl apply"});
 }
 
-void not_partitioned(const Facts& facts, Findings& found) {
+void not_partitioned(const Facts& facts, Found& found) {
     const Slice& slice = facts.host.slice;
     if (!facts.capacity.ignored.empty() || slice.memory_max || slice.quota || facts.host.applied ||
-        !is_for_vms(facts.host) || slice.path.is_root())
+        slice.path.is_root())
         return;
-    found.push_back({"not-partitioned", Severity::note, "the slice has every CPU and no memory limit",
-                     "VMs and the host's own work compete for everything. 'slicectl plan' proposes a layout, "
-                     "and changes nothing.",
-                     "slicectl plan"});
+    found.add({"the slice has every CPU and no memory limit",
+               "VMs and the host's own work compete for everything. 'slicectl plan' proposes a layout, "
+               "and changes nothing.",
+               "slicectl plan"});
 }
 
-}  // namespace
-
-void settings_findings(const Facts& facts, Findings& found) {
-    for (const auto rule : {setting_not_in_force, layout_drift, not_partitioned}) rule(facts, found);
-}
-
+}  // namespace rules
 }  // namespace sliceprobe

@@ -5,9 +5,6 @@
 
 namespace sliceprobe {
 
-/// The findings that need no more reading than the report does. `CGROUP_STATUS` is made of them.
-Findings slice_findings(const Host& host, const Capacity& capacity);
-
 /// False for the host's own slices, on which no advice about VMs is given.
 bool is_for_vms(const Host& host);
 
@@ -16,8 +13,5 @@ Bytes ordinary_memory(const Host& host, const Capacity& capacity);
 
 /// The threads of the cores that the slice has only a part of.
 CpuSet split_cores(const Topology& topology, const CpuSet& allowed);
-
-/// Those of `slice_findings` that say why less is offered than an administrator would expect.
-void offer_findings(const Host& host, const Capacity& capacity, Findings& found);
 
 }  // namespace sliceprobe

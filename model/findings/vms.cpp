@@ -1,11 +1,49 @@
-#include "model/findings/facts.hpp"
+#include "model/findings/oned.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/findings/slice.hpp"
 
 namespace sliceprobe {
 namespace {
 
-void vms_outside_slice(const Facts& facts, Findings& found) {
+std::optional<Finding> overruled_pin(const Vm& vm) {
+    const auto vcpu = std::ranges::find_if(
+        vm.vcpus, [](const Vcpu& each) { return !each.asked.empty() && !(each.cpus - each.asked).empty(); });
+    if (vcpu == vm.vcpus.end()) return std::nullopt;
+    return Finding{
+        .evidence = fmt::format("vCPU {} of {} is pinned to CPU {}, but runs on {}", vcpu->index, vm.name,
+                                vcpu->asked.ranges(), vcpu->cpus.ranges()),
+        .consequence =
+            "The slice has lost that CPU, so the vCPU shares the others with VMs that are pinned there.",
+        .choices = {"Move the VM, or give the CPU back to the slice."},
+        .subject = vm.name};
+}
+
+std::optional<Finding> pin_unlike_oneds(const Vm& vm, const std::map<std::int64_t, CpuSet>& in_oned,
+                                        const Facts& facts) {
+    CpuSet actual;
+    for (const auto& vcpu : vm.vcpus) actual = actual | vcpu.cpus;
+    const auto known = std::ranges::find_if(
+        in_oned, [&](const auto& entry) { return vm.name == fmt::format("one-{}", entry.first); });
+    // A VM with only NODE_AFFINITY has many CPUs for each vCPU, and is in none of oned's cores.
+    const bool pinned = facts.capacity.allowed.size() > 1 &&
+                        std::ranges::all_of(vm.vcpus, [](const Vcpu& vcpu) { return vcpu.cpus.size() == 1; });
+    CpuSet unbooked = pinned ? actual : CpuSet{};
+    for (const auto& entry : in_oned) unbooked = unbooked - entry.second;
+    if (actual.empty() || (known != in_oned.end() ? known->second == actual : unbooked.empty()))
+        return std::nullopt;
+    const std::string name = vm.name.starts_with("one-") ? "VM " + vm.name.substr(4) : vm.name;
+    return Finding{.evidence = fmt::format("{} runs on CPU {}, but oned has it on {}", name, actual.ranges(),
+                                           known == in_oned.end() ? "none" : known->second.ranges()),
+                   .consequence = "oned can pin another VM to the CPUs that this one really uses.",
+                   .choices = {"Power the VM off and resume it, so that it starts with oned's pins.",
+                               "If OpenNebula does not run it, list its CPUs under 'isolate'."},
+                   .subject = vm.name};
+}
+
+}  // namespace
+
+namespace rules {
+
+void vms_outside_slice(const Facts& facts, Found& found) {
     const CgroupPath& slice = facts.host.slice.path;
     std::map<std::string, std::vector<std::string>> outside;
     for (const auto& vm : facts.around.vms) {
@@ -19,9 +57,8 @@ void vms_outside_slice(const Facts& facts, Findings& found) {
             outside[text].emplace_back("a QEMU process");
     }
     for (const auto& [parent, names] : outside) {
-        found.push_back(
-            {.name = "vms-outside-slice",
-             .evidence = fmt::format("{} runs in {}, outside {}", first_few(names), parent, slice.name()),
+        found.add(
+            {.evidence = fmt::format("{} runs in {}, outside {}", first_few(names), parent, slice.name()),
              .consequence =
                  "The slice's limits do not hold those VMs, so the report describes the wrong place.",
              .choices = {"Have libvirt use the slice: it needs systemd-machined, from the package "
@@ -31,24 +68,18 @@ void vms_outside_slice(const Facts& facts, Findings& found) {
     }
 }
 
-void pin_overruled(const Facts& facts, Findings& found) {
+void pin_differs(const Facts& facts, Found& found) {
+    const bool compares = compares_with_oned(facts);
+    const auto in_oned =
+        compares ? compare_reservations(*facts.oned, facts.host.topology.present) : Reservations{};
     for (const auto& vm : facts.around.vms) {
-        const auto vcpu = std::ranges::find_if(vm.vcpus, [](const Vcpu& each) {
-            return !each.asked.empty() && !(each.cpus - each.asked).empty();
-        });
-        if (vcpu == vm.vcpus.end()) continue;
-        found.push_back(
-            {.name = "pin-differs",
-             .evidence = fmt::format("vCPU {} of {} is pinned to CPU {}, but runs on {}", vcpu->index,
-                                     vm.name, vcpu->asked.ranges(), vcpu->cpus.ranges()),
-             .consequence =
-                 "The slice has lost that CPU, so the vCPU shares the others with VMs that are pinned there.",
-             .choices = {"Move the VM, or give the CPU back to the slice."},
-             .subject = vm.name});
+        auto finding = compares ? pin_unlike_oneds(vm, in_oned.forbidden_by_vm, facts) : std::nullopt;
+        if (!finding) finding = overruled_pin(vm);
+        if (finding) found.add(std::move(*finding));
     }
 }
 
-void shared_pin(const Facts& facts, Findings& found) {
+void shared_pin(const Facts& facts, Found& found) {
     std::map<unsigned, std::vector<std::string>> users;
     for (const auto& vm : facts.around.vms) {
         for (const auto& vcpu : vm.vcpus) {
@@ -62,12 +93,11 @@ void shared_pin(const Facts& facts, Findings& found) {
         if (names.size() > 1) cases.push_back(fmt::format("{} share CPU {}", first_few(names), cpu));
     }
     if (cases.empty()) return;
-    found.push_back(
-        {"shared-pin", Severity::note, first_few(cases, "; "),
-         "Those pinned VMs take time from each other, as they are meant to only under VMS_THREAD."});
+    found.add({first_few(cases, "; "),
+               "Those pinned VMs take time from each other, as they are meant to only under VMS_THREAD."});
 }
 
-void vm_memory_far(const Facts& facts, Findings& found) {
+void vm_memory_far(const Facts& facts, Found& found) {
     std::map<unsigned, unsigned> node_of;
     for (const auto& node : facts.around.vms.empty() ? std::vector<Node>{} : facts.host.topology.nodes) {
         for (const unsigned cpu : node.cpus()) node_of[cpu] = node.id;
@@ -91,16 +121,8 @@ void vm_memory_far(const Facts& facts, Findings& found) {
         cases.push_back(
             fmt::format("{} runs on node {}, and has {} far from it", vm.name, near.ranges(), human(far)));
     }
-    if (!cases.empty())
-        found.push_back({"vm-memory-far", Severity::note, first_few(cases, "; "),
-                         "Memory on another node is slower to reach."});
+    if (!cases.empty()) found.add({first_few(cases, "; "), "Memory on another node is slower to reach."});
 }
 
-}  // namespace
-
-void vm_findings(const Facts& facts, Findings& found) {
-    if (!is_for_vms(facts.host)) return;
-    for (const auto rule : {vms_outside_slice, pin_overruled, shared_pin, vm_memory_far}) rule(facts, found);
-}
-
+}  // namespace rules
 }  // namespace sliceprobe

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/quoting.hpp"
+#include "model/findings/table.hpp"
 #include "model/oned/moves.hpp"
 
 namespace sliceprobe {
@@ -55,52 +56,37 @@ std::vector<std::string> choices_without(const Remedy& remedy) {
     return {"For the right figure, run 'slicectl status' as oneadmin while no VM migrates."};
 }
 
-Finding usage_finding(std::string evidence, bool too_low, const Remedy& remedy, std::string subject) {
-    return {
-        .name = "usage-differs",
-        .severity = too_low ? Severity::error : Severity::warning,
-        .evidence = std::move(evidence),
-        .consequence =
-            too_low
-                ? "oned gives the same memory to further VMs, and the usage goes below zero when these leave."
-                : "oned keeps memory for VMs that are gone.",
-        .remedy = remedy,
-        .choices = choices_without(remedy),
-        .subject = std::move(subject)};
-}
+/// A `USAGE` that is not what the VMs hold.
+struct Misbooking {
+    std::string evidence;
+    std::string subject;
+    Remedy remedy = {};
+    bool too_low = false;
+    bool negative = false;
+};
 
-void audit_memory(const OnedHost& host, const OnedNode& node, Findings& found) {
+std::optional<Misbooking> misbooked_memory(const OnedHost& host, const OnedNode& node) {
     const auto claim = claim_on(host, node.id);
     const std::uint64_t usage = node.allocated().kib();
-    if (node.usage_kib >= 0 && (!claim || (claim->least <= usage && usage <= claim->most))) return;
+    const bool negative = node.usage_kib < 0;
+    if (!negative && (!claim || (claim->least <= usage && usage <= claim->most))) return std::nullopt;
     std::string evidence = fmt::format("node {}'s USAGE is {}", node.id, signed_size(node.usage_kib));
     if (claim) evidence += fmt::format(", and its VMs hold {}", human(Bytes::from_kib(claim->least)));
     const auto element = fmt::format("//NODE[NODE_ID={}]/MEMORY", node.id);
-    const Remedy remedy = mend_usage(host, element, node.usage_kib, claim);
-    const auto subject = fmt::format("node {}", node.id);
-    if (node.usage_kib >= 0)
-        return found.push_back(usage_finding(evidence, usage < claim->least, remedy, subject));
-    found.push_back(
-        {.name = "usage-negative",
-         .severity = Severity::error,
-         .evidence = evidence,
-         .consequence =
-             "oned would give away more than the node has, and can abort. So the node is closed to new VMs. "
-             "If the slice has left the node, the host takes no pinned VM at all.",
-         .remedy = remedy,
-         .choices = choices_without(remedy),
-         .subject = subject});
+    return Misbooking{std::move(evidence), fmt::format("node {}", node.id),
+                      mend_usage(host, element, node.usage_kib, claim), negative || usage < claim->least,
+                      negative};
 }
 
-void audit_pages(const OnedHost& host, const OnedNode& node, const OnedPool& pool, Findings& found) {
+std::optional<Misbooking> misbooked_pages(const OnedHost& host, const OnedNode& node, const OnedPool& pool) {
     const auto claim = pool.page_size == Bytes{} ? std::nullopt : claim_on(host, node.id, pool.page_size);
-    if (!claim || (claim->least <= pool.used && pool.used <= claim->most)) return;
+    if (!claim || (claim->least <= pool.used && pool.used <= claim->most)) return std::nullopt;
     const auto element = fmt::format("//NODE[NODE_ID={}]/HUGEPAGE[SIZE={}]", node.id, pool.page_size.kib());
-    found.push_back(usage_finding(fmt::format("node {} has {} pages of {} in use, and its VMs hold {}",
-                                              node.id, pool.used, human(pool.page_size), claim->least),
-                                  pool.used < claim->least,
-                                  mend_usage(host, element, static_cast<std::int64_t>(pool.used), claim),
-                                  fmt::format("node {} {}", node.id, human(pool.page_size))));
+    return Misbooking{fmt::format("node {} has {} pages of {} in use, and its VMs hold {}", node.id,
+                                  pool.used, human(pool.page_size), claim->least),
+                      fmt::format("node {} {}", node.id, human(pool.page_size)),
+                      mend_usage(host, element, static_cast<std::int64_t>(pool.used), claim),
+                      pool.used < claim->least};
 }
 
 Bytes charged_to_nodes(const OnedHost& host) {
@@ -109,13 +95,26 @@ Bytes charged_to_nodes(const OnedHost& host) {
     return charged;
 }
 
-// Whatever a node is charged, the host is charged too.
-void audit_sum(const OnedHost& host, Findings& found) {
-    if (!found.empty() || charged_to_nodes(host) <= host.allocated_memory) return;
-    if (host.nodes.empty() || claim_on(host, host.nodes.front().id)) return;
-    found.push_back(usage_finding(fmt::format("the nodes' USAGE comes to {}, and all VMs hold {}",
-                                              human(charged_to_nodes(host)), human(host.allocated_memory)),
-                                  false, {}, "nodes"));
+std::vector<Misbooking> misbookings_on(const OnedHost& host) {
+    std::vector<Misbooking> all;
+    for (const auto& node : host.nodes) {
+        if (auto memory = misbooked_memory(host, node)) all.push_back(std::move(*memory));
+        for (const auto& pool : node.pools) {
+            if (auto pages = misbooked_pages(host, node, pool)) all.push_back(std::move(*pages));
+        }
+    }
+    // Without the VMs, one sign is left: whatever a node is charged, the host is charged too.
+    if (all.empty() && charged_to_nodes(host) > host.allocated_memory &&
+        !claim_on(host, host.nodes.front().id)) {
+        all.push_back({fmt::format("the nodes' USAGE comes to {}, and all VMs hold {}",
+                                   human(charged_to_nodes(host)), human(host.allocated_memory)),
+                       "nodes"});
+    }
+    return all;
+}
+
+Finding finding_for(const Misbooking& fault, const char* consequence) {
+    return {fault.evidence, consequence, fault.remedy, choices_without(fault.remedy), fault.subject};
 }
 
 bool is_left_behind(const OnedHost& host, const OnedThread& thread) {
@@ -148,32 +147,6 @@ std::string free_core(const OnedHost& host, const OnedNode& node, const OnedCore
            change_host(host, element + "/CPUS", core_text(kept));
 }
 
-void audit_pins(const OnedHost& host, Findings& found) {
-    std::map<std::int64_t, std::pair<CpuSet, std::vector<std::string>>> by_vm;
-    for (const auto& node : host.nodes) {
-        for (const auto& core : node.cores) {
-            for (const auto& thread : core) {
-                if (!is_left_behind(host, thread)) continue;
-                auto& [cpus, steps] = by_vm[thread.owner];
-                cpus.insert(thread.cpu);
-                if (auto step = free_core(host, node, core); steps.empty() || steps.back() != step)
-                    steps.push_back(std::move(step));
-            }
-        }
-    }
-    for (auto& [vm, entry] : by_vm) {
-        auto& [cpus, steps] = entry;
-        if (!(cpus & host.forbidden()).empty()) steps.emplace_back("slicectl sync");
-        found.push_back(
-            {.name = "pin-left-behind",
-             .evidence = fmt::format("oned keeps CPU {} for VM {}, which has left {}", cpus.ranges(), vm,
-                                     host.vm_ids.contains(vm) ? "it" : "the host"),
-             .consequence = "No other VM gets that CPU, and it cannot be reserved.",
-             .remedy = fmt::to_string(fmt::join(steps, " && ")),
-             .subject = std::to_string(vm)});
-    }
-}
-
 // A reserved CPU shows no owner, and is a finding of its own.
 CpuSet unbooked_pins(const OnedHost& host, const OnedVm& vm) {
     CpuSet booked;
@@ -187,50 +160,29 @@ CpuSet unbooked_pins(const OnedHost& host, const OnedVm& vm) {
     return vm.cpus() - booked;
 }
 
-void audit_vm(const OnedHost& host, const OnedVm& vm, Findings& found) {
-    const auto lacks_place = [](const OnedCell& cell) { return cell.memory > Bytes{} && !cell.is_placed(); };
-    if (std::ranges::any_of(vm.cells, lacks_place)) {
-        found.push_back(needing_new_pins(
-            vm.id, {"vm-without-pins", Severity::error,
-                    fmt::format("VM {} asks for {}, and has none", vm.id, vm.pinned ? "pins" : "a node"),
-                    "It did not fit, and oned deployed it all the same. It fails to start, or runs where no "
-                    "node is charged for it."}));
-    } else if (const CpuSet unbooked = vm.pinned ? unbooked_pins(host, vm) : CpuSet{}; !unbooked.empty()) {
-        found.push_back(needing_new_pins(
-            vm.id,
-            {"vm-pins-unbooked", Severity::error,
-             fmt::format("VM {} has CPU {}, which oned has not booked for it", vm.id, unbooked.ranges()),
-             "It did not fit, and kept the pins of its last host. Another VM can get the same CPUs."}));
+std::vector<const OnedVm*> vms_at_home(const OnedHost& host) {
+    std::vector<const OnedVm*> vms;
+    for (const auto& vm : host.vms) {
+        if (vm.host == host.id && host.vm_ids.contains(vm.id)) vms.push_back(&vm);
     }
-    for (const auto& cell : vm.cells) {
-        if (!vm.pinned || !cell.is_placed() || cell.node == cell.memory_node) continue;
-        // Where the slice has no memory on its CPUs' node, the host has a finding of its own.
-        const bool avoidable = !host.mems || host.mems->contains(*cell.node);
-        found.push_back({.name = "vm-memory-far",
-                         .severity = avoidable ? Severity::warning : Severity::note,
-                         .evidence = fmt::format("VM {} has CPUs on node {} and their memory on node {}",
-                                                 vm.id, *cell.node, *cell.memory_node),
-                         .consequence = "Its own node had too little memory left. The far memory is slower.",
-                         .choices = {"Once one node has room for both, undeploy the VM and resume it."},
-                         .subject = std::to_string(vm.id)});
-        return;
-    }
+    return vms;
+}
+
+bool lacks_place(const OnedVm& vm) {
+    return std::ranges::any_of(
+        vm.cells, [](const OnedCell& cell) { return cell.memory > Bytes{} && !cell.is_placed(); });
 }
 
 }  // namespace
 
 Findings audit_books(const OnedHost& host) {
     Findings found;
-    for (const auto& node : host.nodes) {
-        audit_memory(host, node, found);
-        for (const auto& pool : node.pools) audit_pages(host, node, pool, found);
-    }
-    audit_sum(host, found);
-    audit_pins(host, found);
-    for (const auto& vm : host.vms) {
-        if (vm.host == host.id && host.vm_ids.contains(vm.id)) audit_vm(host, vm, found);
-    }
+    run_rules<OnBooks>(found, every_rule, host);
     return found;
+}
+
+bool is_undercharged(const OnedHost& host) {
+    return std::ranges::any_of(misbookings_on(host), &Misbooking::too_low);
 }
 
 std::vector<std::int64_t> unaccounted_vms(const OnedHost& host) {
@@ -248,4 +200,89 @@ bool has_same_books(const OnedHost& one, const OnedHost& other) {
            one.nodes == other.nodes;
 }
 
+namespace rules {
+
+void usage_negative(const OnedHost& host, Found& found) {
+    for (const auto& fault : misbookings_on(host)) {
+        if (!fault.negative) continue;
+        found.add(finding_for(
+            fault,
+            "oned would give away more than the node has, and can abort. So the node is closed to new VMs. "
+            "If the slice has left the node, the host takes no pinned VM at all."));
+    }
+}
+
+void usage_differs(const OnedHost& host, Found& found) {
+    for (const auto& fault : misbookings_on(host)) {
+        if (!fault.too_low) found.add(finding_for(fault, "oned keeps memory for VMs that are gone."));
+        if (!fault.too_low || fault.negative) continue;
+        found.add(Severity::error, finding_for(fault,
+                                               "oned gives the same memory to further VMs, and the usage "
+                                               "goes below zero when these leave."));
+    }
+}
+
+void pin_left_behind(const OnedHost& host, Found& found) {
+    std::map<std::int64_t, std::pair<CpuSet, std::vector<std::string>>> by_vm;
+    for (const auto& node : host.nodes) {
+        for (const auto& core : node.cores) {
+            for (const auto& thread : core) {
+                if (!is_left_behind(host, thread)) continue;
+                auto& [cpus, steps] = by_vm[thread.owner];
+                cpus.insert(thread.cpu);
+                if (auto step = free_core(host, node, core); steps.empty() || steps.back() != step)
+                    steps.push_back(std::move(step));
+            }
+        }
+    }
+    for (auto& [vm, entry] : by_vm) {
+        auto& [cpus, steps] = entry;
+        if (!(cpus & host.forbidden()).empty()) steps.emplace_back("slicectl sync");
+        found.add({.evidence = fmt::format("oned keeps CPU {} for VM {}, which has left {}", cpus.ranges(),
+                                           vm, host.vm_ids.contains(vm) ? "it" : "the host"),
+                   .consequence = "No other VM gets that CPU, and it cannot be reserved.",
+                   .remedy = fmt::to_string(fmt::join(steps, " && ")),
+                   .subject = std::to_string(vm)});
+    }
+}
+
+void vm_without_pins(const OnedHost& host, Found& found) {
+    for (const OnedVm* vm : vms_at_home(host)) {
+        if (!lacks_place(*vm)) continue;
+        found.add(needing_new_pins(
+            vm->id, {fmt::format("VM {} asks for {}, and has none", vm->id, vm->pinned ? "pins" : "a node"),
+                     "It did not fit, and oned deployed it all the same. It fails to start, or runs where no "
+                     "node is charged for it."}));
+    }
+}
+
+void vm_pins_unbooked(const OnedHost& host, Found& found) {
+    for (const OnedVm* vm : vms_at_home(host)) {
+        const CpuSet unbooked = vm->pinned && !lacks_place(*vm) ? unbooked_pins(host, *vm) : CpuSet{};
+        if (unbooked.empty()) continue;
+        found.add(needing_new_pins(
+            vm->id,
+            {fmt::format("VM {} has CPU {}, which oned has not booked for it", vm->id, unbooked.ranges()),
+             "It did not fit, and kept the pins of its last host. Another VM can get the same CPUs."}));
+    }
+}
+
+void vm_memory_far_in_oned(const OnedHost& host, Found& found) {
+    for (const OnedVm* vm : vms_at_home(host)) {
+        const auto cell = std::ranges::find_if(vm->cells, [](const OnedCell& each) {
+            return each.is_placed() && each.node != each.memory_node;
+        });
+        if (!vm->pinned || cell == vm->cells.end()) continue;
+        // Where the slice has no memory on its CPUs' node, the host has a finding of its own.
+        const bool avoidable = !host.mems || host.mems->contains(*cell->node);
+        found.add(avoidable ? Severity::warning : Severity::note,
+                  {.evidence = fmt::format("VM {} has CPUs on node {} and their memory on node {}", vm->id,
+                                           *cell->node, *cell->memory_node),
+                   .consequence = "Its own node had too little memory left. The far memory is slower.",
+                   .choices = {"Once one node has room for both, undeploy the VM and resume it."},
+                   .subject = std::to_string(vm->id)});
+    }
+}
+
+}  // namespace rules
 }  // namespace sliceprobe

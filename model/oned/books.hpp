@@ -9,6 +9,9 @@ namespace sliceprobe {
 /// it finds what the host's own document gives away.
 Findings audit_books(const OnedHost& host);
 
+/// Whether a VM that leaves could take a node's `USAGE` below zero.
+bool is_undercharged(const OnedHost& host);
+
 /// The VMs on the host's books that `host.vms` lacks, unless its own document shows them all pinned and
 /// charged in full.
 std::vector<std::int64_t> unaccounted_vms(const OnedHost& host);

@@ -2,11 +2,25 @@
 
 #include <functional>
 
-#include "model/oned/rules.hpp"
+#include "model/findings/finding.hpp"
+#include "model/oned/host.hpp"
 
 namespace sliceprobe {
 
+/// What a host has lost since it had the name that `sync` keeps for it.
+struct Rename {
+    std::string before;  ///< Empty if the name is the same.
+    std::string file;    ///< Where that name is kept.
+    std::vector<std::string> lost_sections;
+    bool left_canary = false;
+
+    bool has_lost_anything() const { return left_canary || !lost_sections.empty(); }
+};
+
 struct Fleet {
+    /// Clocks that differ by less than this are no reason to doubt a report.
+    static constexpr std::chrono::seconds clock_tolerance{300};
+
     std::vector<OnedHost> hosts;
     std::vector<OnedCluster> clusters;
     std::chrono::sys_seconds now;
@@ -14,6 +28,11 @@ struct Fleet {
     /// Whether the installer's canary leaves this host out.
     std::function<bool(const OnedHost&)> left_out = [](const OnedHost&) { return false; };
     bool vms_are_listed = true;  ///< If not, the front-end has a finding that says so for all hosts.
+    std::function<Rename(const OnedHost&)> rename_of = [](const OnedHost&) { return Rename{}; };
+
+    /// None without a report of ours whose date can be believed.
+    std::optional<std::chrono::seconds> age_of_report(const OnedHost& host) const;
+    const OnedCluster* cluster_of(const OnedHost& host) const;
 };
 
 struct HostStatus {
@@ -34,10 +53,5 @@ struct FleetStatus {
 
 /// One for each of `fleet.hosts`, which they point into.
 std::vector<HostStatus> host_statuses(const Fleet& fleet);
-
-Finding unreadable_host_finding(std::string reason);
-
-/// Adds a finding if none of the hosts that `status` shows has our report.
-void require_a_report(FleetStatus& status);
 
 }  // namespace sliceprobe

@@ -79,6 +79,7 @@ struct OnedHost {
     HostState state = HostState::monitored;
     std::int64_t cluster = 0;
     std::string driver;  ///< `IM_MAD`.
+    std::string fault;   ///< Why its document cannot be read. Only its id, name and state are known then.
 
     // From the template. `slice` is empty for a host that the probe does not report on.
     std::string slice;

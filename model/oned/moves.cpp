@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/oned/books.hpp"
 #include "model/oned/placement.hpp"
 
 namespace sliceprobe {
@@ -116,10 +117,6 @@ std::map<std::int64_t, Mover::Advice> Mover::advise_all(const OnedHost& host,
 }
 
 void Mover::add_remedies(const OnedHost& host, Findings& found) {
-    // A VM that leaves a node which was never charged for it takes that node's USAGE below zero.
-    const bool undercharged = std::ranges::any_of(found, [](const Finding& finding) {
-        return finding.name.starts_with("usage-") && finding.severity == Severity::error;
-    });
     std::vector<const OnedVm*> movable;
     std::vector<Finding*> waiting;
     for (auto& finding : found) {
@@ -131,7 +128,7 @@ void Mover::add_remedies(const OnedHost& host, Findings& found) {
                 "as a user whose 'onevm list' shows the VM."};
         } else if (vm->host != host.id) {
             finding.choices = {fmt::format("VM {} is migrating away. Wait for that.", vm->id)};
-        } else if (undercharged) {
+        } else if (is_undercharged(host)) {
             finding.choices = {
                 "Mend the host's USAGE before you move or end a VM. Then run 'slicectl status' again."};
         } else {

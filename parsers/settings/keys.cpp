@@ -4,7 +4,7 @@
 
 #include "base/id_list.hpp"
 #include "base/typed_size.hpp"
-#include "model/findings/names.hpp"
+#include "model/findings/table.hpp"
 
 namespace sliceprobe {
 namespace {

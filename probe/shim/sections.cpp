@@ -36,6 +36,14 @@ struct SystemView {
     TrustFile file;
     Survey survey;
     std::string room;  ///< Its attributes, which no hold lowers.
+    ShimFacts shim;
+
+    Findings findings() const {
+        Findings all = survey.findings;
+        std::ranges::move(shim_findings(shim), std::back_inserter(all));
+        mark_ignored(all, settings.ignore);
+        return all;
+    }
 };
 
 SystemView system_view(const ShimCall& call) {
@@ -46,9 +54,8 @@ SystemView system_view(const ShimCall& call) {
     settings.policy.held = file.trust().open - file.trust().trusted;
     Survey survey = survey_of(std::move(host), settings);
     std::string room = room_attributes(survey.capacity);
-    withhold_nodes(file, survey);
-    mark_ignored(survey.findings, settings.ignore);
-    return {std::move(settings), std::move(file), std::move(survey), std::move(room)};
+    ShimFacts shim = withhold_nodes(file, survey.capacity);
+    return {std::move(settings), std::move(file), std::move(survey), std::move(room), std::move(shim)};
 }
 
 // Free memory moves all the time, and can wait for the next period.
@@ -60,7 +67,7 @@ ReportState state_of_view(const SystemView& view) {
         for (auto& pool : node.pools) pool.free = 0;
     }
     std::string names;
-    for (const auto& finding : view.survey.findings) names += finding.counts() ? finding.name : "";
+    for (const auto& finding : view.findings()) names += finding.counts() ? finding.name : "";
     const TrustFile& file = view.file;
     return {.content = digest_of(as_template(lasting, names) + debt_lines(file, lasting)),
             .delivery = digest_of(file.delivery() + file.confirmed().text()),
@@ -95,15 +102,9 @@ std::string report_system(const ShimCall& call) {
     // A stock probe that ran first has won this round, so the watcher is to send another at once.
     const std::string report = note_sent(call, call.stock_active ? ReportState{} : state_of_view(view));
     remember_offer(call, view.survey.capacity);
-    Findings& findings = view.survey.findings;
-    view.file.save(findings);
-    if (call.stock_active) {
-        findings.push_back({"stock-probe-active", Severity::warning,
-                            "a stock probe was executable again, as after an upgrade of OpenNebula",
-                            "This report may hold the stock totals. The next one will not."});
-    }
-    mark_ignored(findings, view.settings.ignore);
-    return as_template(view.survey.capacity, status_of(findings)) + view.room +
+    view.shim.state_trouble = view.file.save();
+    view.shim.stock_probe_ran = call.stock_active;
+    return as_template(view.survey.capacity, status_of(view.findings())) + view.room +
            debt_lines(view.file, view.survey.capacity) +
            text_attribute("SLICEPROBE_ISOLCPUS", view.survey.capacity.reserved.ranges()) +
            text_attribute("SLICEPROBE_REPORT", report) +

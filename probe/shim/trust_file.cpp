@@ -59,15 +59,13 @@ TrustFile::TrustFile(const ShimCall& call, const NodeSet& open, const Capacity& 
     matters_ = trust_.managed || before_ || open.size() != unheld.nodes.size();
 }
 
-void TrustFile::save(Findings& findings) const {
-    if (before_ == trust_) return;
+std::string TrustFile::save() const {
     try {
-        replace_file(path_, trust_text(trust_), 0600);
+        if (before_ != trust_) replace_file(path_, trust_text(trust_), 0600);
     } catch (const Error& error) {
-        if (!matters_) return;
-        findings.push_back({"state-unwritable", Severity::warning, error.what(),
-                            "The host cannot remember which nodes oned has an unreserved CPU on."});
+        if (matters_) return error.what();
     }
+    return {};
 }
 
 }  // namespace sliceprobe

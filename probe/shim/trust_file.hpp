@@ -1,7 +1,6 @@
 #pragma once
 
 #include "model/capacity/capacity.hpp"
-#include "model/findings/finding.hpp"
 #include "model/oned/confirmation.hpp"
 #include "probe/shim/call.hpp"
 
@@ -19,8 +18,8 @@ public:
     /// Changes whenever `sync` delivers a confirmation, even the same one again.
     const std::string& delivery() const { return delivery_; }
 
-    /// Writes a change. A failure that matters becomes a finding.
-    void save(Findings& findings) const;
+    /// Writes a change. Returns the reason for a failure that matters.
+    std::string save() const;
 
 private:
     std::string path_;

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "model/oned/rules.hpp"
-
 namespace sliceprobe {
 
 std::vector<NodePages> offered_pages(const Capacity& capacity) {
@@ -18,21 +16,14 @@ std::vector<NodePages> offered_pages(const Capacity& capacity) {
 }
 
 // A pinned VM can take one node's CPUs with another's memory, so a hold concerns every node.
-void withhold_nodes(const TrustFile& file, Survey& survey) {
-    auto& nodes = survey.capacity.nodes;
+ShimFacts withhold_nodes(const TrustFile& file, Capacity& capacity) {
     const bool holds = file.trust().holds_pins();
-    if (holds && std::ranges::any_of(nodes, [](const ReportedNode& node) { return node.total > Bytes{}; })) {
-        survey.findings.push_back({"pins-held", Severity::warning,
-                                   "no new pinned VM until oned has reserved all that the slice lacks",
-                                   "Every node offers no memory until sync has confirmed that."});
-    }
-    for (auto& node : nodes) {
+    ShimFacts shim{.booked_pages = file.confirmed().booked.pages, .real_pages = file.trust().pages};
+    for (auto& node : capacity.nodes) {
+        shim.holds_pins = shim.holds_pins || (holds && node.total > Bytes{});
         if (holds || file.confirmed().debts.contains(node.id)) node.total = node.free = Bytes{};
     }
-    for (const auto& booked : file.confirmed().booked.pages) {
-        const auto pages = pages_in(file.trust().pages, booked.node, booked.page_size);
-        if (booked.pages > pages) survey.findings.push_back(pages_short_finding(booked, pages));
-    }
+    return shim;
 }
 
 // Of two lines for one node, oned keeps the last.

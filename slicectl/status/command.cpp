@@ -6,7 +6,7 @@
 #include "base/clock.hpp"
 #include "base/run_options.hpp"
 #include "base/write.hpp"
-#include "model/findings/names.hpp"
+#include "model/findings/table.hpp"
 #include "output/fleet.hpp"
 #include "output/nagios.hpp"
 #include "parsers/settings/settings_file.hpp"
@@ -23,6 +23,7 @@ constexpr OptionSpec status_format{"format", "text|json|prometheus|nagios", "tex
 constexpr std::array status_options{
     status_format,
     OptionSpec{"ignore", "NAME", "accept this finding; may be given several times", true},
+    OptionSpec{"list-findings", nullptr, "list the names that --ignore takes"},
     OptionSpec{"stale", "SECONDS", "the age at which a report is stale (default 1500)"},
     remotes_option,
     timeout_option,
@@ -66,6 +67,10 @@ void apply_ignored(FleetStatus& status, const Remotes& remotes, const std::vecto
 }
 
 int run_status(const CommandLine& line, const std::vector<std::string>& /*command*/) {
+    if (line.has("list-findings")) {
+        print(list_of_findings());
+        return 0;
+    }
     RunOptions options;
     options.set(status_format, line.value("format").value_or("text"), {"--format"});
     const std::string format = options["format"];
@@ -76,25 +81,21 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     const Remotes remotes = remotes_of(line);
     const Onehost onehost(line);
 
-    auto [pool, vms_unread] = read_hosts_and_vms(onehost);
+    FleetReading reading = read_hosts_and_vms(onehost);
     const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
-    const Fleet fleet{std::move(pool.hosts),
-                      onehost.clusters(),
-                      seconds_now(),
-                      stale,
-                      [&](const OnedHost& host) { return !canary.includes(host.name); },
-                      !vms_unread};
+    const Fleet fleet{.hosts = std::move(reading.hosts),
+                      .clusters = onehost.clusters(),
+                      .now = seconds_now(),
+                      .stale_after = stale,
+                      .left_out = [&](const OnedHost& host) { return !canary.includes(host.name); },
+                      .vms_are_listed = reading.vms_trouble.empty(),
+                      .rename_of = [&](const OnedHost& host) { return read_rename(remotes, canary, host); }};
     FleetStatus status{.now = fleet.now, .hosts = host_statuses(fleet)};
-    for (auto& each : status.hosts) {
-        if (auto renamed = rename_finding(remotes, canary, *each.host))
-            each.findings.push_back(std::move(*renamed));
-    }
-    for (const auto& each : pool.unreadable)
-        status.hosts.push_back({.host = &each.host, .findings = {unreadable_host_finding(each.reason)}});
-    status.front_end = front_end_findings(remotes, status.hosts);
-    if (vms_unread) status.front_end.push_back(*vms_unread);
+    FrontEnd front_end = read_front_end(remotes, status.hosts);
     keep_named(status.hosts, std::span(line.words()).subspan(1));
-    require_a_report(status);
+    front_end.vms_trouble = reading.vms_trouble;
+    front_end.shown = status.hosts;
+    status.front_end = front_end_findings(front_end);
     apply_ignored(status, remotes, ignored);
 
     if (format == "nagios") {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "model/oned/fleet.hpp"
+#include "model/oned/front_end.hpp"
 #include "model/oned/remotes.hpp"
 
 namespace sliceprobe {
 
-/// The timer, the settings and the stock probes of this machine. One that has none of them has no findings.
-Findings front_end_findings(const Remotes& remotes, const std::vector<HostStatus>& hosts);
+/// The timer, the settings and the stock probes of this machine.
+FrontEnd read_front_end(const Remotes& remotes, const std::vector<HostStatus>& hosts);
 
 }  // namespace sliceprobe

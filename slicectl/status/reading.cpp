@@ -42,16 +42,16 @@ void add_vms(const Onehost& onehost, std::vector<OnedHost>& hosts) {
 
 }  // namespace
 
-Reading read_hosts_and_vms(const Onehost& onehost) {
-    Reading reading{onehost.list()};
+FleetReading read_hosts_and_vms(const Onehost& onehost) {
+    HostList list = onehost.list();
+    FleetReading reading{std::move(list.hosts)};
     try {
-        add_vms(onehost, reading.pool.hosts);
+        add_vms(onehost, reading.hosts);
     } catch (const Error& error) {
-        for (auto& host : reading.pool.hosts) host.vms.clear();
-        reading.vms_unread = {"books-unchecked", Severity::warning, error.what(),
-                              "No VM was checked, so errors may be missing here. If the list is only slow, "
-                              "raise --timeout."};
+        for (auto& host : reading.hosts) host.vms.clear();
+        reading.vms_trouble = error.what();
     }
+    for (auto& each : list.unreadable) reading.hosts.emplace_back(std::move(each.host)).fault = each.reason;
     return reading;
 }
 

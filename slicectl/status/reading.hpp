@@ -1,17 +1,16 @@
 #pragma once
 
-#include "model/findings/finding.hpp"
 #include "slicectl/fleet/onehost.hpp"
 
 namespace sliceprobe {
 
-struct Reading {
-    HostList pool;  ///< Each host with its VMs.
-    std::optional<Finding> vms_unread;
+struct FleetReading {
+    std::vector<OnedHost> hosts;  ///< Each with its VMs. Those that cannot be read come last.
+    std::string vms_trouble;
 };
 
 /// oned lists hosts and VMs at different moments, and a VM that comes or goes in between looks like a fault.
 /// So a host whose books seem wrong is read again, until it has stood still around a list of the VMs.
-Reading read_hosts_and_vms(const Onehost& onehost);
+FleetReading read_hosts_and_vms(const Onehost& onehost);
 
 }  // namespace sliceprobe

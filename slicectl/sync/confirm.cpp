@@ -101,7 +101,8 @@ bool confirm(const Remotes& remotes, const Canary& canary, const std::vector<Pla
         if (can_be_told(host) && host.confirmed != text) waiting.push_back(&each);
         try {
             overwrite(remotes.confirmation(host.id), text);
-            if (!rename_finding(remotes, canary, host)) overwrite(remotes.known_name(host.id), host.name);
+            if (!read_rename(remotes, canary, host).has_lost_anything())
+                overwrite(remotes.known_name(host.id), host.name);
         } catch (const Error& error) {
             if (std::exchange(all_written, false)) complain("slicectl", error.what());
         }

@@ -67,7 +67,7 @@ class Settings(Case):
         self.assertRegex(self.output(PROBE, "explain", "--config", file), "^Slice ")
 
     def test_each_option_is_a_key(self):
-        for option in set(re.findall(r"^  --([a-z-]+)", self.output(PROBE, "--help"), re.M)) - {"version"}:
+        for option in set(re.findall(r"^  --([a-z-]+)", self.output(PROBE, "--help"), re.M)) - {"version", "list-findings"}:
             self.assertNotIn("unknown key", run(PROBE, "--root", XEON, "--config", write(self.work / "conf", f"{option} =")).stderr)
 
     def test_a_file_as_windows_saves_it_reads_as_the_clean_one(self):

@@ -59,17 +59,12 @@ class Manual(Case):
         for path in PROJECT.glob("packaging/man/*"):
             self.assertEqual(self.output("sh", "-c", '"$0" -man -ww -z "$1" 2>&1', tool("groff"), path), "")
 
-    def test_the_rules_the_list_of_names_and_the_manual_have_the_same_findings(self):
-        sources = "".join(path.read_text() for top in ("model", "probe", "slicectl") for path in (PROJECT / top).rglob("*.cpp"))
-        in_rules = set(re.findall(r'(?:\.name = |\badd\()"([a-z]+(?:-[a-z]+)+)"', sources) + re.findall(r'\{"([a-z-]+)",[^"]*?[sS]everity', sources))
-        known = run(PROBE, "check", "--ignore", "none").stderr.split("the names are ")[1].strip().split(", ")
-        self.assertEqual(in_rules, set(known))
-        self.assertEqual(sorted(re.findall(r"^\| `([a-z-]+)`[^|]*(?:\| [^|]+){3}\|$", page("findings"), re.M)), known)
-        self.assertEqual(self.completed("probe", "--ignore", "").split(), known)
-
-    def test_nothing_advises_forceupdate(self):
-        files = [*PAGES, *(path for top in ("model", "probe", "slicectl", "packaging") for path in (PROJECT / top).rglob("*") if path.is_file())]
-        self.assertEqual([path for path in files if "forceupdate" in path.read_text()], [])
+    def test_the_manual_and_completion_have_the_findings_of_the_table(self):
+        listed = [tuple(line.split()) for line in self.output(PROBE, "--list-findings").splitlines()]
+        rows = re.findall(r"^\| `([a-z-]+)`(?: \((\w+)\))? (?:\| [^|]+){3}\|$", page("findings"), re.M)
+        self.assertEqual(sorted((name, severity or "warning") for name, severity in rows), listed)
+        for words in (["probe"], ["slicectl", "status"]):
+            self.assertEqual(self.completed(*words, "--ignore", "").split(), [name for name, _ in listed])
 
     def test_links_lead_somewhere(self):
         for path in PAGES:

@@ -1,4 +1,3 @@
-#include "model/findings/slice.hpp"
 #include "support/catch.hpp"
 #include "support/checked_host.hpp"
 
@@ -93,7 +92,7 @@ TEST_CASE("a neighbour that cannot be read lowers the offer, with a warning") {
     const auto damaged = MadeUpHost(host).cgroup("storage.slice/memory.max", "nonsense");
     CHECK(damaged.capacity(offering()).memory < large().capacity(offering()).memory - gib * 12);
     CHECK(damaged.capacity(offering()).memory > gib * 64);
-    CHECK_HOLDS(raised(slice_findings(damaged.read(), damaged.capacity(offering())), "unreadable-file"),
+    CHECK_HOLDS(raised(report_findings(damaged.read(), damaged.capacity(offering())), "unreadable-file"),
                 "storage.slice/memory.max");
 }
 

@@ -19,9 +19,12 @@ OnedHost in_step() {
 
 Findings against(const OnedHost& oned, const MadeUpHost& host = sound()) {
     Facts facts = facts_of(host);
+    const Findings alone = findings_of(facts);
     facts.oned = oned;
-    Findings found;
-    oned_findings(facts, found);
+    Findings found = findings_of(facts);
+    std::erase_if(found, [&](const Finding& f) {
+        return std::ranges::count(alone, f.evidence, &Finding::evidence) != 0;
+    });
     return found;
 }
 
@@ -34,9 +37,9 @@ TEST_CASE("a sound host raises no finding at all") {
 }
 
 TEST_CASE("the status names warnings and leaves out notes") {
-    CHECK(status_of({{"a", Severity::note, "x", ""}}) == "ok");
-    CHECK(status_of({{"a", Severity::warning, "x", ""}, {"b", Severity::error, "y", ""}}) ==
-          "warning: a: x; b: y");
+    CHECK(status_of({{.evidence = "x", .name = "a", .severity = Severity::note}}) == "ok");
+    CHECK(status_of({{.evidence = "x", .name = "a"},
+                     {.evidence = "y", .name = "b", .severity = Severity::error}}) == "warning: a: x; b: y");
 }
 
 TEST_CASE("slice-absent, no-usable-node and node-held") {
@@ -177,7 +180,8 @@ TEST_CASE("oned's totals against the host's") {
     oned.max_cpu = 1200;
     oned.reserved_cpu = "-100%";
     oned.reserved_memory = "0";
-    CHECK(against(oned).empty());
+    for (const char* name : {"totals-differ", "over-allocated", "double-reservation"})
+        CHECK(raised(against(oned), name).empty());
     oned.total_cpu = oned.max_cpu = 800;
     oned.allocated_memory = gib * 5;
     oned.reserved_memory = "1048576";

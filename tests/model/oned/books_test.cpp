@@ -1,5 +1,6 @@
 #include "model/oned/books.hpp"
 
+#include "model/capacity/overhead.hpp"
 #include "model/oned/fleet.hpp"
 #include "support/catch.hpp"
 

@@ -7,8 +7,6 @@
 
 namespace sliceprobe {
 
-// The rules that `slicectl status` and `probe check --against` share.
-
 /// What VMs may use on a host: by the host's last report, or by the probe's reading of it just now.
 struct Granted {
     CpuSet forbidden;
@@ -20,20 +18,15 @@ struct Granted {
     ReportedRoom room;
     OverheadEstimate overhead;
     std::optional<std::vector<NodePages>> pages;  ///< Where the host's own pools are known.
+    Reservations reservations;                    ///< oned's, against `forbidden`.
 };
 
 Granted granted_by_report(const OnedHost& host);
 
-Findings oned_host_findings(const OnedHost& host, const Granted& granted);
-
-/// The one rule that concerns every host, since an abort stops oned for them all.
-void node_aborts_oned(const OnedHost& host, Findings& found);
-
-Finding forbidden_cpu_finding(std::int64_t vm, const CpuSet& cpus);
 Finding pages_short_finding(const NodePages& booked, std::uint64_t pages);
 
 /// `owner` is `onehost` or `onecluster`. Nothing for a percentage, which applies to our totals.
-void double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,
-                        Findings& found);
+void add_double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,
+                            Found& found);
 
 }  // namespace sliceprobe

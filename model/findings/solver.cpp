@@ -1,11 +1,12 @@
-#include "model/findings/remedies.hpp"
+#include "model/findings/solver.hpp"
 
 #include <set>
 #include <tuple>
 
 #include "model/findings/harm.hpp"
-#include "model/findings/proposals.hpp"
 #include "model/findings/rehearsal.hpp"
+#include "model/findings/table.hpp"
+#include "model/host/drift.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -20,6 +21,11 @@ std::set<FindingKey> keys_of(const Findings& findings) {
     std::set<FindingKey> keys;
     for (const auto& finding : findings) keys.insert(key_of(finding));
     return keys;
+}
+
+std::vector<Proposal> proposals_for(const Finding& finding, const Facts& facts) {
+    Proposer* propose = rule_of(finding).propose;
+    return propose == nullptr ? std::vector<Proposal>{} : propose(finding, facts);
 }
 
 class Solver {
@@ -56,8 +62,7 @@ private:
     Findings findings_in(Facts facts) const {
         facts.oned.reset();
         Findings found = rules_(facts);
-        // Lost CPUs go first. Otherwise their node's memory would be taken away for lack of them.
-        std::ranges::stable_partition(found, [](const Finding& f) { return f.name == "lost-cpus"; });
+        std::ranges::stable_partition(found, [](const Finding& f) { return rule_of(f).is(mend_first); });
         return found;
     }
 
@@ -71,8 +76,9 @@ private:
         const auto had = keys_of(open_);
         const auto has = keys_of(left);
         if (has.contains(key_of(finding)) || !std::ranges::includes(had, has)) return false;
-        for (const auto& key : had) {
-            if (!has.contains(key) && std::get<0>(key) != "setting-not-in-force") cleared_by_[key] = proposal;
+        for (const auto& each : open_) {
+            if (!has.contains(key_of(each)) && !rule_of(each).is(own_cause))
+                cleared_by_[key_of(each)] = proposal;
         }
         steps_.insert(steps_.end(), proposal.begin(), proposal.end());
         facts_ = std::move(*after);
@@ -90,11 +96,10 @@ private:
 
 // A setting that is changed by hand would be undone at the next boot.
 void point_to_layout(Findings& findings, const Facts& facts) {
-    const bool drifted = std::ranges::count(findings, "layout-drift", &Finding::name) != 0;
+    const bool drifted = !facts.around.lineage.empty() &&
+                         !drift_of(*facts.host.applied, facts.host.topology, facts.around).empty();
     for (auto& finding : findings) {
-        if (finding.name != "slice-stopped" && finding.name != "slice-absent" &&
-            proposals_for(finding, facts).empty())
-            continue;
+        if (!rule_of(finding).is(by_layout) && proposals_for(finding, facts).empty()) continue;
         finding.remedy = drifted ? "slicectl apply" : "slicectl apply  # once you have changed the layout";
         finding.choices.clear();
     }
@@ -104,8 +109,7 @@ void point_to_layout(Findings& findings, const Facts& facts) {
 
 void add_remedies(Findings& findings, const Facts& facts, Findings (*rules)(const Facts&)) {
     if (facts.host.applied) return point_to_layout(findings, facts);
-    // While VMs run elsewhere, what the slices were meant to be is unclear.
-    if (std::ranges::count(findings, "vms-outside-slice", &Finding::name) != 0) return;
+    if (std::ranges::any_of(findings, [](const Finding& f) { return rule_of(f).is(stops_remedies); })) return;
     Solver solver(facts, rules);
     solver.solve();
     for (auto& finding : findings) {

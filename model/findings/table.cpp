@@ -1,0 +1,158 @@
+#include "model/findings/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace sliceprobe {
+namespace rules {
+
+// Each is defined in a file of this folder or of model/oned, beside the rules that read the same facts.
+OnReport slice_absent, node_held, no_such_cpu, split_core, cpus_without_memory, limit_above_memory,
+    high_below_max, quota_below_cpus, unreadable_file, nothing_offered, hugepages_stranded, no_usable_node,
+    memory_without_cpus, cpuless_memory, hugepages_in_total;
+OnShim pins_held, pages_short_on_host, state_unwritable, stock_probe_ran;
+OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition, slices_overlap,
+    slices_split_core, limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom,
+    hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift, not_partitioned,
+    vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread, interrupts_on_vm_cpus, unread,
+    other_host, totals_differ;
+OnGrant vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten, reservation_pending, stale_core,
+    over_allocated, host_full, pages_short, double_reservation;
+OnBooks usage_negative, usage_differs, pin_left_behind, vm_without_pins, vm_pins_unbooked,
+    vm_memory_far_in_oned;
+OnFleetHost host_unreadable, probe_lost, host_closed, host_warning, probe_missing, report_erased,
+    host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked, double_reservation_on_cluster,
+    host_renamed;
+OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
+    no_reports;
+Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
+    drop_nodes_without_cpus, part_shared_cpus, take_lost_cpus, drop_isolated_cpus, make_member;
+
+using enum Severity;
+
+// Every finding of either program, in the order in which they are looked for.
+constexpr auto table = std::to_array<Rule>({
+    // The report. These are cheap, so CGROUP_STATUS is made of them.
+    {"slice-absent", warning, slice_absent, by_layout},
+    {"node-held", warning, node_held},
+    {"no-such-cpu", warning, no_such_cpu},
+    {"split-core", warning, split_core, none, mend_split_core},
+    {"cpus-without-memory", warning, cpus_without_memory, none, allow_nodes_with_cpus},
+    {"limit-above-memory", warning, limit_above_memory, none, lower_limit},
+    {"high-below-max", warning, high_below_max, none, lift_high},
+    {"quota-below-cpus", warning, quota_below_cpus, none, lift_quota},
+    {"unreadable-file", warning, unreadable_file},
+    {"nothing-offered", warning, nothing_offered},
+    {"hugepages-stranded", warning, hugepages_stranded, for_vms, raise_limit_to_pools},
+    {"no-usable-node", warning, no_usable_node, for_vms},
+    {"memory-without-cpus", warning, memory_without_cpus, for_vms, drop_nodes_without_cpus},
+    {"cpuless-memory", warning, cpuless_memory, for_vms},
+    {"hugepages-in-total", note, hugepages_in_total, for_vms},
+
+    // What the shims add to it.
+    {"pins-held", warning, pins_held},
+    {"pages-short", error, pages_short_on_host},
+    {"state-unwritable", warning, state_unwritable},
+    {"stock-probe-active", warning, stock_probe_ran},
+
+    // probe check.
+    {"shared-cpus", warning, shared_cpus, none, part_shared_cpus},
+    {"slice-stopped", warning, slice_stopped, by_layout},
+    {"lost-cpus", warning, lost_cpus, mend_first, take_lost_cpus},
+    {"unbalanced-cpus", warning, unbalanced_cpus, none, drop_isolated_cpus},
+    {"invalid-partition", warning, invalid_partition, none, make_member},
+    {"slices-overlap", warning, slices_overlap},
+    {"slices-split-core", warning, slices_split_core},
+    {"limits-overcommitted", warning, limits_overcommitted, none, lower_limit},
+    {"no-room-for-qemu", warning, no_room_for_qemu, for_vms},
+    {"vm-limit-too-low", warning, vm_limit_too_low},
+    {"node-overbooked", warning, node_overbooked, for_vms},
+    {"no-headroom", note, no_headroom, for_vms},
+    {"hook-not-in-force", warning, hook_not_in_force},
+    {"oom-kills", warning, oom_kills},
+    {"oom-kills-elsewhere", warning, oom_kills_elsewhere},
+    {"setting-not-in-force", warning, setting_not_in_force, own_cause},
+    {"layout-drift", warning, layout_drift},
+    {"not-partitioned", note, not_partitioned, for_vms},
+    {"vms-outside-slice", warning, vms_outside_slice, for_vms | of_vms | stops_remedies},
+    {"pin-differs", warning, pin_differs, for_vms | of_vms},
+    {"shared-pin", note, shared_pin, for_vms | of_vms},
+    {"vm-memory-far", note, vm_memory_far, for_vms | of_vms},
+    {"pinned-thread", warning, pinned_thread, for_vms},
+    {"interrupts-on-vm-cpus", note, interrupts_on_vm_cpus, for_vms},
+    {"unread", note, unread, for_vms},
+    {"other-host", warning, other_host},
+    {"totals-differ", warning, totals_differ},
+
+    // What oned believes: slicectl status, and probe check --against.
+    {"vm-on-forbidden-cpu", error, vm_on_forbidden_cpu},
+    {"node-aborts-oned", error, node_aborts_oned, any_host},
+    {"isolcpus-overwritten", warning, isolcpus_overwritten},
+    {"reservation-pending", warning, reservation_pending},
+    {"stale-core", warning, stale_core},
+    {"over-allocated", error, over_allocated},
+    {"host-full", note, host_full},
+    {"pages-short", error, pages_short},
+    {"double-reservation", warning, double_reservation},
+    {"usage-negative", error, usage_negative},
+    {"usage-differs", warning, usage_differs},
+    {"pin-left-behind", warning, pin_left_behind},
+    {"vm-without-pins", error, vm_without_pins},
+    {"vm-pins-unbooked", error, vm_pins_unbooked},
+    {"vm-memory-far", note, vm_memory_far_in_oned},
+
+    // slicectl status alone.
+    {"host-unreadable", warning, host_unreadable, any_host},
+    {"probe-lost", error, probe_lost, any_host},
+    {"host-closed", error, host_closed, any_host},
+    {"host-warning", warning, host_warning},
+    {"probe-missing", warning, probe_missing, any_host},
+    {"report-erased", warning, report_erased, any_host},
+    {"host-unmonitored", warning, host_unmonitored},
+    {"report-stale", warning, report_stale},
+    {"vm-on-forbidden-node", error, vm_on_forbidden_node},
+    {"books-unchecked", warning, books_unchecked},
+    {"double-reservation", warning, double_reservation_on_cluster},
+    {"host-renamed", warning, host_renamed, any_host},
+    {"timer-stopped", error, timer_stopped},
+    {"timer-failing", warning, timer_failing},
+    {"unused-section", warning, unused_section},
+    {"bad-settings", error, bad_settings},
+    {"stock-probe-active", warning, stock_probe_active},
+    {"books-unchecked", warning, vms_unlisted},
+    {"no-reports", warning, no_reports},
+});
+
+}  // namespace rules
+
+std::span<const Rule> all_rules() {
+    return rules::table;
+}
+
+const Rule& rule_of(const Finding& finding) {
+    return *std::ranges::find(rules::table, finding.name, &Rule::name);
+}
+
+std::string list_of_findings() {
+    std::map<std::string_view, Severity> severities;
+    for (const Rule& rule : rules::table) severities.emplace(rule.name, rule.severity);
+    std::string text;
+    for (const auto& [name, severity] : severities) text += fmt::format("{} {}\n", name, name_of(severity));
+    return text;
+}
+
+std::vector<std::string> parse_finding_names(std::string_view text, const Place& place) {
+    auto names = typed_words(lower_case(text));
+    for (const auto& name : names) {
+        if (std::ranges::count(rules::table, name, &Rule::name) == 0)
+            throw Error(place, name, "no such finding; 'probe --list-findings' has the names");
+    }
+    return names;
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,174 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/quoting.hpp"
+#include "model/findings/phrases.hpp"
+#include "model/oned/books.hpp"
+#include "model/oned/fleet.hpp"
+#include "model/oned/granted.hpp"
+#include "model/oned/moves.hpp"
+#include "model/oned/remotes.hpp"
+
+namespace sliceprobe {
+namespace {
+
+Remedy copy_probes_to(const OnedHost& host) {
+    return fmt::format("onehost sync {} --force", host.id);
+}
+
+// Our attributes stay when the stock probes take over, and only the figures beside them give that away.
+std::string sign_of_stock_report(const OnedHost& host) {
+    if (host.in_error() && host.total_cpu > 0)
+        return fmt::format("the host is closed, yet TOTALCPU is {}", host.total_cpu);
+    if (!host.allowed.empty() && host.total_cpu > 100 * host.allowed.size()) {
+        return fmt::format("TOTALCPU is {}, but the slice has {} CPUs", host.total_cpu, host.allowed.size());
+    }
+    const CpuSet forbidden = host.forbidden();
+    for (const auto& node : host.nodes) {
+        const bool unusable =
+            (host.mems && !host.mems->contains(node.id)) || (node.cpus() - forbidden).empty();
+        if (unusable && node.total_kib > 0)
+            return fmt::format("node {} offers memory that the slice cannot use", node.id);
+    }
+    return {};
+}
+
+// A host whose very first report failed has a status, and no slice yet.
+bool has_our_status(const OnedHost& host) {
+    return host.is_ours() || (host.in_error() && host.total_cpu == 0);
+}
+
+bool should_have_a_report(const OnedHost& host) {
+    return !has_our_status(host) && std::ranges::count(Remotes::drivers, host.driver) != 0 &&
+           !host.is_offline();
+}
+
+bool has_lost_its_report(const OnedHost& host) {
+    return host.is_erased() || !compare_reservations(host, host.listed).to_free.empty();
+}
+
+}  // namespace
+
+namespace rules {
+
+void host_unreadable(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
+    const std::string& fault = host.fault.empty() && !host.is_ours() ? host.isolcpus_fault : host.fault;
+    if (!fault.empty())
+        found.add({fault, "What depends on that value was not checked. Correct it with 'onehost update'."});
+}
+
+void probe_lost(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
+    const std::string sign = has_our_status(host) ? sign_of_stock_report(host) : "";
+    if (sign.empty()) return;
+    found.add({sign,
+               "oned has the stock probes' figures, for the whole machine. Install on every front-end first.",
+               copy_probes_to(host)});
+}
+
+void host_closed(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
+    if (!has_our_status(host) || !host.in_error() || !sign_of_stock_report(host).empty()) return;
+    found.add(
+        {host.status, "The probe fails, so the host takes no new VMs. Its running VMs are left alone."});
+}
+
+void host_warning(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
+    if (!host.status.starts_with("warning:") || !sign_of_stock_report(host).empty()) return;
+    found.add(
+        {host.status,
+         "Run 'probe check' on the host for the remedy. A hold ends without one, once oned has caught up."});
+}
+
+void probe_missing(const OnedHost& host, const Fleet& fleet, Found& found) {
+    if (!should_have_a_report(host)) return;
+    if (fleet.left_out(host)) {
+        found.add(Severity::note,
+                  {"it is outside the canary",
+                   "oned schedules on it by the stock probes' figures, for the whole machine."});
+    } else if (!has_lost_its_report(host)) {
+        found.add({"it has no report of ours",
+                   host.total_cpu == 0 ? "oned has no figures for it yet."
+                                       : "oned schedules on it without regard to its slice.",
+                   copy_probes_to(host)});
+    }
+}
+
+void report_erased(const OnedHost& host, const Fleet& fleet, Found& found) {
+    if (!should_have_a_report(host) || fleet.left_out(host) || !has_lost_its_report(host)) return;
+    found.add({"its template has lost the last report, as after an update without --append",
+               "oned keeps that report's totals, but nothing shows whether its reservations are right. "
+               "The next report mends that, and the timer asks for one.",
+               "slicectl sync"});
+}
+
+void host_unmonitored(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
+    if (host.is_offline() || host.state == HostState::monitored || host.state == HostState::disabled) return;
+    found.add({fmt::format("its state in oned is '{}'", name_of(host.state)),
+               "No report arrives, so its slice may have changed unseen.",
+               fmt::format("onehost show {}", host.id)});
+}
+
+void report_stale(const OnedHost& host, const Fleet& fleet, Found& found) {
+    if (host.is_offline() || !host.reported) return;
+    if (const auto age = fleet.age_of_report(host); !age) {
+        found.add({fmt::format("our last report is dated over {} s ahead of this clock",
+                               Fleet::clock_tolerance.count()),
+                   "Its age cannot be told, so oned may hold old figures. Set the clocks right."});
+    } else if (*age > fleet.stale_after) {
+        found.add({fmt::format("our last report is over {} s old", fleet.stale_after.count()),
+                   "The host is down, has lost the probe, or has a wrong clock. oned may hold old figures.",
+                   copy_probes_to(host)});
+    }
+}
+
+void vm_on_forbidden_node(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
+    for (const auto& vm : host.vms) {
+        const NodeSet nodes = host.mems && vm.host == host.id ? vm.memory_nodes() - *host.mems : NodeSet{};
+        if (nodes.empty()) continue;
+        found.add(
+            needing_new_pins(vm.id, {fmt::format("VM {} has its memory on node {}", vm.id, nodes.ranges()),
+                                     "The slice may not use that node, so the VM fails at its next start."}));
+    }
+}
+
+void books_unchecked(const OnedHost& host, const Fleet& fleet, Found& found) {
+    const auto unseen = unaccounted_vms(host);
+    if (unseen.empty() || !fleet.vms_are_listed) return;
+    found.add({fmt::format("oned has VM {} there, which 'onevm list' does not show", first_few(unseen)),
+               "Their pins and memory were not checked. Run this as a user who sees every VM."});
+}
+
+void double_reservation_on_cluster(const OnedHost& host, const Fleet& fleet, Found& found) {
+    const OnedCluster* cluster = fleet.cluster_of(host);
+    if (cluster == nullptr) return;
+    if (host.reserved_cpu.empty())
+        add_double_reservation("onecluster", cluster->id, "RESERVED_CPU", cluster->reserved_cpu, found);
+    if (host.reserved_memory.empty())
+        add_double_reservation("onecluster", cluster->id, "RESERVED_MEM", cluster->reserved_memory, found);
+}
+
+void host_renamed(const OnedHost& host, const Fleet& fleet, Found& found) {
+    const Rename rename = fleet.rename_of(host);
+    if (!rename.has_lost_anything()) return;
+    auto lost = rename.lost_sections;
+    std::vector<std::string> choices;
+    if (rename.left_canary) {
+        lost.emplace_back("its place in the canary");
+        choices.push_back(
+            fmt::format("Run the installer's --only again, with {} among the names.", host.name));
+    }
+    if (!rename.lost_sections.empty()) {
+        choices.push_back(fmt::format("Change the section to match {}.", host.name));
+        choices.push_back(
+            fmt::format("If the host is to do without it, delete {}.", shell_word(rename.file)));
+    }
+    found.add({.evidence =
+                   fmt::format("{}, and has lost {}",
+                               rename.before.empty() ? "it has our report" : "it was called " + rename.before,
+                               fmt::join(lost, " and ")),
+               .consequence =
+                   "Settings and the canary go by name. Once its agent restarts, the host runs without them.",
+               .choices = std::move(choices)});
+}
+
+}  // namespace rules
+}  // namespace sliceprobe

@@ -1,0 +1,69 @@
+#include "model/oned/front_end.hpp"
+
+#include "model/findings/table.hpp"
+
+namespace sliceprobe {
+
+Findings front_end_findings(const FrontEnd& front_end) {
+    Findings found;
+    run_rules<OnFrontEnd>(found, every_rule, front_end);
+    return found;
+}
+
+namespace rules {
+
+void timer_stopped(const FrontEnd& front_end, Found& found) {
+    if (front_end.timer_state.empty() || front_end.timer_state == "active") return;
+    found.add({"sliceprobe-sync.timer is " + front_end.timer_state,
+               "No change of a slice reaches oned's reservations, and nothing guards against the state that "
+               "aborts it.",
+               "systemctl enable --now sliceprobe-sync.timer"});
+}
+
+void timer_failing(const FrontEnd& front_end, Found& found) {
+    if (front_end.timer_result.empty() || front_end.timer_result == "success") return;
+    found.add({"the last run of sliceprobe-sync.service ended in " + front_end.timer_result,
+               "Some reservations may not have been applied. Its journal says why.",
+               "journalctl -u sliceprobe-sync.service -n 20"});
+}
+
+void unused_section(const FrontEnd& front_end, Found& found) {
+    for (const auto& section : front_end.unused_sections) {
+        found.add({section + " matches no host",
+                   "If the name is mistyped, the host that was meant runs without these settings."});
+    }
+}
+
+void bad_settings(const FrontEnd& front_end, Found& found) {
+    if (front_end.settings_fault.empty()) return;
+    found.add({front_end.settings_fault,
+               "The hosts that this concerns are closed as soon as they get the file.", "slicectl settings"});
+}
+
+void stock_probe_active(const FrontEnd& front_end, Found& found) {
+    if (front_end.active_stock_probe.empty()) return;
+    found.add({front_end.active_stock_probe + " is executable again",
+               "After each copy of the tree, hosts may report the stock totals for a few seconds. Run our "
+               "installer again."});
+}
+
+void vms_unlisted(const FrontEnd& front_end, Found& found) {
+    if (front_end.vms_trouble.empty()) return;
+    found.add(
+        {front_end.vms_trouble,
+         "No VM was checked, so errors may be missing here. If the list is only slow, raise --timeout."});
+}
+
+void no_reports(const FrontEnd& front_end, Found& found) {
+    // A host that should have a report has a warning of its own already.
+    const auto tells = [](const HostStatus& each) {
+        return each.host->is_ours() || any_warning(each.findings);
+    };
+    if (std::ranges::any_of(front_end.shown, tells)) return;
+    found.add(
+        {front_end.shown.empty() ? "oned lists no host" : "no host here has our report",
+         "Nothing was checked. See whether this user may list the hosts, and whether they have the probe."});
+}
+
+}  // namespace rules
+}  // namespace sliceprobe

@@ -1,0 +1,247 @@
+#include "model/oned/granted.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "model/capacity/cores.hpp"
+#include "model/oned/moves.hpp"
+#include "model/oned/update.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// QEMU's own memory for the VMs of the host, or for those that have memory on one node.
+Bytes qemu_share(const OnedHost& host, const OnedNode* node, const OverheadEstimate& estimate) {
+    const CpuSet cpus = node == nullptr ? compare_reservations(host, {}).known : node->cpus();
+    const auto pins = compare_reservations(host, cpus).forbidden_by_vm;
+    Bytes share = estimate.page_tables(node == nullptr ? host.allocated_memory - host.allocated_hugepages
+                                                       : node->allocated() - node->allocated_hugepages());
+    for (const auto id : host.vm_ids) {
+        if (const OnedVm* vm = host.find_vm(id)) {
+            if (node == nullptr || vm->memory_nodes().contains(node->id)) share += estimate.fixed(vm->vcpus);
+        } else if (pins.contains(id)) {
+            share += estimate.fixed(static_cast<unsigned>(pins.at(id).size()));
+        } else if (node == nullptr) {
+            share += estimate.fixed();
+        }
+    }
+    return share;
+}
+
+template <class Map>
+std::optional<Bytes> size_for(const Map& by_node, unsigned node) {
+    const auto entry = by_node.find(node);
+    return entry == by_node.end() ? std::nullopt : std::optional(entry->second);
+}
+
+/// Where VMs hold more than a total.
+struct Excess {
+    std::vector<std::string> beyond_room;
+    std::vector<std::string> fitting;
+};
+
+// The totals leave room for the QEMUs of a full host, so VMs can hold more than a total and still fit.
+Excess excess_on(const OnedHost& oned, const Granted& granted) {
+    Excess excess;
+    // Overcommitting CPU through a negative RESERVED_CPU is a choice, and kills nothing.
+    const CpuPercent cpu = granted.cpu + (std::max(oned.max_cpu, oned.total_cpu) - oned.total_cpu);
+    if (oned.allocated_cpu > cpu)
+        excess.beyond_room.push_back(fmt::format("VMs hold {} of {} CPU", oned.allocated_cpu, cpu));
+    const auto compare = [&](const OnedNode* node, Bytes held, Bytes total, std::optional<Bytes> room) {
+        if (held <= total) return;
+        auto text = fmt::format("VMs hold {} of {} {}", human(held), human(total),
+                                node == nullptr ? "in all" : fmt::format("on node {}", node->id));
+        const Bytes needed = held + qemu_share(oned, node, granted.overhead);
+        if (room) text += fmt::format(", and with their QEMUs {} of {}", human(needed), human(*room));
+        (room && needed <= *room ? excess.fitting : excess.beyond_room).push_back(std::move(text));
+    };
+    compare(nullptr, oned.allocated_memory, granted.memory, granted.room.host);
+    for (const auto& node : oned.nodes) {
+        compare(&node, node.allocated(), size_for(granted.node_memory, node.id).value_or(Bytes{}),
+                size_for(granted.room.nodes, node.id));
+    }
+    return excess;
+}
+
+}  // namespace
+
+Granted granted_by_report(const OnedHost& host) {
+    Granted granted{.forbidden = host.forbidden(),
+                    .real_cpus = host.allowed - host.forbidden(),
+                    .cpu = host.total_cpu,
+                    .memory = host.total_memory,
+                    .room = host.room};
+    granted.reservations = compare_reservations(host, granted.forbidden);
+    // A host that is closed or offline offers nothing for now, but takes nothing away.
+    const bool closed =
+        host.in_error() || host.is_offline() || (host.state == HostState::init && host.total_cpu == 0);
+    if (closed) {
+        granted.cpu = host.allocated_cpu;
+        granted.memory = host.allocated_memory;
+    }
+    for (const auto& node : host.nodes) {
+        granted.node_memory[node.id] = closed ? node.allocated() : node.total();
+        const bool usable =
+            !(node.cpus() - granted.forbidden).empty() && (!host.mems || host.mems->contains(node.id));
+        // The same goes for a node that waits for sync. Its room, if known, still shows what fits.
+        if (!closed && usable && node.total_kib <= 0) {
+            const Bytes room = size_for(host.room.nodes, node.id).value_or(Bytes{});
+            granted.node_memory[node.id] =
+                room == Bytes{} ? node.allocated() : room - qemu_share(host, &node, granted.overhead);
+        }
+    }
+    return granted;
+}
+
+Finding pages_short_finding(const NodePages& booked, std::uint64_t pages) {
+    return {.evidence = fmt::format("VMs hold {} pages of {} on node {}, which has {}", booked.pages,
+                                    human(booked.page_size), booked.node, pages),
+            .consequence =
+                "A VM that is off now may not start again. And while PAGES is below USAGE, oned "
+                "admits hugepage VMs without bound.",
+            .choices = {"Grow the pool again, or undeploy VMs that use it."},
+            .subject = pages_text(booked)};
+}
+
+void add_double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,
+                            Found& found) {
+    if (value.ends_with('%') || value.find_first_of("123456789") == std::string::npos) return;
+    const bool own = std::string_view(owner) == "onehost";
+    found.add(
+        {.evidence = fmt::format("{} is {}{}", key, value, own ? "" : fmt::format(" on cluster {}", id)),
+         .consequence = "The totals already leave out what is not the slice's, and oned applies this on top. "
+                        "Clear it, or use a percentage.",
+         // Other hosts of the cluster may need its value. A host's own overrides it.
+         .remedy =
+             own ? fmt::format(R"(f=$(mktemp) && echo '{}=""' > "$f" && onehost update {} "$f" --append)",
+                               key, id)
+                 : "",
+         .subject = key});
+}
+
+namespace rules {
+
+void reservation_pending(const OnedHost& host, const Granted& granted, Found& found) {
+    Reservations reservations = granted.reservations;
+    // No update reserves the last CPU of a node whose USAGE is negative.
+    for (const auto& node : host.nodes) {
+        if (const auto cpu = spared_cpu(node, granted.forbidden); cpu && node.usage_kib < 0)
+            reservations.to_reserve = reservations.to_reserve - CpuSet{*cpu};
+    }
+    if (!reservations.update_due()) return;
+    found.add({fmt::format("oned has yet to {}", reservations.change()),
+               "Until the host has reported and been updated, the scheduler pins VMs by the old list.",
+               host.is_ours() ? "slicectl sync" : ""});
+}
+
+void isolcpus_overwritten(const OnedHost& host, const Granted& /*granted*/, Found& found) {
+    if (!host.is_ours()) return;
+    const Overwrite overwrite = overwrite_of(host);
+    const CpuSet wanted = overwrite.added | (host.displaced - host.forbidden());
+    const bool in_force = !overwrite.empty() || !host.isolcpus_fault.empty();
+    if (!in_force && wanted.empty()) return;
+    std::vector<std::string> faults;
+    if (!host.isolcpus_fault.empty()) faults.push_back(host.isolcpus_fault);
+    if (!overwrite.dropped.empty())
+        faults.push_back(fmt::format("ISOLCPUS lacks CPU {} of our report", overwrite.dropped.ranges()));
+    if (!wanted.empty()) faults.push_back(fmt::format("another writer listed CPU {}", wanted.ranges()));
+    Finding finding{
+        .evidence = fmt::to_string(fmt::join(faults, "; ")),
+        .consequence =
+            "Until sync has restored our list, oned pins VMs by the other. After that, VMs can get the "
+            "CPUs that the other writer wanted to keep.",
+        .remedy = in_force ? "slicectl sync" : ""};
+    if (!wanted.empty()) {
+        finding.choices = {
+            fmt::format("To keep CPU {} reserved, {}.", wanted.ranges(), how_to_keep(host, wanted)),
+            fmt::format("To let VMs have it, delete SLICEPROBE_DISPLACED with 'onehost update {}'.",
+                        host.id)};
+    }
+    found.add(overwrite.dropped.empty() ? Severity::warning : Severity::error, std::move(finding));
+}
+
+void stale_core(const OnedHost& /*host*/, const Granted& granted, Found& found) {
+    const Reservations& oned = granted.reservations;
+    const CpuSet missing = granted.real_cpus - oned.known;
+    const CpuSet gone = (oned.known - granted.real_cpus).where([&](unsigned cpu) {
+        return granted.knows_all_cpus && cpu < first_placeholder;
+    });
+    std::vector<std::string> faults;
+    if (!oned.twice.empty()) faults.push_back(fmt::format("oned has CPU {} twice", oned.twice.ranges()));
+    if (!missing.empty()) faults.push_back(fmt::format("CPU {} is missing in oned", missing.ranges()));
+    if (!gone.empty()) faults.push_back(fmt::format("oned's CPU {} is gone from the host", gone.ranges()));
+    if (faults.empty()) return;
+    found.add(
+        {fmt::to_string(fmt::join(faults, "; ")),
+         "oned never changes a core that it has seen, so the host must be re-created. Unless the CPUs are "
+         "only offline for now, move the VMs away, then delete the host and create it again."});
+}
+
+void over_allocated(const OnedHost& host, const Granted& granted, Found& found) {
+    const Excess excess = excess_on(host, granted);
+    if (excess.beyond_room.empty()) return;
+    found.add({fmt::to_string(fmt::join(excess.beyond_room, "; ")),
+               "Once the VMs use what they were given, they are throttled or killed. Move some away."});
+}
+
+void host_full(const OnedHost& host, const Granted& granted, Found& found) {
+    const Excess excess = excess_on(host, granted);
+    if (excess.fitting.empty() || !excess.beyond_room.empty()) return;
+    found.add({fmt::to_string(fmt::join(excess.fitting, "; ")),
+               "These VMs fit. oned places no more there, and refuses to resize them."});
+}
+
+void pages_short(const OnedHost& oned, const Granted& granted, Found& found) {
+    for (const auto& node : oned.nodes) {
+        for (const auto& [page_size, reported, used] : node.pools) {
+            const auto pages =
+                granted.pages ? std::min(reported, pages_in(*granted.pages, node.id, page_size)) : reported;
+            if (used > pages) found.add(pages_short_finding({node.id, page_size, used}, pages));
+        }
+    }
+}
+
+void node_aborts_oned(const OnedHost& host, const Granted& /*granted*/, Found& found) {
+    NodeSet nodes;
+    bool has_cpus = false;
+    for (const auto& node : host.nodes) {
+        if (!node.aborts_oned()) continue;
+        nodes.insert(node.id);
+        has_cpus = has_cpus || !(node.cpus() - host.placeholders()).empty();
+    }
+    if (nodes.empty()) return;
+    Finding finding{fmt::format("node {} has memory and no unreserved CPU", nodes.ranges()),
+                    "The next VM with NODE_AFFINITY or hugepages aborts oned or the scheduler."};
+    if (host.is_ours() || host.is_erased()) {
+        finding.remedy = "slicectl sync";
+    } else if (!has_cpus) {
+        finding.choices = {"Give the host our probe, which offers no memory on a node without CPUs."};
+    } else {
+        finding.choices = {"Take one CPU of that node out of the host's ISOLCPUS."};
+    }
+    found.add(std::move(finding));
+}
+
+// A VM with only NODE_AFFINITY or hugepages is in none of oned's cores.
+void vm_on_forbidden_cpu(const OnedHost& host, const Granted& granted, Found& found) {
+    auto by_vm = granted.reservations.forbidden_by_vm;
+    for (const auto& vm : host.vms) {
+        if (CpuSet cpus = vm.cpus() & granted.forbidden; vm.host == host.id && !cpus.empty())
+            by_vm.try_emplace(vm.id, std::move(cpus));
+    }
+    for (const auto& [vm, cpus] : by_vm) {
+        found.add(needing_new_pins(vm, {fmt::format("VM {} is pinned to CPU {}", vm, cpus.ranges()),
+                                        "It fails to start or runs on other CPUs than oned believes. While "
+                                        "oned cannot reserve that CPU, "
+                                        "the host takes no new pinned VM."}));
+    }
+}
+
+void double_reservation(const OnedHost& host, const Granted& /*granted*/, Found& found) {
+    const auto id = static_cast<std::int64_t>(host.id);
+    add_double_reservation("onehost", id, "RESERVED_CPU", host.reserved_cpu, found);
+    add_double_reservation("onehost", id, "RESERVED_MEM", host.reserved_memory, found);
+}
+
+}  // namespace rules
+}  // namespace sliceprobe

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/findings/finding.hpp"
+#include "model/host/applied.hpp"
+
+namespace sliceprobe {
+
+/// What a shim knows beyond the host's own files.
+struct ShimFacts {
+    bool holds_pins = false;  ///< It withholds memory that a node would offer.
+    std::vector<NodePages> booked_pages;
+    std::vector<NodePages> real_pages;
+    std::string state_trouble;  ///< Why it could not save what it must remember.
+    bool stock_probe_ran = false;
+};
+
+Findings shim_findings(const ShimFacts& shim);
+
+}  // namespace sliceprobe
