@@ -4,30 +4,31 @@
 
 namespace sliceprobe {
 
-void check_json_depth(const File& file, int depth) {
-    constexpr int max_depth = 32;
-    if (depth > max_depth)
-        throw Error(file.place(), fmt::format("JSON nested deeper than the limit of {} levels", max_depth));
-}
-
-void refuse_json(const File& file, const std::exception& error) {
-    std::string_view reason = error.what();
-    take_until(reason, ' ');  // The library's own error number.
-    throw Error(file.place(), fmt::format("malformed or truncated JSON: {}", reason.substr(0, 200)));
-}
-
-nlohmann::json parse_json(const File& file) {
+nlohmann::json parse_json(const File& file, const nlohmann::json::parser_callback_t& keep) {
     using nlohmann::json;
-    const auto keep_nothing = [&](int depth, json::parse_event_t /*event*/, json& /*value*/) {
-        check_json_depth(file, depth);
-        return false;
+    constexpr int most_levels = 32;
+    // At the end of each object, the library looks through all that stands beside it.
+    constexpr int most_objects = 10'000;
+    int objects = 0;
+    const auto within_limits = [&](int depth, json::parse_event_t event, json& value) {
+        if (depth > most_levels)
+            throw Error(file.place(),
+                        fmt::format("JSON nested deeper than the limit of {} levels", most_levels));
+        if (event == json::parse_event_t::object_end && ++objects > most_objects)
+            throw Error(file.place(), fmt::format("more than the limit of {} JSON objects", most_objects));
+        return !keep || keep(depth, event, value);
     };
     try {
-        std::ignore = json::parse(file.typed_text(), keep_nothing);
-        return json::parse(file.typed_text());
+        return json::parse(file.typed_text(), within_limits);
     } catch (const json::exception& error) {
-        refuse_json(file, error);
+        throw Error(file.place(), fmt::format("malformed or truncated JSON: {}", reason_of(error)));
     }
+}
+
+std::string_view reason_of(const nlohmann::json::exception& error) {
+    std::string_view reason = error.what();
+    take_until(reason, ' ');
+    return reason.substr(0, 200);
 }
 
 }  // namespace sliceprobe

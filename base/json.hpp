@@ -6,11 +6,11 @@
 
 namespace sliceprobe {
 
-/// Refuses malformed JSON, and JSON nested more than 32 deep before memory is spent on it.
-nlohmann::json parse_json(const File& file);
+/// Refuses malformed JSON, JSON nested more than 32 deep, and more than 10,000 objects. Where `keep` is
+/// given, only what it accepts becomes part of the result.
+nlohmann::json parse_json(const File& file, const nlohmann::json::parser_callback_t& keep = {});
 
-// For a caller that takes the parser's events itself.
-void check_json_depth(const File& file, int depth);
-[[noreturn]] void refuse_json(const File& file, const std::exception& error);
+/// What the library says is wrong, without its own error number.
+std::string_view reason_of(const nlohmann::json::exception& error);
 
 }  // namespace sliceprobe

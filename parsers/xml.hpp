@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <pugixml.hpp>
 
 #include "base/file.hpp"
@@ -15,10 +14,6 @@ struct XmlKind {
 
 /// The root element. The document keeps pointing into the file's text.
 pugi::xml_node load_xml(pugi::xml_document& document, File& file, const XmlKind& kind);
-
-/// Each child of the root element in turn. A tree takes three times the memory of its text, so only one
-/// child is a tree at a time.
-void for_each_xml_child(File& file, const XmlKind& kind, const std::function<void(pugi::xml_node)>& visit);
 
 /// The text of the first element at `path`. Of an attribute that was reported twice, oned uses the first too.
 std::string_view text_at(pugi::xml_node node, const char* path);

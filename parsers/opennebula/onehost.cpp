@@ -215,38 +215,41 @@ OnedHost parse_host_xml(File file) {
 
 HostList parse_host_list(File file) {
     HostList pool;
-    for_each_xml_child(file, {"HOST_POOL", "onehost list -x"}, [&](pugi::xml_node element) {
-        if (std::string_view(element.name()) != "HOST") return;
+    pugi::xml_document document;
+    for (const auto element : load_xml(document, file, {"HOST_POOL", "onehost list -x"}).children("HOST")) {
         try {
             pool.hosts.push_back(parse_host(element, file));
         } catch (const Error& error) {
             pool.unreadable.push_back(
                 {!text_at(element, "TEMPLATE/CGROUP_SLICE").empty(), error.what(), named_host(element)});
         }
-    });
+    }
     return pool;
 }
 
 std::vector<OnedVm> parse_vm_list(File file) {
     std::vector<OnedVm> vms;
-    for_each_xml_child(file, {"VM_POOL", "onevm list -x"}, [&](pugi::xml_node element) {
+    pugi::xml_document document;
+    for (const auto element : load_xml(document, file, {"VM_POOL", "onevm list -x"}).children("VM")) {
         // Active, suspended and powered off: the states in which a VM keeps its place on a host.
         const auto state = text_at(element, "STATE");
         const auto history = element.child("HISTORY_RECORDS").last_child();
-        if ((state != "3" && state != "5" && state != "8") || history.empty()) return;
+        if ((state != "3" && state != "5" && state != "8") || history.empty()) continue;
         vms.push_back(
             parse_vm(element, history, fmt::format("{}: VM {}", file.path, text_at(element, "ID"))));
-    });
+    }
     return vms;
 }
 
 std::vector<OnedCluster> parse_cluster_list(File file) {
     std::vector<OnedCluster> clusters;
-    for_each_xml_child(file, {"CLUSTER_POOL", "onecluster list -x"}, [&](pugi::xml_node element) {
+    pugi::xml_document document;
+    for (const auto element :
+         load_xml(document, file, {"CLUSTER_POOL", "onecluster list -x"}).children("CLUSTER")) {
         clusters.push_back({static_cast<std::int64_t>(number_at(element, "ID", file.path)),
                             std::string(text_at(element, "TEMPLATE/RESERVED_CPU")),
                             std::string(text_at(element, "TEMPLATE/RESERVED_MEM"))});
-    });
+    }
     return clusters;
 }
 

@@ -13,107 +13,44 @@ std::string with_slash(const std::string& folder) {
     return folder.ends_with('/') ? folder : folder + '/';
 }
 
-/// Takes each path as it comes. A tree of the whole document would need twenty times its size.
-class RecordingBuilder : public json::json_sax_t {
-public:
-    explicit RecordingBuilder(const File& file) : file_(file) { entries_.reserve(file.text.size()); }
+bool is_plain_path(const std::string& path) {
+    const std::string closed = path + '/';
+    const auto holds = [&](const char* part) { return closed.find(part) != std::string::npos; };
+    return path.starts_with('/') && !holds("//") && !holds("/./") && !holds("/../") && path.size() <= 8192;
+}
 
-    bool null() override { return depth_ == 1 || other("null"); }
-    bool boolean(bool value) override { return other(value ? "true" : "false"); }
-    bool number_integer(number_integer_t value) override { return other(std::to_string(value)); }
-    bool number_float(number_float_t /*value*/, const string_t& text) override { return other(text); }
-    bool binary(binary_t& /*value*/) override { return other(""); }
-    bool number_unsigned(number_unsigned_t value) override {
-        if (depth_ != 1 || field_ != "version" || value == 0) return other(std::to_string(value));
-        version_ = value;
-        return true;
+/// Takes each path out of the document as it comes. A tree of them all would need ten times the file's size.
+struct PathTaker {
+    const File& file;
+    PathIndex entries = {};
+    std::string field = {};
+    std::string path = {};
+    std::string fault = {};  ///< It waits, since a version that comes later explains it better.
+
+    bool take(int depth, json::parse_event_t event, const json& value) {
+        const bool is_key = event == json::parse_event_t::key;
+        if (is_key && depth <= 2) (depth == 1 ? field : path) = value;
+        const bool has_paths = field == "files" || field == "links" || field == "folders";
+        if (depth <= 1)
+            return depth == 0 ? event != json::parse_event_t::array_start
+                              : has_paths || field == "format" || field == "version";
+        if (depth == 2 && !is_key && has_paths && fault.empty()) add(value);
+        return false;
     }
-    bool string(string_t& text) override {
-        if (depth_ == 1 && field_ == "format") {
-            is_recording_ = text == Recording::format;
-        } else if (depth_ != 2 || (field_ != "files" && field_ != "links" && field_ != "folders")) {
-            other(text);
-        } else if (field_ == "folders") {
-            entries_.add(with_slash(checked(text)), "");
+
+    void add(const json& value) {
+        const bool is_folder = field == "folders";
+        if (is_folder) path = value.is_string() ? value.get<std::string>() : "";
+        if (!is_plain_path(path)) {
+            fault =
+                Error(file.place(0, field), path, "not a plain absolute path of at most 8192 bytes").what();
+        } else if (!value.is_string()) {
+            fault = Error(file.place(), path, "its content must be a string").what();
         } else {
-            entries_.add(field_ == "files" ? checked(path_) : with_slash(checked(path_)), text);
+            entries.add(field == "files" ? path : with_slash(path),
+                        is_folder ? "" : value.get<std::string_view>());
         }
-        return true;
     }
-    bool key(string_t& name) override {
-        if (depth_ <= 2) (depth_ == 1 ? field_ : path_) = name;
-        return true;
-    }
-    bool start_object(std::size_t /*size*/) override {
-        has_files_ = has_files_ || (depth_ == 1 && field_ == "files");
-        return enter(depth_ == 1 && (field_ == "files" || field_ == "links"));
-    }
-    bool start_array(std::size_t /*size*/) override { return enter(depth_ == 1 && field_ == "folders"); }
-    bool end_object() override { return --depth_ >= 0; }
-    bool end_array() override { return --depth_ >= 0; }
-    bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
-                     const json::exception& error) override {
-        refuse_json(file_, error);
-    }
-
-    PathIndex result() && {
-        if (!is_recording_) throw Error(file_.place(), "not a recording made by 'probe record'");
-        if (version_ > Recording::version) {
-            throw Error(
-                file_.place(),
-                fmt::format("a recording of version {} needs a newer probe; this one reads up to version {}",
-                            version_, Recording::version));
-        }
-        if (!fault_.empty()) throw Error(fault_);
-        if (version_ == 0) throw Error(file_.place(0, "version"), "null", "not a version number");
-        if (!has_files_) throw Error(file_.place(0, "files"), "must map each path to its content");
-        return std::move(entries_);
-    }
-
-private:
-    bool enter(bool expected) {
-        if (!expected) other("a list or an object");
-        check_json_depth(file_, depth_++);
-        return true;
-    }
-
-    // The format and the version may come last, and explain a fault better. So faults wait.
-    void note(const Error& error) {
-        if (fault_.empty()) fault_ = error.what();
-    }
-
-    bool other(const std::string& value) {
-        if (!fault_.empty()) return true;
-        if (field_ == "version") note(Error(file_.place(0, field_), value, "not a version number"));
-        if (field_ == "folders")
-            note(
-                Error(file_.place(0, field_), value, depth_ == 1 ? "must be a list of paths" : "not a path"));
-        if (field_ == "files" || field_ == "links") {
-            note(depth_ == 1 ? Error(file_.place(0, field_), "must map each path to its content")
-                             : Error(file_.place(), path_, "its content must be a string"));
-        }
-        return true;
-    }
-
-    const std::string& checked(const std::string& path) {
-        if (!fault_.empty()) return path;
-        const std::string closed = path + '/';
-        const auto holds = [&](const char* part) { return closed.find(part) != std::string::npos; };
-        if (!path.starts_with('/') || holds("//") || holds("/./") || holds("/../") || path.size() > 8192) {
-            note(Error(file_.place(), path, "not a plain absolute path of at most 8192 bytes"));
-        }
-        return path;
-    }
-
-    const File& file_;
-    PathIndex entries_;
-    int depth_ = 0;
-    std::string field_;
-    std::string path_;
-    std::string fault_;
-    std::uint64_t version_ = 0;
-    bool is_recording_ = false;
-    bool has_files_ = false;
 };
 
 PathIndex index_of(const Recording& recording) {
@@ -127,9 +64,26 @@ PathIndex index_of(const Recording& recording) {
 }  // namespace
 
 PathIndex parse_recording(const File& file) {
-    RecordingBuilder builder(file);
-    json::sax_parse(file.typed_text(), &builder);
-    return std::move(builder).result();
+    PathTaker taker{file};
+    taker.entries.reserve(file.text.size());
+    json rest = parse_json(file, std::bind_front(&PathTaker::take, &taker));
+    if (!rest.is_object() || rest["format"] != Recording::format)
+        throw Error(file.place(), "not a recording made by 'probe record'");
+    const json version = rest["version"];
+    if (!version.is_number_unsigned() || version == 0)
+        throw Error(file.place(0, "version"), version.dump(), "not a version number");
+    if (version > Recording::version) {
+        throw Error(
+            file.place(),
+            fmt::format("a recording of version {} needs a newer probe; this one reads up to version {}",
+                        version.dump(), Recording::version));
+    }
+    if (!rest["files"].is_object() || !(rest["links"].is_null() || rest["links"].is_object()))
+        throw Error(file.place(), "files and links must map each path to its content");
+    if (!rest["folders"].is_null() && !rest["folders"].is_array())
+        throw Error(file.place(0, "folders"), "must be a list of paths");
+    if (!taker.fault.empty()) throw Error(taker.fault);
+    return std::move(taker.entries);
 }
 
 RecordingSource::RecordingSource(PathIndex entries, std::string name)

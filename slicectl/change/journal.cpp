@@ -137,9 +137,7 @@ Journal read_journal(const Machine& machine, const JournalPlace& place) {
         try {
             JournalReader({machine.root() + path, content->text}).add_to(journal);
         } catch (const json::exception& error) {
-            std::string_view reason = error.what();
-            take_until(reason, ' ');  // The library's own error number.
-            throw Error({machine.root() + path}, fmt::format("a damaged journal: {}", reason));
+            throw Error({machine.root() + path}, fmt::format("a damaged journal: {}", reason_of(error)));
         }
     }
     return journal;
