@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <filesystem>
 
+#include "base/lock.hpp"
 #include "base/replace_file.hpp"
 #include "parsers/libvirt/domain.hpp"
 
@@ -30,7 +30,8 @@ void add_note(std::vector<Domain>& domains, const std::string& path) {
 Starts::Starts(std::string folder) : folder_(std::move(folder)) {
     if (::mkdir(folder_.c_str(), 0700) != 0 && errno != EEXIST) fail_with_errno(folder_, "create");
     lock_ = Descriptor(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!lock_ || ::flock(lock_.get(), LOCK_EX) != 0) fail_with_errno(folder_, "lock");
+    if (!lock_ || !take_lock(lock_.get(), std::chrono::seconds(seconds_to_lapse)))
+        fail_with_errno(folder_, "lock");
 }
 
 std::vector<Domain> Starts::read() const {

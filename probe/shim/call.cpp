@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/wait.h>
 
 #include <fcntl.h>
-#include <array>
 #include <csignal>
 
 #include "base/file.hpp"
-#include "base/trouble.hpp"
+#include "base/process.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "parsers/opennebula/stock_report.hpp"
 #include "probe/shim/sections.hpp"
@@ -37,41 +36,33 @@ ShimCall shim_call_of(const std::vector<std::string>& words) {
         .host_name = words[8]};
 }
 
-[[noreturn]] void work_and_exit(const ShimCall& call, int answer) {
+int print_section(const ShimCall& call, int answer) {
     ::dup2(answer, STDOUT_FILENO);
     ::dup2(answer, STDERR_FILENO);
-    try {
-        const std::string stock = without_replaced_lines(read_named_file("-", 16 * mebibyte).text);
-        const bool system = call.role == ShimCall::Role::system;
-        print((system ? report_system(call) : report_monitor(call)).append(stock).append(end_mark));
-        ::_exit(0);
-    } catch (const std::exception& error) {
-        ::_exit(report_trouble("probe", error, false));
-    }
+    const std::string stock = without_replaced_lines(read_named_file("-", 16 * mebibyte).text);
+    const bool system = call.role == ShimCall::Role::system;
+    print((system ? report_system(call) : report_monitor(call)).append(stock).append(end_mark));
+    return 0;
 }
 
 // A read that hangs in the kernel cannot be killed, and the runner has no timeout. So a child does the
 // reading, and only this process holds the runner's pipe.
 int supervise(const ShimCall& call) {
     constexpr int timed_out = 124;
-    std::array<int, 2> ends{};
-    if (::pipe(ends.data()) != 0) fail_with_errno("pipe", "create");
-    const pid_t worker = ::fork();
-    if (worker < 0) fail_with_errno("worker process", "start");
-    if (worker == 0) work_and_exit(call, ends[1]);
-    ::close(ends[1]);
+    Pipe pipe;
+    const pid_t worker = start_process("probe", [&] { return print_section(call, pipe.write.get()); });
+    pipe.write = Descriptor();
 
-    pollfd answer{ends[0], POLLIN, 0};
+    pollfd answer{pipe.read.get(), POLLIN, 0};
     if (::poll(&answer, 1, static_cast<int>(call.patience) * 900) <= 0) {
         ::kill(worker, SIGKILL);
         return timed_out;
     }
     File said{"worker process", {}};
-    read_to_end(ends[0], said, 64 * mebibyte);
-    int status = 0;
-    ::waitpid(worker, &status, 0);
+    read_to_end(pipe.read.get(), said, 64 * mebibyte);
+    const int status = wait_for_exit(worker);
     print(said.text);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return status;
 }
 
 }  // namespace

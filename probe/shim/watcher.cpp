@@ -1,9 +1,8 @@
 #include "probe/shim/watcher.hpp"
 
-#include <sys/file.h>
-
 #include "base/descriptor.hpp"
 #include "base/file.hpp"
+#include "base/lock.hpp"
 #include "probe/shim/sections.hpp"
 
 namespace sliceprobe {
@@ -16,7 +15,7 @@ constexpr unsigned seconds_to_live = 120;
 void watch(const ShimCall& call) {
     // The lock and the alarm both outlast the exec below, so one watcher runs at a time, and not for ever.
     const Descriptor lock = open_hint(call.run_file("lock"), 0);
-    if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+    if (!lock || !take_lock(lock.get())) return;
     ::alarm(seconds_to_live);
 
     const ReportState state = system_state(call);

@@ -8,8 +8,8 @@
 
 #include "base/descriptor.hpp"
 #include "base/replace_file.hpp"
+#include "base/waiting.hpp"
 #include "slicectl/system/systemd.hpp"
-#include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
 

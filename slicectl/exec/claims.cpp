@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <filesystem>
@@ -12,10 +11,10 @@
 #include <utility>
 
 #include "base/descriptor.hpp"
+#include "base/lock.hpp"
 #include "base/replace_file.hpp"
 #include "base/write.hpp"
 #include "slicectl/system/self.hpp"
-#include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -50,11 +49,10 @@ std::string holder_of_lock(int fd) {
 // The lock only spares callers from colliding, so whoever holds it cannot keep the others out. A queue that
 // moves is waited for longer than one holder is.
 void queue_briefly(int fd, const std::string& folder) {
-    const auto take = [&] { return ::flock(fd, LOCK_EX | LOCK_NB) == 0; };
-    if (take()) return;
+    if (take_lock(fd)) return;
     std::string holder = holder_of_lock(fd);
     for (int round = 0; round < 10; ++round) {
-        if (Deadline(std::chrono::seconds(2)).poll_until(take)) return;
+        if (take_lock(fd, std::chrono::seconds(2))) return;
         const std::string before = std::exchange(holder, holder_of_lock(fd));
         if (holder == before) break;
     }

@@ -6,12 +6,12 @@
 
 #include <cerrno>
 
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "slicectl/system/self.hpp"
 #include "slicectl/system/subprocess.hpp"
 #include "slicectl/system/systemd.hpp"
-#include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -1,16 +1,15 @@
 #include "slicectl/fleet/onehost.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/lock.hpp"
 #include "base/private_folder.hpp"
+#include "base/waiting.hpp"
 #include "slicectl/system/subprocess.hpp"
-#include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -63,12 +62,7 @@ Descriptor Onehost::lock() const {
     const std::string program = std::filesystem::canonical(find_program("onehost").value_or(""), absent);
     const auto path =
         fmt::format("{}/sync-{}.lock", *folder, digest_of(program + '\n' + variable("ONE_XMLRPC")));
-    Descriptor fd(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
-    if (fd && !Deadline(timeout).poll_until([&] { return ::flock(fd.get(), LOCK_EX | LOCK_NB) == 0; })) {
-        throw Error({path},
-                    fmt::format("another sync or install is still running after {} s", in_seconds(timeout)));
-    }
-    return fd;
+    return lock_for("sync or install", path, timeout);
 }
 
 }  // namespace sliceprobe

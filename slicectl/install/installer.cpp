@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/lock.hpp"
 #include "base/quoting.hpp"
 #include "base/write.hpp"
 #include "parsers/settings/host_pattern.hpp"
@@ -10,7 +11,6 @@
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/leaving.hpp"
 #include "slicectl/fleet/updater.hpp"
-#include "slicectl/system/lock.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {

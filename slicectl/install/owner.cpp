@@ -4,12 +4,12 @@
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
 
-#include "base/trouble.hpp"
+#include "base/process.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -71,22 +71,14 @@ int as_owner_of(const Remotes& remotes, const std::function<void(const Remotes&)
     }
     std::signal(SIGCHLD, SIG_DFL);
     const pid_t parent = ::getpid();
-    const pid_t child = ::fork();
-    if (child < 0) fail_with_errno("installer process", "start");
-    if (child == 0) {
-        try {
-            if (::chdir(remotes.path.c_str()) != 0) fail_with_errno(remotes.path, "open");
-            become_user(owner->st_uid, owner->st_gid);
-            if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) ::_exit(2);
-            work(is_folder(remotes.path) ? remotes : Remotes{"."});
-            ::_exit(0);
-        } catch (const std::exception& error) {
-            ::_exit(report_trouble("slicectl", error, false));
-        }
-    }
-    int status = 0;
-    ::waitpid(child, &status, 0);
-    return status == 0 ? 0 : 2;
+    const pid_t child = start_process("slicectl", [&] {
+        if (::chdir(remotes.path.c_str()) != 0) fail_with_errno(remotes.path, "open");
+        become_user(owner->st_uid, owner->st_gid);
+        if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) return 2;
+        work(is_folder(remotes.path) ? remotes : Remotes{"."});
+        return 0;
+    });
+    return wait_for_exit(child) == 0 ? 0 : 2;
 }
 
 }  // namespace sliceprobe

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/lock.hpp"
 #include "base/write.hpp"
 #include "model/findings/phrases.hpp"
 #include "output/units.hpp"
@@ -12,7 +13,6 @@
 #include "slicectl/commands.hpp"
 #include "slicectl/partition/account.hpp"
 #include "slicectl/partition/facts.hpp"
-#include "slicectl/system/lock.hpp"
 #include "slicectl/system/self.hpp"
 #include "slicectl/system/systemd.hpp"
 

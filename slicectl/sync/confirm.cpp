@@ -9,10 +9,10 @@
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/quoting.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "slicectl/fleet/renames.hpp"
 #include "slicectl/system/subprocess.hpp"
-#include "slicectl/system/waiting.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <tuple>
 
+#include "base/process.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -40,9 +41,7 @@ Child::Child(const std::vector<std::string>& words, const Pipe& out, const Pipe&
     }
     const auto argv = as_argv(words);
     Pipe failure;
-    pid_ = ::fork();
-    if (pid_ < 0) fail_with_errno(words.front(), "run");
-    if (pid_ == 0) {
+    pid_ = start_process("slicectl", [&] {
         ::setpgid(0, 0);
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         ::dup2(out.write.get(), STDOUT_FILENO);
@@ -50,12 +49,12 @@ Child::Child(const std::vector<std::string>& words, const Pipe& out, const Pipe&
         ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         ::execvp(argv.front(), argv.data());
         std::ignore = ::write(failure.write.get(), &errno, sizeof errno);
-        ::_exit(127);
-    }
+        return 127;
+    });
     replace_group(0, pid_);
     failure.write = Descriptor();
     if (int error = 0; ::read(failure.read.get(), &error, sizeof error) > 0) {
-        ::waitpid(pid_, nullptr, 0);
+        wait_for_exit(pid_);
         replace_group(pid_, 0);
         errno = error;
         fail_with_errno(words.front(), "run");
@@ -65,7 +64,7 @@ Child::Child(const std::vector<std::string>& words, const Pipe& out, const Pipe&
 Child::~Child() {
     if (!status_) {
         ::kill(-pid_, SIGKILL);
-        ::waitpid(pid_, nullptr, 0);
+        wait_for_exit(pid_);
     }
     replace_group(pid_, 0);
 }

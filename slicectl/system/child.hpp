@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "slicectl/system/waiting.hpp"
+#include "base/waiting.hpp"
 
 namespace sliceprobe {
 

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 
 #include <array>
-#include <cstdlib>
 #include <list>
 
+#include "base/process.hpp"
 #include "slicectl/system/child.hpp"
 
 namespace sliceprobe {
@@ -133,9 +133,7 @@ File run_program(const std::vector<std::string>& words, std::chrono::millisecond
 }
 
 std::optional<std::string> find_program(const std::string& name) {
-    const char* path = std::getenv("PATH");
-    for (std::string_view rest = path == nullptr ? "/bin:/usr/bin" : path; !rest.empty();) {
-        auto file = fmt::format("{}/{}", take_until(rest, ':'), name);
+    for (auto& file : places_on_path(name)) {
         if (::access(file.c_str(), X_OK) == 0 && !is_folder(file)) return file;
     }
     return std::nullopt;

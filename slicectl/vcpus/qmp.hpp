@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "slicectl/system/waiting.hpp"
+#include "base/waiting.hpp"
 
 namespace sliceprobe {
 

@@ -1,4 +1,4 @@
-#include "slicectl/system/waiting.hpp"
+#include "base/waiting.hpp"
 
 #include <fcntl.h>
 
