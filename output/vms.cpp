@@ -50,8 +50,8 @@ std::string vms_as_text(const Facts& facts, const Findings& findings, const Pale
         if (vm.own_limit) text += fmt::format("  limited to {}\n", size(vm.own_limit));
         for (const auto& vcpu : vm.vcpus) {
             text += fmt::format("  vCPU {} on CPU {}, waited {}, throttled {}\n", vcpu.index,
-                                vcpu.cpus.empty() ? "-" : vcpu.cpus.ranges(), time(vcpu.waited),
-                                time(vcpu.throttled));
+                                vm.affinity_of(vcpu).cpus.empty() ? "-" : vm.affinity_of(vcpu).cpus.ranges(),
+                                time(vcpu.waited), time(vcpu.throttled));
         }
     }
     return findings.empty() ? text : text + '\n' + as_text(findings, palette);
@@ -68,7 +68,7 @@ std::string vms_as_json(const Facts& facts, const Findings& findings) {
         Json vcpus = Json::array();
         for (const auto& vcpu : vm.vcpus) {
             vcpus.push_back({{"index", vcpu.index},
-                             {"cpus", id_array(vcpu.cpus)},
+                             {"cpus", id_array(vm.affinity_of(vcpu).cpus)},
                              {"waited_seconds", time(vcpu.waited)},
                              {"throttled_seconds", time(vcpu.throttled)}});
         }

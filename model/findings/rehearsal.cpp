@@ -23,9 +23,10 @@ bool set_slice_cpus(Facts& facts, const CpuSet& cpus) {
     if (!(cpus - before).empty() && facts.host.slice.path.depth() != 1) return false;
     facts.host.slice.cpus = {cpus, ""};
     for (auto& vm : facts.around.vms) {
-        for (auto& vcpu : vm.vcpus) {
-            if (facts.host.slice.path.holds(vm.cgroup) && vcpu.cpus == before && vcpu.asked.size() != 1)
-                vcpu = {vcpu.index, cpus};
+        for (auto& affinity : vm.affinities) {
+            if (facts.host.slice.path.holds(vm.cgroup) && affinity.cpus == before &&
+                affinity.asked.size() != 1)
+                affinity = {cpus};
         }
     }
     return true;

@@ -5,12 +5,14 @@ namespace sliceprobe {
 namespace {
 
 std::optional<Finding> overruled_pin(const Vm& vm) {
-    const auto vcpu = std::ranges::find_if(
-        vm.vcpus, [](const Vcpu& each) { return !each.asked.empty() && !(each.cpus - each.asked).empty(); });
+    const auto vcpu = std::ranges::find_if(vm.vcpus, [&](const Vcpu& each) {
+        const auto& [cpus, asked] = vm.affinity_of(each);
+        return !asked.empty() && !(cpus - asked).empty();
+    });
     if (vcpu == vm.vcpus.end()) return std::nullopt;
     return Finding{
         .evidence = fmt::format("vCPU {} of {} is pinned to CPU {}, but runs on {}", vcpu->index, vm.name,
-                                vcpu->asked.ranges(), vcpu->cpus.ranges()),
+                                vm.affinity_of(*vcpu).asked.ranges(), vm.affinity_of(*vcpu).cpus.ranges()),
         .consequence =
             "The slice has lost that CPU, so the vCPU shares the others with VMs that are pinned there.",
         .choices = {"Move the VM, or give the CPU back to the slice."},
@@ -20,12 +22,14 @@ std::optional<Finding> overruled_pin(const Vm& vm) {
 std::optional<Finding> pin_unlike_oneds(const Vm& vm, const std::map<std::int64_t, CpuSet>& in_oned,
                                         const Facts& facts) {
     CpuSet actual;
-    for (const auto& vcpu : vm.vcpus) actual = actual | vcpu.cpus;
+    for (const auto& affinity : vm.affinities) actual = actual | affinity.cpus;
     const auto known = std::ranges::find_if(
         in_oned, [&](const auto& entry) { return vm.name == fmt::format("one-{}", entry.first); });
     // A VM with only NODE_AFFINITY has many CPUs for each vCPU, and is in none of oned's cores.
-    const bool pinned = facts.capacity.allowed.size() > 1 &&
-                        std::ranges::all_of(vm.vcpus, [](const Vcpu& vcpu) { return vcpu.cpus.size() == 1; });
+    const bool pinned =
+        facts.capacity.allowed.size() > 1 && std::ranges::all_of(vm.affinities, [](const Affinity& affinity) {
+            return affinity.cpus.size() == 1;
+        });
     CpuSet unbooked = pinned ? actual : CpuSet{};
     for (const auto& entry : in_oned) unbooked = unbooked - entry.second;
     if (actual.empty() || (known != in_oned.end() ? known->second == actual : unbooked.empty()))
@@ -82,9 +86,10 @@ void pin_differs(const Facts& facts, Found& found) {
 void shared_pin(const Facts& facts, Found& found) {
     std::map<unsigned, std::vector<std::string>> users;
     for (const auto& vm : facts.around.vms) {
-        for (const auto& vcpu : vm.vcpus) {
-            if (vcpu.cpus.size() != 1 || (facts.capacity.allowed.size() == 1 && vcpu.asked.empty())) continue;
-            auto& names = users[vcpu.cpus.lowest()];
+        for (const auto& affinity : vm.affinities) {
+            if (affinity.cpus.size() != 1 || (facts.capacity.allowed.size() == 1 && affinity.asked.empty()))
+                continue;
+            auto& names = users[affinity.cpus.lowest()];
             if (names.empty() || names.back() != vm.name) names.push_back(vm.name);
         }
     }
@@ -105,8 +110,8 @@ void vm_memory_far(const Facts& facts, Found& found) {
     std::vector<std::string> cases;
     for (const auto& vm : facts.around.vms) {
         NodeSet near;
-        for (const auto& vcpu : vm.vcpus) {
-            for (const unsigned cpu : vcpu.cpus) {
+        for (const auto& affinity : vm.affinities) {
+            for (const unsigned cpu : affinity.cpus) {
                 if (const auto node = node_of.find(cpu); node != node_of.end()) near.insert(node->second);
             }
         }

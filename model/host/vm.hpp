@@ -13,10 +13,17 @@
 
 namespace sliceprobe {
 
-struct Vcpu {
-    unsigned index = 0;
+/// The CPUs of a thread. The threads of a VM that is not pinned all share one.
+struct Affinity {
     CpuSet cpus;   ///< Where it may run.
     CpuSet asked;  ///< What its cgroup was set to, which the kernel may have overruled.
+
+    bool operator==(const Affinity&) const = default;
+};
+
+struct Vcpu {
+    unsigned index = 0;
+    std::size_t affinity = 0;                         ///< Its position in `Vm::affinities`.
     std::optional<std::chrono::microseconds> waited;  ///< For a CPU, while it could have run.
     std::optional<std::chrono::microseconds> throttled;
 };
@@ -39,9 +46,12 @@ struct Vm {
     // The report does not read these.
     NodeSet bound_nodes;
     std::vector<Vcpu> vcpus;
+    std::vector<Affinity> affinities;
     std::optional<Bytes> swapped;
     std::optional<Bytes> own_limit;
     std::uint64_t kills = 0;  ///< Of its processes, for lack of memory.
+
+    const Affinity& affinity_of(const Vcpu& vcpu) const { return affinities[vcpu.affinity]; }
 
     /// What it is charged and cannot give back.
     Bytes held() const { return charged.value_or(Bytes{}) - reclaimable; }
@@ -60,8 +70,8 @@ struct Vm {
     /// The CPUs of those vCPUs that may not run on all of `allowed`.
     CpuSet pinned_cpus(const CpuSet& allowed) const {
         CpuSet pinned;
-        for (const auto& vcpu : vcpus) {
-            if (vcpu.asked.size() == 1 || !(allowed - vcpu.cpus).empty()) pinned = pinned | vcpu.cpus;
+        for (const auto& [cpus, asked] : affinities) {
+            if (asked.size() == 1 || !(allowed - cpus).empty()) pinned = pinned | cpus;
         }
         return pinned;
     }

@@ -43,10 +43,10 @@ void move_contents(const CgroupPath& slice, const CpuSet& had, const CpuSet& has
         if (group.path != slice && slice.holds(group.path)) group.cpus = within_parent(group.own_cpus, has);
     }
     for (auto& vm : around.vms) {
-        for (auto& vcpu : vm.vcpus) {
-            const bool is_free = vcpu.asked.empty() && (had - around.isolated - vcpu.cpus).empty();
+        for (auto& [cpus, asked] : vm.affinities) {
+            const bool is_free = asked.empty() && (had - around.isolated - cpus).empty();
             if (slice.holds(vm.cgroup))
-                vcpu.cpus = is_free ? has : within_parent(vcpu.asked.empty() ? vcpu.cpus : vcpu.asked, has);
+                cpus = is_free ? has : within_parent(asked.empty() ? cpus : asked, has);
         }
     }
     for (auto& thread : around.threads) {

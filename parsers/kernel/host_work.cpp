@@ -11,28 +11,25 @@
 namespace sliceprobe {
 namespace {
 
-// A line is "125: COUNT... CHIP LINE-TYPE NAME".
-std::vector<Interrupt> parse_interrupts(const File& table) {
+constexpr const char* interrupts_file = "/proc/interrupts";
+
+// A line is "125: COUNT... CHIP LINE-TYPE NAME". None for an interrupt that has never fired.
+std::optional<Interrupt> parse_interrupt(std::string_view line) {
     const auto is_digits = [](std::string_view word) {
         return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
     };
-    std::vector<Interrupt> interrupts;
-    for (std::string_view rest = table.text; !rest.empty();) {
-        auto line = take_until(rest, '\n');
-        const auto number = trim(take_until(line, ':'));
-        if (!is_digits(number)) continue;
-        bool fired = false;
-        auto word = take_word(line);
-        for (; is_digits(word); word = take_word(line)) fired = fired || word != "0";
-        line = trim(line);
-        const auto gap = line.rfind("  ");
-        const auto name =
-            gap != std::string_view::npos ? line.substr(gap + 2) : line.substr(line.rfind(' ') + 1);
-        if (fired)
-            interrupts.push_back({static_cast<unsigned>(parse_unsigned(number, table.place(), UINT32_MAX)),
-                                  std::string(name.empty() ? word : name)});
-    }
-    return interrupts;
+    const auto number = trim(take_until(line, ':'));
+    if (!is_digits(number)) return std::nullopt;
+    const std::string_view rest = line;
+    line.remove_prefix(std::min(line.find_first_not_of(" 0123456789"), line.size()));
+    const auto counts = rest.substr(0, rest.rfind(' ', rest.size() - line.size()));
+    if (counts.find_first_not_of(" 0") == std::string_view::npos) return std::nullopt;
+    const auto chip = take_word(line);
+    line = trim(line);
+    const auto gap = line.rfind("  ");
+    const auto name = gap != std::string_view::npos ? line.substr(gap + 2) : line.substr(line.rfind(' ') + 1);
+    return Interrupt{static_cast<unsigned>(parse_unsigned(number, {interrupts_file}, UINT32_MAX)),
+                     std::string(name.empty() ? chip : name)};
 }
 
 class ThreadScan {
@@ -98,13 +95,22 @@ private:
 }  // namespace
 
 std::vector<Interrupt> read_interrupts(const FileSource& source) {
-    const auto table = source.read_redacted("/proc/interrupts", 64 * mebibyte, [](const File& whole) {
-        std::string kept;
-        for (const auto& interrupt : parse_interrupts(whole))
-            kept += fmt::format("{}: 1 chip  {}\n", interrupt.number, interrupt.name);
-        return kept;
-    });
-    auto interrupts = parse_interrupts(table.value_or(File{}));
+    // It has eleven bytes for each CPU on each line.
+    const auto table = source
+                           .read_condensed(interrupts_file, 4096 * mebibyte,
+                                           [](std::string_view line) {
+                                               const auto interrupt = parse_interrupt(line);
+                                               return interrupt
+                                                          ? fmt::format("{}: 1 chip  {}\n", interrupt->number,
+                                                                        interrupt->name)
+                                                          : "";
+                                           })
+                           .value_or(File{});
+    std::vector<Interrupt> interrupts;
+    for (std::string_view rest = table.text; !rest.empty();) {
+        if (auto interrupt = parse_interrupt(take_until(rest, '\n')))
+            interrupts.push_back(std::move(*interrupt));
+    }
     for (auto& interrupt : interrupts) {
         for (const char* name : {"effective_affinity_list", "smp_affinity_list"}) {
             if (interrupt.cpus.empty())

@@ -228,8 +228,9 @@ private:
             vm_.swapped = Bytes{*size};
     }
 
-    static void read_thread(const Task& thread, const std::optional<TaskFacts>& facts, Vcpu& vcpu) {
-        if (facts && facts->cpus) vcpu.cpus = *facts->cpus;
+    static void read_thread(const Task& thread, const std::optional<TaskFacts>& facts, Vcpu& vcpu,
+                            Affinity& affinity) {
+        if (facts && facts->cpus) affinity.cpus = *facts->cpus;
         if (const auto times = thread.read("schedstat", [](const File& whole) { return whole.text; });
             times && !times->text.empty()) {
             auto rest = times->value();
@@ -238,10 +239,17 @@ private:
         }
     }
 
-    void read_vcpu_group(const std::string& below, Vcpu& vcpu) {
+    void add_vcpu(Vcpu vcpu, Affinity affinity) {
+        vcpu.affinity = std::ranges::find(vm_.affinities, affinity) - vm_.affinities.begin();
+        if (vcpu.affinity == vm_.affinities.size()) vm_.affinities.push_back(std::move(affinity));
+        vm_.vcpus.push_back(vcpu);
+    }
+
+    void read_vcpu_group(const std::string& below, Vcpu vcpu) {
+        Affinity affinity;
         const std::string prefix = cpuset_prefix(below);
-        if (const auto asked = file(cpuset_, prefix, "cpus")) vcpu.asked = kernel_list<CpuSet>(*asked);
-        if (const auto mems = vm_.vcpus.size() == 1 ? file(cpuset_, prefix, "mems") : std::nullopt)
+        if (const auto asked = file(cpuset_, prefix, "cpus")) affinity.asked = kernel_list<CpuSet>(*asked);
+        if (const auto mems = vm_.vcpus.empty() ? file(cpuset_, prefix, "mems") : std::nullopt)
             vm_.bound_nodes = kernel_list<NodeSet>(*mems);
         if (const auto stat = file(cpu_, below, "/cpu.stat")) {
             const bool v2 = on_v2(tree_.cpu);
@@ -253,17 +261,18 @@ private:
         if (const auto ids = members ? parse_pids(*members) : std::vector<pid_t>{};
             process_ && !ids.empty()) {
             const Task thread = process_->thread(ids.front());
-            read_thread(thread, thread.facts(), vcpu);
+            read_thread(thread, thread.facts(), vcpu, affinity);
         }
         if (const auto pressure = vcpu.waited ? std::nullopt : file(cpu_, below, "/cpu.pressure")) {
             auto line = pressure->value().substr(0, pressure->text.find('\n'));
             vcpu.waited = microseconds(parse_unsigned(line.substr(line.rfind('=') + 1), pressure->place()));
         }
-        if (!vcpu.cpus.empty() || denied_) return;
+        if (!affinity.cpus.empty() || denied_) return add_vcpu(vcpu, std::move(affinity));
         const auto effective =
             Controller(source_, tree_.cpuset, CgroupPath::from_name(vm_.cgroup.text() + '/' + below, {}))
                 .effective_cpus();
-        vcpu.cpus = effective ? effective->value : vcpu.asked;
+        affinity.cpus = effective ? effective->value : affinity.asked;
+        add_vcpu(vcpu, std::move(affinity));
     }
 
     void read_vcpus() {
@@ -272,7 +281,7 @@ private:
                 if (folder->empty() || !vm_.vcpus.empty()) continue;
                 for (const auto& name : folders_in_sight(source_, *folder + '/' + level, false)) {
                     if (const auto index = number_after("vcpu", name))
-                        read_vcpu_group(level + name, vm_.vcpus.emplace_back(Vcpu{*index}));
+                        read_vcpu_group(level + name, {*index});
                 }
             }
         }
@@ -280,8 +289,12 @@ private:
         for (const pid_t id : process_&& vm_.vcpus.empty() ? process_->threads() : std::vector<pid_t>{}) {
             const Task thread = process_->thread(id);
             const auto facts = thread.facts();
-            if (const auto index = facts ? number_after("CPU ", facts->name) : std::nullopt)
-                read_thread(thread, facts, vm_.vcpus.emplace_back(Vcpu{*index}));
+            const auto index = facts ? number_after("CPU ", facts->name) : std::nullopt;
+            if (!index) continue;
+            Vcpu vcpu{*index};
+            Affinity affinity;
+            read_thread(thread, facts, vcpu, affinity);
+            add_vcpu(vcpu, std::move(affinity));
         }
         std::ranges::sort(vm_.vcpus, {}, &Vcpu::index);
     }

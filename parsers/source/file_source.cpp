@@ -22,6 +22,15 @@ std::optional<File> FileSource::read_in(const std::string& folder, std::string_v
     return file;
 }
 
+std::optional<File> FileSource::read_condensed(std::string path, std::size_t limit,
+                                               const Condenser& condense) const {
+    const auto whole = read_up_to(std::move(path), limit);
+    if (!whole) return std::nullopt;
+    File file{whole->path, {}};
+    for (std::string_view rest = whole->text; !rest.empty();) file.text += condense(take_until(rest, '\n'));
+    return file;
+}
+
 void FileSource::settle(const std::function<void()>& reading) const {
     // The waits double, to a quarter of a second in all: several times what a CPU takes to go offline.
     constexpr int attempts = 9;

@@ -40,6 +40,11 @@ public:
         const std::function<std::string(const File&)>& /*redact*/) const {
         return read_up_to(std::move(path), limit);
     }
+    /// For a file that may be too large to keep: what `condense` makes of each of its lines. A recording
+    /// keeps just that, so a condensed line must come out of `condense` unchanged.
+    using Condenser = std::function<std::string(std::string_view line)>;
+    virtual std::optional<File> read_condensed(std::string path, std::size_t limit,
+                                               const Condenser& condense) const;
     /// Takes `path`, and all below it, out of a recording again: reading it has shown that it is of no use.
     virtual void forget(const std::string& /*path*/) const {}
 

@@ -72,6 +72,28 @@ std::optional<File> FolderSource::read_up_to(std::string path, std::size_t limit
     return file;
 }
 
+std::optional<File> FolderSource::read_condensed(std::string path, std::size_t limit,
+                                                 const Condenser& condense) const {
+    const Descriptor fd = open(path, 0);
+    if (!fd) return std::nullopt;
+    refuse_pipe(fd.get(), path);
+    File file{std::move(path), {}};
+    std::string unfinished;
+    std::array<char, 65536> chunk;
+    std::size_t size = 0;
+    while (const auto count = ::read(fd.get(), chunk.data(), chunk.size())) {
+        if (count < 0) fail(file.path, "read");
+        if ((size += count) > limit) refuse_size(file.path, limit);
+        std::string_view rest = unfinished.append(chunk.data(), count);
+        while (rest.find('\n') != std::string_view::npos) file.text += condense(take_until(rest, '\n'));
+        if (rest.size() > usual_limit) refuse_size(file.path + ": a line", usual_limit);
+        if (file.text.size() > 16 * mebibyte) refuse_size(file.path + ": what matters of it", 16 * mebibyte);
+        unfinished.erase(0, unfinished.size() - rest.size());
+    }
+    file.text += condense(unfinished);
+    return file;
+}
+
 std::vector<std::string> FolderSource::list(const std::string& folder, Entries kind) const {
     const Descriptor fd = open(folder, O_DIRECTORY);
     if (!fd) return {};

@@ -11,6 +11,8 @@ public:
     explicit FolderSource(const std::string& root);
 
     std::optional<File> read_up_to(std::string path, std::size_t limit) const override;
+    std::optional<File> read_condensed(std::string path, std::size_t limit,
+                                       const Condenser& condense) const override;
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
     bool has_folder(const std::string& path) const override;
     std::optional<std::string> read_link(const std::string& path) const override;

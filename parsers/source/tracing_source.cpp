@@ -15,6 +15,13 @@ std::optional<File> TracingSource::read_redacted(
     return file;
 }
 
+std::optional<File> TracingSource::read_condensed(std::string path, std::size_t limit,
+                                                  const Condenser& condense) const {
+    auto file = source_.read_condensed(std::move(path), limit, condense);
+    if (file) recording_.files[file->path] = file->text;
+    return file;
+}
+
 std::vector<std::string> TracingSource::list(const std::string& folder, Entries kind) const {
     return source_.list(folder, kind);
 }

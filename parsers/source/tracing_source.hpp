@@ -15,6 +15,8 @@ public:
     std::optional<File> read_up_to(std::string path, std::size_t limit) const override;
     std::optional<File> read_redacted(std::string path, std::size_t limit,
                                       const std::function<std::string(const File&)>& redact) const override;
+    std::optional<File> read_condensed(std::string path, std::size_t limit,
+                                       const Condenser& condense) const override;
     std::vector<std::string> list(const std::string& folder, Entries kind) const override;
     std::optional<std::string> read_link(const std::string& path) const override;
     void forget(const std::string& path) const override;

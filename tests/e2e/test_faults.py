@@ -5,11 +5,15 @@ import re
 import resource
 
 from support.oned import Report
-from support.project import PROBE, SLICE, SLICECTL, XEON, Case, recorded, run, tool, write
+from support.project import BUILD, PROBE, SLICE, SLICECTL, XEON, Case, recorded, run, tool, write
 
 
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
+
+
+def within(*words, **options):
+    return run(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20)), **options)
 
 
 class Faults(Case):
@@ -72,9 +76,26 @@ class Faults(Case):
                              for n in range(50000)) + table.read_text())
         self.assertEqual(Report(self.output(PROBE, "--root", root, preexec_fn=capped))["TOTALMEMORY"], str(512 * 1024))
 
+    def test_a_large_real_host_is_checked_and_planned_under_256_mib(self):
+        root = self.work / "host"
+        self.output(BUILD / "bin/generate", root, "8", "48")
+        cpus = (root / SLICE[1:] / "cpuset.cpus.effective").read_text()
+        with open(root / "proc/interrupts", "w") as table:
+            table.writelines(f"{irq:5}: {'         0 ' * 767}{irq:10}  IR-PCI-MSI {irq}-edge      eth{irq}\n" for irq in range(1, 8001))
+        write(root / "proc/irq/8000/effective_affinity_list", "5\n")
+        # Links stand in for 32,000 folders, which would take long to make.
+        vcpu = write(self.work / "vcpu/cpuset.cpus", cpus).parent
+        vm = write(self.work / "vm/memory.current", "0\n").parent
+        (vm / "libvirt").mkdir()
+        for index in range(32):
+            (vm / f"libvirt/vcpu{index}").symlink_to(vcpu)
+        for number in range(1000):
+            (root / SLICE[1:] / f"machine-qemu\\x2d{number}\\x2done\\x2d{number}.scope").symlink_to(vm)
+        self.assertEqual(within(PROBE, "vms", "--root", root).stdout.count(f"on CPU {cpus.strip()},"), 32000)
+        self.assertIn("eth8000 (IRQ 8000) on CPU 5", within(PROBE, "check", "--root", root).stdout)
+        self.assertIn("would then be offered", within(SLICECTL, "plan", "--root", root).stdout)
+
     def test_input_inside_the_limits_works_under_256_mib(self):
-        def within(*words, **options):
-            return run(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20)), **options)
         recording = json.loads(XEON.read_text())
         for name, bulk in {"files": {**recording["files"], **{f"/{n:x}": "" for n in range(2_400_000)}},
                            "folders": [f"/{n:x}" for n in range(3_000_000)], "unknown": [[]] * 10_000_000}.items():

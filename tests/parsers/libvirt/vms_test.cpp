@@ -30,7 +30,7 @@ TEST_CASE("a VM reads the same on v1 and v2") {
         CHECK(vm.measured_overhead(false) == mib * 18);
         CHECK(vm.memory_by_node == std::map<unsigned, Bytes>{{0, mib * 528}});
         REQUIRE(vm.vcpus.size() == 2);
-        CHECK(vm.vcpus[1].cpus == CpuSet{1, 5});
+        CHECK(vm.affinity_of(vm.vcpus[1]).cpus == CpuSet{1, 5});
         CHECK((vm.vcpus[0].waited == std::chrono::milliseconds(1500) &&
                vm.vcpus[0].throttled == std::chrono::milliseconds(250)));
     }
@@ -61,8 +61,8 @@ TEST_CASE("a recording gives the same report without names or secrets, and has t
     const std::string text = record_command.run({}, {}, source).text;
     CHECK((text.find("one") == std::string::npos && text.find("hunter2") == std::string::npos));
     const RecordingSource again(parse_recording({"again", text}), "");
-    CHECK(report(settings, again).text == report(settings, source).text);
-    CHECK(vms_on(again).at(0).vcpus.at(0).cpus == CpuSet{2});
+    CHECK(report_command.run(settings, {}, again).text == report_command.run(settings, {}, source).text);
+    CHECK(vms_on(again).at(0).affinities.at(0).cpus == CpuSet{2});
 
     const std::string named = record_command.run({}, {{"names", "yes"}}, source).text;
     CHECK(named.find("hunter2") == std::string::npos);
