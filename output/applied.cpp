@@ -38,7 +38,7 @@ std::string as_json(const Applied& applied) {
                           {"memory_bytes", applied.memory.count},
                           {"steers_interrupts", applied.steers_interrupts},
                           {"slices", slices},
-                          {"found_pages", recorded_pages(applied.found_pages)},
+                          {"found_pages", recorded_pages(applied.host_pages)},
                           {"devices", devices}};
     if (applied.kernel_memory) document["kernel_memory_bytes"] = applied.kernel_memory->count;
     for (const auto& [name, size] : applied.memory_shares)

@@ -41,7 +41,7 @@ Host read_host(const FileSource& source, const std::string& slice, bool for_offe
             host.vms = read_vms(source, tree, host.slice.path,
                                 host.topology.nodes.size() > 1 ? VmDetail::placed : VmDetail::sized);
         }
-        host.held_outside = read_pages_held_outside(source, tree, host);
+        host.pages_outside = read_pages_outside(source, tree, host);
         // The kernel offers no snapshot. Two readings that agree stand in for one.
         if (read_slice(source, tree, host.topology, slice) != host.slice) {
             throw Changed("slice '" + slice + "' keeps changing while it is read");

@@ -45,7 +45,7 @@ AdmissionFacts read_admission_facts(const std::string& slice, std::vector<Domain
             find_meminfo(source.require("/proc/meminfo"), "Hugepagesize").value_or(Bytes{2 * mebibyte}));
         facts.reserved_pages = read_reserved_pages(source, facts.host.topology);
         facts.cpusets_on_v1 = tree.cpuset && !tree.cpuset->is_v2();
-        facts.held = Controller(source, tree.memory, path).unreclaimable().value_or(Bytes{});
+        facts.unreclaimable = Controller(source, tree.memory, path).unreclaimable().value_or(Bytes{});
     });
     return facts;
 }

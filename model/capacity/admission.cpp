@@ -123,10 +123,10 @@ Reason lack_on_host(const Vm& vm, const std::vector<Vm>& others, const Admission
     const OverheadEstimate& estimate = facts.overhead;
     const bool charged = facts.host.slice.hugepages_charged;
     // What the slice holds beside its VMs and its containers, such as files in tmpfs.
-    Bytes stray = facts.held;
-    for (const auto& each : facts.host.vms) stray = stray - each.held();
+    Bytes stray = facts.unreclaimable;
+    for (const auto& each : facts.host.vms) stray = stray - each.unreclaimable();
     for (const auto& group : facts.host.neighbours.groups) {
-        if (facts.host.slice.path.holds(group.path)) stray = stray - group.held;
+        if (facts.host.slice.path.holds(group.path)) stray = stray - group.unreclaimable;
     }
     Bytes against_limit = stray;
     Bytes ordinary = stray;

@@ -20,7 +20,7 @@ struct AdmissionFacts {
     OverheadEstimate overhead;
     Bytes default_page_size;
     std::map<Bytes, std::uint64_t> reserved_pages;  ///< Free, and promised to a process. By their size.
-    Bytes held;                                     ///< By the whole slice, and not reclaimable.
+    Bytes unreclaimable;                            ///< By the whole slice, and not reclaimable.
     bool cpusets_on_v1 = false;
     std::vector<Domain> starting;
     bool overcommit = false;

@@ -47,7 +47,7 @@ ReportedNode outline(const Node& node, const Topology& topology, const Capacity&
 // oned counts only its own VMs' pages, so it must not be offered those that others hold or were given.
 void withhold_others_pages(ReportedNode& node, const Host& host) {
     for (auto& pool : node.pools) {
-        const auto held = pages_in(host.held_outside, node.id, pool.page_size);
+        const auto held = pages_in(host.pages_outside, node.id, pool.page_size);
         const auto given =
             host.applied ? host.applied->pages_of_others(host.slice.path, node.id, pool.page_size) : 0;
         pool.pages -= std::min(pool.pages, std::max(held, given));

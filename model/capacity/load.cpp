@@ -53,8 +53,9 @@ std::vector<BoundSet> bound_sets(const Occupancy& occupancy) {
             set.bound += need.size;
         }
         // In a larger set, a VM that is bound to several nodes would be counted twice.
-        const auto held = occupancy.unbound_held.find(set.nodes.lowest());
-        if (set.nodes.size() == 1 && held != occupancy.unbound_held.end()) set.unbound = held->second;
+        const auto unreclaimable = occupancy.unbound_held.find(set.nodes.lowest());
+        if (set.nodes.size() == 1 && unreclaimable != occupancy.unbound_held.end())
+            set.unbound = unreclaimable->second;
     }
     return sets;
 }
@@ -73,9 +74,10 @@ Occupancy occupancy_of(const std::vector<Vm>& vms, const Room& room, const Overh
             continue;
         }
         const Bytes loose = count_bound(occupancy, vm, load, allowed);
-        const Bytes held = std::min(loose, size_of(vm.memory_by_node));
-        for (const auto& [node, size] : spread(held, vm.memory_by_node)) occupancy.unbound_held[node] += size;
-        untouched += loose - held;
+        const Bytes unreclaimable = std::min(loose, size_of(vm.memory_by_node));
+        for (const auto& [node, size] : spread(unreclaimable, vm.memory_by_node))
+            occupancy.unbound_held[node] += size;
+        untouched += loose - unreclaimable;
     }
     NodeBytes left;
     for (const auto& node : room.nodes)

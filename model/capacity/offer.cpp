@@ -154,7 +154,7 @@ std::vector<NodePages> pages_of_running_vms(const Host& host) {
     std::vector<NodePages> pools;
     for (const auto& node : host.topology.nodes) {
         for (const auto& pool : node.pools) {
-            const auto gone = pool.free + pages_in(host.held_outside, node.id, pool.page_size);
+            const auto gone = pool.free + pages_in(host.pages_outside, node.id, pool.page_size);
             if (gone < pool.pages) pools.push_back({node.id, pool.page_size, pool.pages - gone});
         }
     }

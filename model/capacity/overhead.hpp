@@ -26,7 +26,8 @@ struct OverheadEstimate {
     }
     /// What the VM is charged once its guest has touched all its memory.
     Bytes full_charge(const Vm& vm, bool hugepages_charged) const {
-        return std::max(vm.chargeable_guest(hugepages_charged) + of(vm, hugepages_charged), vm.held());
+        return std::max(vm.chargeable_guest(hugepages_charged) + of(vm, hugepages_charged),
+                        vm.unreclaimable());
     }
     /// The same without its hugepages, whether the kernel charges them or not.
     Bytes ordinary_need(const Vm& vm, bool hugepages_charged) const {

@@ -76,8 +76,8 @@ NodeBytes unknown_share(const NodeBytes& homes, const Host& host, const Room& ro
 }
 
 NeighbourShare share_of(const Neighbour& group, const NodeBytes& homes, const Host& host, const Room& room) {
-    NodeBytes held = spread(group.held - size_of(group.held_by_node), homes);
-    for (const auto& [node, size] : group.held_by_node) held[node] += size;
+    NodeBytes unreclaimable = spread(group.unreclaimable - size_of(group.held_by_node), homes);
+    for (const auto& [node, size] : group.held_by_node) unreclaimable[node] += size;
 
     NeighbourShare share{.name = group.path.name()};
     if (!group.limit_is_known) {
@@ -87,10 +87,10 @@ NeighbourShare share_of(const Neighbour& group, const NodeBytes& homes, const Ho
         share.by_node = spread(ordinary_limit(group, host), homes);
     } else {
         share.basis = Basis::use;
-        for (auto& entry : held) entry.second += fraction(entry.second, 4);
+        for (auto& entry : unreclaimable) entry.second += fraction(entry.second, 4);
     }
-    share.size = std::max(size_of(share.by_node), size_of(held));
-    for (const auto& [node, size] : held) share.by_node[node] = std::max(share.by_node[node], size);
+    share.size = std::max(size_of(share.by_node), size_of(unreclaimable));
+    for (const auto& [node, size] : unreclaimable) share.by_node[node] = std::max(share.by_node[node], size);
     return share;
 }
 

@@ -28,11 +28,11 @@ struct Judge {
     const Facts& after;
     Room room_before = room_of(before.host);
     Room room_after = room_of(after.host);
-    std::vector<Harm> found = {};
+    std::vector<Harm> harms = {};
 
     template <class... Values>
     void add(Harm::Kind kind, fmt::format_string<Values...> text, Values&&... values) {
-        found.push_back({kind, fmt::format(text, std::forward<Values>(values)...)});
+        harms.push_back({kind, fmt::format(text, std::forward<Values>(values)...)});
     }
 
     /// Returns the CPUs that it has named.
@@ -79,11 +79,13 @@ struct Judge {
                 const Group* then = group_at(after.around, group.path);
                 if (then == nullptr || !then->own_memory_limit) continue;
                 const Bytes limit = *then->own_memory_limit;
-                const Bytes held = group.unreclaimable.value_or(Bytes{});
-                if (limit >= std::min(held, group.own_memory_limit.value_or(held))) continue;
+                const Bytes unreclaimable = group.unreclaimable.value_or(Bytes{});
+                if (limit >= std::min(unreclaimable, group.own_memory_limit.value_or(unreclaimable)))
+                    continue;
                 add(Harm::Kind::takes,
                     "{} holds {} that the kernel cannot reclaim, which is more than its new limit of {}",
-                    group.path.name(), human_beside(held, limit), human_beside(limit, held));
+                    group.path.name(), human_beside(unreclaimable, limit),
+                    human_beside(limit, unreclaimable));
             }
         }
     }
@@ -94,11 +96,11 @@ struct Judge {
         const bool limit_sinks = limit(room_after) < std::min(limit(room_before), promised_memory(before));
         if (left >= room_before.ordinary() && !limit_sinks) return;
         const Group* ours = budget_of(before).ours;
-        const Bytes held = ours == nullptr ? Bytes{} : ours->unreclaimable.value_or(Bytes{});
+        const Bytes unreclaimable = ours == nullptr ? Bytes{} : ours->unreclaimable.value_or(Bytes{});
         if (const Bytes nodes = ordinary_memory(after.host, after.capacity);
-            nodes < held && !before.host.slice.hugepages_charged) {
+            nodes < unreclaimable && !before.host.slice.hugepages_charged) {
             add(Harm::Kind::takes, "the VMs hold {}, but their nodes would have {} outside the pools",
-                human_beside(held, nodes), human_beside(nodes, held));
+                human_beside(unreclaimable, nodes), human_beside(nodes, unreclaimable));
         } else if (const Bytes promised = promised_memory(before); left < promised) {
             add(Harm::Kind::promised,
                 "the running VMs need {} once they touch all their memory, but would be left {}",
@@ -147,7 +149,8 @@ struct Judge {
         const auto of_others = [&](const Host& host) {
             return host.applied ? host.applied->pages_of_others(host.slice.path, node.id, had.page_size) : 0;
         };
-        const auto of_vms = used - std::min(used, pages_in(before.host.held_outside, node.id, had.page_size));
+        const auto of_vms =
+            used - std::min(used, pages_in(before.host.pages_outside, node.id, had.page_size));
         const auto left = pages - std::min(pages, of_others(after.host));
         if (left >= of_vms || left >= had.pages - std::min(had.pages, of_others(before.host))) return;
         add(Harm::Kind::takes,
@@ -188,7 +191,7 @@ std::vector<Harm> harm(const Facts& before, const Facts& after) {
     judge.memory_of_bound_vms();
     judge.pools();
     judge.crowding();
-    return std::move(judge.found);
+    return std::move(judge.harms);
 }
 
 }  // namespace sliceprobe

@@ -33,7 +33,7 @@ void no_room_for_qemu(const Facts& facts, Found& found) {
     const Bytes promised = promised_memory(facts);
     Bytes pools;
     for (const auto& node : room.nodes) pools += facts.host.slice.hugepages_charged ? node.pools : Bytes{};
-    const Bytes held =
+    const Bytes unreclaimable =
         facts.own_group() == nullptr ? Bytes{} : facts.own_group()->unreclaimable.value_or(Bytes{});
     const std::string sum = fmt::format("the guests and QEMU's own memory come to {}", human(promised));
     std::string evidence;
@@ -42,10 +42,11 @@ void no_room_for_qemu(const Facts& facts, Found& found) {
     } else if (const Bytes there = capped(room.on_nodes + pools, room.under_limit); promised > there) {
         evidence = fmt::format("{}, but the kernel and the other cgroups leave {}", sum, human(there));
     } else if (hard &&
-               held + std::min(facts.policy.overhead.fixed(), Bytes{hard->value.count / 32}) > hard->value &&
-               held > promised) {
+               unreclaimable + std::min(facts.policy.overhead.fixed(), Bytes{hard->value.count / 32}) >
+                   hard->value &&
+               unreclaimable > promised) {
         evidence = fmt::format("the slice holds {} that the kernel cannot reclaim, and the limit is {}",
-                               human(held), human(hard->value));
+                               human(unreclaimable), human(hard->value));
     } else {
         return;
     }
@@ -82,7 +83,7 @@ void node_overbooked(const Facts& facts, Found& found) {
         // grow.
         const bool may_grow = std::ranges::any_of(facts.host.vms, [&](const Vm& vm) {
             return set.sizes.contains(vm.name) &&
-                   vm.held() < vm.chargeable_guest(facts.host.slice.hugepages_charged);
+                   vm.unreclaimable() < vm.chargeable_guest(facts.host.slice.hugepages_charged);
         });
         const bool crowded = may_grow && set.bound + set.unbound > there;
         if (set.bound <= there && !crowded) continue;

@@ -54,7 +54,7 @@ struct Applied {
     bool steers_interrupts = true;  ///< And workqueues: to the CPUs of `system.slice`, or of a slice `near`.
     CpuSet online;                  ///< The CPUs that there were to divide.
     Bytes memory;                   ///< The host's `MemTotal` then.
-    std::vector<NodePages> found_pages;  ///< Pools that the host had of its own, and that the layout leaves.
+    std::vector<NodePages> host_pages;  ///< Pools that the host had of its own, and that the layout leaves.
     std::vector<KnownDevice> devices;
     std::optional<Bytes> kernel_memory;  ///< Where the layout sets it.
     /// What is kept from the VMs for each slice to which the layout gives no limit, or that it does not name.

@@ -63,7 +63,7 @@ std::vector<std::string> drift_of(const Applied& applied, const Topology& topolo
         for (const auto& pool : node.pools) {
             const auto wanted = applied.pages(node.id, pool.page_size);
             if (pool.pages >= wanted &&
-                pool.pages <= std::max(wanted, pages_in(applied.found_pages, node.id, pool.page_size)))
+                pool.pages <= std::max(wanted, pages_in(applied.host_pages, node.id, pool.page_size)))
                 continue;
             faults.push_back(fmt::format("node {} has {} pages of {}, not {}", node.id, pool.pages,
                                          human(pool.page_size), wanted));

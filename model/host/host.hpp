@@ -15,8 +15,8 @@ struct Host {
     Slice slice;
     Charges charges;
     std::optional<Applied> applied;
-    std::string applied_trouble;          ///< Why the layout's record is there and could not be read.
-    std::vector<NodePages> held_outside;  ///< Hugepages that are shown to be in use outside the slice.
+    std::string applied_trouble;           ///< Why the layout's record is there and could not be read.
+    std::vector<NodePages> pages_outside;  ///< Hugepages that are shown to be in use outside the slice.
 
     // The bare report does not read these.
     std::vector<Vm> vms;  ///< In the slice.

@@ -21,7 +21,7 @@ struct Neighbour {
     std::optional<Bytes> limit;
     CpuSet cpus;             ///< Empty for all.
     NodeSet mems;            ///< Empty for all.
-    Bytes held;              ///< What it cannot give back.
+    Bytes unreclaimable;     ///< What it cannot give back.
     NodeBytes held_by_node;  ///< The part of that whose node is known.
     bool limit_is_known = true;
     std::string trouble;  ///< Why one of its files could not be read.
@@ -43,6 +43,7 @@ struct Neighbourhood {
 };
 
 /// With the limits and CPUs that a layout gives to the slices beside `slice`.
-Neighbourhood under_layout(Neighbourhood neighbours, const std::vector<Share>& layout, const CgroupPath& slice);
+Neighbourhood under_layout(Neighbourhood neighbours, const std::vector<Share>& layout,
+                           const CgroupPath& slice);
 
 }  // namespace sliceprobe

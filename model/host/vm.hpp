@@ -54,7 +54,7 @@ struct Vm {
     const Affinity& affinity_of(const Vcpu& vcpu) const { return affinities[vcpu.affinity]; }
 
     /// What it is charged and cannot give back.
-    Bytes held() const { return charged.value_or(Bytes{}) - reclaimable; }
+    Bytes unreclaimable() const { return charged.value_or(Bytes{}) - reclaimable; }
 
     /// What the guest's own memory adds to the charge, once the guest has touched all of it.
     Bytes chargeable_guest(bool hugepages_charged) const {
@@ -64,7 +64,7 @@ struct Vm {
 
     /// What QEMU is seen to take beyond the guest. It is too low while the guest has untouched memory.
     Bytes measured_overhead(bool hugepages_charged) const {
-        return std::max(kernel_memory, held() - chargeable_guest(hugepages_charged) - ballooned);
+        return std::max(kernel_memory, unreclaimable() - chargeable_guest(hugepages_charged) - ballooned);
     }
 
     /// The CPUs of those vCPUs that may not run on all of `allowed`.

@@ -47,11 +47,11 @@ Excess excess_on(const OnedHost& oned, const Granted& granted) {
     const CpuPercent cpu = granted.cpu + (std::max(oned.max_cpu, oned.total_cpu) - oned.total_cpu);
     if (oned.allocated_cpu > cpu)
         excess.beyond_room.push_back(fmt::format("VMs hold {} of {} CPU", oned.allocated_cpu, cpu));
-    const auto compare = [&](const OnedNode* node, Bytes held, Bytes total, std::optional<Bytes> room) {
-        if (held <= total) return;
-        auto text = fmt::format("VMs hold {} of {} {}", human(held), human(total),
+    const auto compare = [&](const OnedNode* node, Bytes allocated, Bytes total, std::optional<Bytes> room) {
+        if (allocated <= total) return;
+        auto text = fmt::format("VMs hold {} of {} {}", human(allocated), human(total),
                                 node == nullptr ? "in all" : fmt::format("on node {}", node->id));
-        const Bytes needed = held + qemu_share(oned, node, granted.overhead);
+        const Bytes needed = allocated + qemu_share(oned, node, granted.overhead);
         if (room) text += fmt::format(", and with their QEMUs {} of {}", human(needed), human(*room));
         (room && needed <= *room ? excess.fitting : excess.beyond_room).push_back(std::move(text));
     };

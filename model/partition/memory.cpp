@@ -47,7 +47,7 @@ std::uint64_t own_pages(const Host& host, const std::vector<NodePages>& earlier,
     const bool touched = host.applied && host.applied->pages(node, pool.page_size) != 0;
     const Share* vms = touched ? host.applied->find(default_vm_slice) : nullptr;
     if (vms != nullptr && std::ranges::count(vms->hugepages, pool.page_size, &NodePages::page_size) == 0)
-        return pages_in(host.applied->found_pages, node, pool.page_size);
+        return pages_in(host.applied->host_pages, node, pool.page_size);
     for (const auto& entry : earlier) {
         if (entry.node == node && entry.page_size == pool.page_size) return entry.pages;
     }
@@ -82,11 +82,11 @@ void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, cons
         for (const Bytes size : sizes) {
             const auto pool = std::ranges::find(node.pools, size, &HugepagePool::page_size);
             // Unless the layout gives the VMs a number, they keep the pages that the host has.
-            const auto found = pool == node.pools.end() || needs.back().hugepages.contains(size)
-                                   ? 0
-                                   : own_pages(host, earlier, node.id, *pool);
-            if (found != 0) plan.target.found_pages.push_back({node.id, size, found});
-            const NodePages wanted{node.id, size, std::max(found, plan.target.pages(node.id, size))};
+            const auto own = pool == node.pools.end() || needs.back().hugepages.contains(size)
+                                 ? 0
+                                 : own_pages(host, earlier, node.id, *pool);
+            if (own != 0) plan.target.host_pages.push_back({node.id, size, own});
+            const NodePages wanted{node.id, size, std::max(own, plan.target.pages(node.id, size))};
             if (pool != node.pools.end() || wanted.pages != 0) plan.pools.push_back(wanted);
             on_node += wanted.size();
         }
@@ -105,10 +105,10 @@ std::map<std::string, Bytes> memory_shares(const std::vector<SliceNeeds>& needs,
     if (follows_record && applied) return applied->memory_shares;
     std::map<std::string, Bytes> shares;
     const auto share_of = [&](const std::string& name, Bytes least) {
-        const Bytes held = held_by(facts, name);
-        const bool is_enough =
-            applied && applied->memory_shares.contains(name) && applied->memory_shares.at(name) >= held;
-        return is_enough ? applied->memory_shares.at(name) : std::max(least, with_margin(held));
+        const Bytes unreclaimable = unreclaimable_in(facts, name);
+        const bool is_enough = applied && applied->memory_shares.contains(name) &&
+                               applied->memory_shares.at(name) >= unreclaimable;
+        return is_enough ? applied->memory_shares.at(name) : std::max(least, with_margin(unreclaimable));
     };
     for (const auto& slice : needs) {
         // A limit that the layout gives the VMs itself is not held against a guess.
@@ -137,7 +137,7 @@ void fit_shares(Bytes room, const Facts& facts, Plan& plan) {
         if (plan.target.find(name) == nullptr) continue;
         const Bytes part =
             Bytes{scaled(size.count, room.count, (guessed * 2).count)}.rounded_down_to(Bytes{mebibyte});
-        size = std::max({part, Bytes{mebibyte}, std::min(size, with_margin(held_by(facts, name)))});
+        size = std::max({part, Bytes{mebibyte}, std::min(size, with_margin(unreclaimable_in(facts, name)))});
     }
 }
 

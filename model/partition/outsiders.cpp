@@ -13,7 +13,7 @@ std::vector<Outsider> outsiders_of(const Facts& facts, const std::vector<std::st
         const std::string& name = group.path.parts().front();
         if (is_host_group(group.path) || name == default_vm_slice || std::ranges::count(named, name) != 0)
             continue;
-        Outsider outsider{.name = name, .held = group.unreclaimable.value_or(Bytes{})};
+        Outsider outsider{.name = name, .unreclaimable = group.unreclaimable.value_or(Bytes{})};
         if (const CpuSet own = group.own_cpus & topology.online; own != topology.online) outsider.cpus = own;
         // A partition further down has CPUs that its ancestors do not show.
         for (const auto& inner : facts.around.others) {
@@ -27,15 +27,15 @@ std::vector<Outsider> outsiders_of(const Facts& facts, const std::vector<std::st
     return outsiders;
 }
 
-Bytes held_by(const Facts& facts, const std::string& slice) {
+Bytes unreclaimable_in(const Facts& facts, const std::string& slice) {
     const Group* group = facts.around.top_group(slice);
     return group == nullptr ? Bytes{} : group->unreclaimable.value_or(Bytes{});
 }
 
 // An idle slice holds a little of the kernel's own memory, which `kernel-memory` covers.
-Bytes with_margin(Bytes held) {
-    if (held < Bytes{16 * mebibyte}) return {};
-    const Bytes size = held + Bytes{held.count / 4};
+Bytes with_margin(Bytes unreclaimable) {
+    if (unreclaimable < Bytes{16 * mebibyte}) return {};
+    const Bytes size = unreclaimable + Bytes{unreclaimable.count / 4};
     const Bytes step{std::max<std::uint64_t>(64 * mebibyte, std::bit_floor(size.count / 16))};
     return (size + step - Bytes{1}).rounded_down_to(step);
 }

@@ -50,7 +50,7 @@ void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcom
     plan.refusals = refusals_of(facts, plan.after, overcommit);
 
     for (const auto& outsider : plan.outsiders) {
-        const bool has_nothing = outsider.cpus.empty() && with_margin(outsider.held) == Bytes{};
+        const bool has_nothing = outsider.cpus.empty() && with_margin(outsider.unreclaimable) == Bytes{};
         if (!has_nothing || std::ranges::count(leaving, outsider.name, &Share::name) == 0)
             warn_of_outsider(outsider, plan);
     }

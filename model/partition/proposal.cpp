@@ -41,7 +41,7 @@ std::vector<std::string> proposed_layouts(const Facts& facts) {
     for (const std::uint64_t part : {1, 2, 4}) {
         const auto memory = [&](const std::string& slice) {
             return memory_line(std::max(Bytes{usual_memory(slice, topology.memory).count / part},
-                                        with_margin(held_by(facts, slice))));
+                                        with_margin(unreclaimable_in(facts, slice))));
         };
         for (std::size_t cores = usual_system_cores(topology); cores != 0; cores /= 2) {
             texts.push_back(fmt::format("[system.slice]\ncores = {}\n{}\n[user.slice]\n{}{}", cores,

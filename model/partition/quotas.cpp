@@ -11,11 +11,11 @@ namespace {
 class QuotaSharer {
 public:
     QuotaSharer(const Topology& topology, const std::vector<CoreRequest>& requests, CoresByNode free)
-        : requests_(requests), quotas_(requests.size()), held_(requests.size()), free_(std::move(free)) {
+        : requests_(requests), quotas_(requests.size()), had_(requests.size()), free_(std::move(free)) {
         for (std::size_t i = 0; i < requests.size(); ++i) {
             for (const auto& node : topology.nodes) {
                 if (requests[i].nodes.contains(node.id))
-                    held_[i][node.id] = (node.cpus() & requests[i].had).size();
+                    had_[i][node.id] = (node.cpus() & requests[i].had).size();
             }
         }
     }
@@ -71,7 +71,7 @@ private:
             std::vector<unsigned> nodes(requests_[step.request].nodes.begin(),
                                         requests_[step.request].nodes.end());
             std::ranges::stable_sort(nodes, {}, [&](unsigned node) {
-                return std::pair(quotas_[step.request][node], ~held_[step.request][node]);
+                return std::pair(quotas_[step.request][node], ~had_[step.request][node]);
             });
             for (const unsigned node : nodes) {
                 if (reached_by.emplace(node, step).second) waiting.push(node);
@@ -99,7 +99,7 @@ private:
 
     const std::vector<CoreRequest>& requests_;
     std::vector<CoresByNode> quotas_;
-    std::vector<CoresByNode> held_;
+    std::vector<CoresByNode> had_;
     CoresByNode free_;
 };
 

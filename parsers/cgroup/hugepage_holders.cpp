@@ -83,8 +83,8 @@ Counted count_by_controller(const std::vector<Controller>& groups,
 
 }  // namespace
 
-std::vector<NodePages> read_pages_held_outside(const FileSource& source, const CgroupTree& tree,
-                                               const Host& host) {
+std::vector<NodePages> read_pages_outside(const FileSource& source, const CgroupTree& tree,
+                                          const Host& host) {
     std::vector<NodePages> pools = pages_in_use(host.topology);
     if (pools.empty() || host.slice.path.is_root()) return {};
     const Bytes in_use = size_of(pools);

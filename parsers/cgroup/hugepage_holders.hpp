@@ -9,8 +9,7 @@ namespace sliceprobe {
 // processes are asked. Where no page is in use, neither is read.
 
 /// Where only a sum is shown, each pool that could hold those pages is taken to hold them.
-std::vector<NodePages> read_pages_held_outside(const FileSource& source, const CgroupTree& tree,
-                                               const Host& host);
+std::vector<NodePages> read_pages_outside(const FileSource& source, const CgroupTree& tree, const Host& host);
 
 Bytes read_pages_held_inside(const FileSource& source, const CgroupTree& tree, const Host& host);
 

@@ -70,9 +70,10 @@ private:
 
     void read_use(Neighbour& group) const {
         const Controller memory(source_, tree_.memory, group.path);
-        group.held = memory.unreclaimable().value_or(Bytes{});
-        if (host_.slice.hugepages_charged) group.held = group.held - memory.charged_hugepages();
-        if (host_.topology.nodes.size() > 1 && group.held > Bytes{})
+        group.unreclaimable = memory.unreclaimable().value_or(Bytes{});
+        if (host_.slice.hugepages_charged)
+            group.unreclaimable = group.unreclaimable - memory.charged_hugepages();
+        if (host_.topology.nodes.size() > 1 && group.unreclaimable > Bytes{})
             group.held_by_node = memory.memory_by_node();
     }
 
@@ -90,7 +91,7 @@ private:
             if (!own_limit_of(Controller(source_, tree_.memory, path))) continue;
             add_group(path);
             const Neighbour& child = found_.groups.back();
-            parent.held = parent.held - child.held;
+            parent.unreclaimable = parent.unreclaimable - child.unreclaimable;
             for (const auto& [node, size] : child.held_by_node)
                 parent.held_by_node[node] = parent.held_by_node[node] - size;
         }
@@ -108,7 +109,7 @@ private:
         // Where neither its limit nor its use is known, nothing is.
         if (!read_for(group, [&] { read_use(group); }) && !group.limit) group.limit_is_known = false;
         const bool is_workload = is_one_workload(path.parts().back());
-        if (is_workload && !group.limit && group.limit_is_known && group.held == Bytes{}) {
+        if (is_workload && !group.limit && group.limit_is_known && group.unreclaimable == Bytes{}) {
             // A recording names no service that holds nothing.
             source_.forget(memory_folder(path));
             return;
@@ -150,7 +151,7 @@ private:
         NodeBytes explained = memory.memory_by_node();
         for (const auto& group : found_.groups) {
             if (host_.slice.path.holds(group.path)) continue;
-            unowned = unowned - group.held;
+            unowned = unowned - group.unreclaimable;
             for (const auto& [node, size] : group.held_by_node) explained[node] += size;
         }
         NodeBytes weights;

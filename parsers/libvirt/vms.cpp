@@ -67,7 +67,7 @@ void count_plugged_memory(Vm& vm, Bytes most_memory) {
     const Bytes at_start = vm.guest_memory.value_or(Bytes{});
     if (most_memory <= at_start) return;
     const Bytes usual = OverheadEstimate{}.fixed(vm.vcpu_count);
-    const Bytes resident = vm.held() - vm.kernel_memory;
+    const Bytes resident = vm.unreclaimable() - vm.kernel_memory;
     const Bytes seen = vm.hugepages > Bytes{} ? vm.hugepages : resident;
     constexpr Bytes smallest_module{128 * mebibyte};
     if (seen > at_start + (vm.hugepages > Bytes{} ? Bytes{} : usual + smallest_module * 8))

@@ -214,17 +214,17 @@ OnedHost parse_host_xml(File file) {
 }
 
 HostList parse_host_list(File file) {
-    HostList pool;
+    HostList listed;
     pugi::xml_document document;
     for (const auto element : load_xml(document, file, {"HOST_POOL", "onehost list -x"}).children("HOST")) {
         try {
-            pool.hosts.push_back(parse_host(element, file));
+            listed.hosts.push_back(parse_host(element, file));
         } catch (const Error& error) {
-            pool.unreadable.push_back(
+            listed.unreadable.push_back(
                 {!text_at(element, "TEMPLATE/CGROUP_SLICE").empty(), error.what(), named_host(element)});
         }
     }
-    return pool;
+    return listed;
 }
 
 std::vector<OnedVm> parse_vm_list(File file) {

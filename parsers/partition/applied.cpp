@@ -24,7 +24,7 @@ public:
         Applied applied{.steers_interrupts = document.at("steers_interrupts").get<bool>(),
                         .online = ids<CpuSet>(document, "online"),
                         .memory = {number(document, "memory_bytes", beyond_any_memory.count)},
-                        .found_pages = pages(document, "found_pages")};
+                        .host_pages = pages(document, "found_pages")};
         for (const auto& slice : list(document, "slices", most_applied_entries)) {
             applied.slices.push_back(share(slice));
         }

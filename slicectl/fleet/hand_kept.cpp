@@ -24,14 +24,14 @@ std::string pattern_for(const OnedHost& host) {
 
 }  // namespace
 
-std::string sections_for_hand_kept(const HostList& pool, const File& settings) {
-    for (const auto& host : pool.unreadable) {
+std::string sections_for_hand_kept(const HostList& listed, const File& settings) {
+    for (const auto& host : listed.unreadable) {
         if (!host.is_ours) throw Error(host.reason);
     }
     const SettingsFile present(settings);
     present.refuse_faults();
     std::string sections;
-    for (const auto& host : pool.hosts) {
+    for (const auto& host : listed.hosts) {
         if (host.is_ours()) continue;
         if (!host.isolcpus_fault.empty())
             throw Error(fmt::format("host {}: {}", host.name, host.isolcpus_fault));

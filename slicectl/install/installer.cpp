@@ -16,9 +16,9 @@
 namespace sliceprobe {
 namespace {
 
-void refuse_idle_patterns(const Canary& canary, const HostList& pool) {
+void refuse_idle_patterns(const Canary& canary, const HostList& listed) {
     for (const auto& pattern : canary.patterns.value_or(std::vector<std::string>{})) {
-        if (std::ranges::none_of(pool.hosts,
+        if (std::ranges::none_of(listed.hosts,
                                  [&](const OnedHost& host) { return host_matches(pattern, host.name); })) {
             throw Error({"--only"}, pattern, "oned has no such host");
         }
@@ -26,8 +26,8 @@ void refuse_idle_patterns(const Canary& canary, const HostList& pool) {
 }
 
 // A release makes a host no longer ours in oned, so the tree remembers which have yet to lose the probe.
-std::string with_hosts_outside(std::vector<std::string> ids, const Canary& canary, const HostList& pool) {
-    for (const auto& host : pool.hosts) {
+std::string with_hosts_outside(std::vector<std::string> ids, const Canary& canary, const HostList& listed) {
+    for (const auto& host : listed.hosts) {
         const auto id = std::to_string(host.id);
         if (host.is_ours() && !canary.includes(host.name) && std::ranges::count(ids, id) == 0)
             ids.push_back(id);
@@ -65,12 +65,12 @@ void Installer::put(const Installation& installation) {
 // The timer's lock is held for no longer than this, since the timer guards oned while the hosts are synced.
 void Installer::release(const Canary& kept) const {
     const Descriptor lock = steps_.is_dry_run() ? Descriptor() : oned_->lock();
-    const HostList pool = oned_->list();
-    for (const auto& host : pool.unreadable) {
+    const HostList listed = oned_->list();
+    for (const auto& host : listed.unreadable) {
         if (host.is_ours) throw Error(host.reason);
     }
     std::vector<PlannedUpdate> planned;
-    for (const auto& host : pool.hosts) {
+    for (const auto& host : listed.hosts) {
         if (host.is_ours() && !kept.includes(host.name)) planned.push_back({&host, release_of(host)});
     }
     if (!make_updates(*oned_, planned, {.dry_run = steps_.is_dry_run()})) {
@@ -120,15 +120,15 @@ void Installer::install(const std::optional<Canary>& canary) {
     for (const auto& doubt : present.doubts()) complain("slicectl", "warning: " + doubt);
 
     // A reported ISOLCPUS overwrites a hand-kept one, so those are saved before any probe is in place.
-    const HostList pool = hosts_before_install();
-    if (oned_ && canary) refuse_idle_patterns(*canary, pool);
-    const std::string carried = sections_for_hand_kept(pool, settings);
+    const HostList listed = hosts_before_install();
+    if (oned_ && canary) refuse_idle_patterns(*canary, listed);
+    const std::string carried = sections_for_hand_kept(listed, settings);
     if (!carried.empty() && !settings.text.ends_with('\n')) settings.text += '\n';
     settings.text += carried;
 
     const Canary had = Canary::read(remotes_);
     const Canary wanted = canary.value_or(had);
-    const std::string leaving = with_hosts_outside(leaving_hosts(tree_), wanted, pool);
+    const std::string leaving = with_hosts_outside(leaving_hosts(tree_), wanted, listed);
     const bool turns_off = oned_ && !leaving.empty();
     put({settings.text, turns_off && has_shims(tree_) ? had : wanted, leaving});
     if (!carried.empty()) {

@@ -28,12 +28,12 @@ UpdateOptions update_options(const CommandLine& line) {
     return {at_once, line.has("dry-run")};
 }
 
-std::vector<PlannedUpdate> plan_updates(const HostList& pool, const CommandLine& line, const Remotes& remotes,
-                                        const Canary& canary) {
+std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLine& line,
+                                        const Remotes& remotes, const Canary& canary) {
     // After an uninstall that could not reach oned, no report will come to need our attributes again.
     const bool uninstalled = is_folder(remotes.path + "/im") && !is_folder(remotes.ours());
     std::vector<PlannedUpdate> planned;
-    for (const auto& host : pool.hosts) {
+    for (const auto& host : listed.hosts) {
         if (line.has("release") && (!host.in_error() || line.has("include-errors"))) {
             if (uninstalled || host.is_ours())
                 planned.push_back({&host, uninstalled ? erasure_of(host) : release_of(host)});
@@ -56,14 +56,14 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
         return 0;
     }
     const Descriptor lock = options.dry_run ? Descriptor() : onehost.lock();
-    const HostList pool = onehost.list();
+    const HostList listed = onehost.list();
     bool all_read = true;
-    for (const auto& host : pool.unreadable) {
+    for (const auto& host : listed.unreadable) {
         if (host.is_ours) complain("slicectl", host.reason);
         all_read = all_read && !host.is_ours;
     }
     const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
-    std::vector<PlannedUpdate> planned = plan_updates(pool, line, remotes, canary);
+    std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
     const bool all_updated = make_updates(onehost, planned, options);
     const bool all_confirmed = release || confirm(remotes, canary, planned, options);
     return all_read && all_updated && all_confirmed ? 0 : exit_trouble;

@@ -13,7 +13,7 @@ Applied some_record() {
                        {"machine.slice", {1, 3, 5, 7}, {0, 1}, {}, {{0, gib, 1}, {1, gib, 1}}, {}}},
             .online = {0, 1, 2, 3, 4, 5, 6, 7},
             .memory = gib * 8,
-            .found_pages = {{0, mib * 2, 7}},
+            .host_pages = {{0, mib * 2, 7}},
             .devices = {{"bond0", {1}}}};
 }
 
