@@ -56,7 +56,8 @@ class Fleet(FrontEndCase):
         self.assertEqual(system().totals()[1], 0)
         (self.work / "fails-7").unlink()
         self.as_owner("sync")
-        self.assertEqual(system().totals()[1], 167772160)
+        # The node has 160 GiB, and the offer keeps up to a tenth for the kernel and QEMU.
+        self.assertTrue(144 << 20 <= system().totals()[1] < 160 << 20)
 
         line = documented_commands("docs/install.md", "See the result")[0].splitlines()[0]
         self.assertIn("0-39 (40 of 40)", self.ssh(line.removeprefix("ssh kvm1 ").replace("/var/tmp/one", str(copy))))
