@@ -17,7 +17,7 @@ class Golden(Case):
         for host in HOSTS:
             with self.subTest(host.stem):
                 report = Report(expected_report(host))
-                explained, checked, _ = re.split(r"^\$ .*\n", golden_path(host).read_text(), flags=re.M)[1:]
+                explained, checked, planned = re.split(r"^\$ .*\n", golden_path(host).read_text(), flags=re.M)[1:]
                 for name in ("TOTALCPU", "TOTALMEMORY"):
                     self.assertIn(f"\n{name} {report[name]} = ", explained)
                 self.assertIn(f"Allowed CPUs   {report['CGROUP_ALLOWED']} ({len(ids(report['CGROUP_ALLOWED']))} of", explained)
@@ -26,3 +26,13 @@ class Golden(Case):
                 self.assertEqual(the_map.count("#") - the_map.count("\n  # "), len(report.offered()))
                 named = re.findall(r"[a-z]+(?:-[a-z]+)+", explained.split("\n\n")[0].partition("Findings")[2])
                 self.assertEqual(set(named), set(re.findall(r"^(?:note|warning|error): (\S+)", checked, re.M)))
+                self.assertTrue(checked.endswith("[exit 1]\n" if re.search("^(warning|error): ", checked, re.M) else "[exit 0]\n"))
+                self.assert_plan_adds_up(planned)
+
+    def assert_plan_adds_up(self, text):
+        """Each figure is rounded to a tenth of its unit."""
+        self.assertTrue(text.endswith("[exit 0]\n"), text)
+        terms = re.findall(r"^  (.) +([\d.]+) ([KMG])iB  ", text.split("The VMs' limit\n")[1].split("\n\n")[0], re.M)
+        sizes = [(-1 if sign in "-=" else 1, float(number), 1024 ** "KMG".index(unit)) for sign, number, unit in terms]
+        self.assertGreater(len(sizes), 3)
+        self.assertAlmostEqual(sum(sign * number * unit for sign, number, unit in sizes), 0, delta=sum(unit / 20 for *_, unit in sizes))

@@ -13,8 +13,8 @@ PAGES = [PROJECT / "README.md", PROJECT / "fixtures/README.md", *sorted(PROJECT.
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.M)
 
 
-def transcript(commands):
-    """Each command with what it prints, at the project's top and beside an oned with two hosts."""
+def transcript(commands, ending=""):
+    """Each command with what it prints and an ending, at the project's top and beside an oned with two hosts."""
     with tempfile.TemporaryDirectory() as folder:
         lists = {"onehost": f"<HOST_POOL>{document('xeon-4114.occupied')}{document('epyc-7251.fresh')}</HOST_POOL>",
                  "onevm": f"<VM_POOL>{pinned_vms(document('xeon-4114.occupied'))}</VM_POOL>",
@@ -22,9 +22,9 @@ def transcript(commands):
         for name, text in lists.items():
             write(Path(folder, name), f"#!/bin/sh\ncat <<'END'\n{text}\nEND\n", 0o755)
         env = {**os.environ, "PATH": f"{folder}:{BUILD.resolve()}/bin:{os.environ['PATH']}"}
-        return "".join(f"$ {command}\n" + subprocess.run(command.removeprefix("build/bin/"), shell=True, cwd=PROJECT, env=env, text=True,
-                                                         stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
-                       for command in commands)
+        results = [subprocess.run(command.removeprefix("build/bin/"), shell=True, cwd=PROJECT, env=env, text=True,
+                                  stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for command in commands]
+        return "".join(f"$ {command}\n{result.stdout}{ending.format(result.returncode)}" for command, result in zip(commands, results))
 
 
 def golden_path(host):
@@ -38,4 +38,4 @@ def fresh_texts():
     for host in HOSTS:
         root = f"--root {host.relative_to(PROJECT)}"
         yield golden_path(host), transcript([f"probe explain {root} --slice {slice_of(host)}", f"probe check {root} --slice {slice_of(host)}",
-                                             f"slicectl plan {root}"])
+                                             f"slicectl plan {root}"], "[exit {}]\n")
