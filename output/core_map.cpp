@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <span>
+#include <utility>
 
 #include "model/findings/phrases.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/id_list.hpp"
 #include "parsers/kernel/devices.hpp"
 

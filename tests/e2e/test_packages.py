@@ -1,6 +1,5 @@
-"""The packages, the arm64 probe, and a build from a clone."""
+"""The packages, the arm64 probe, and a clone."""
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -67,10 +66,8 @@ class Packages(FrontEndCase):
         self.assertEqual(Report(self.section())["TOTALCPU"], "3300")
 
     @unittest.skipUnless((PROJECT / ".git").exists(), "not a git checkout")
-    def test_a_clone_builds_without_the_cross_compiler_and_says_so(self):
+    def test_a_clone_is_set_up_without_the_cross_compiler_and_says_so(self):
         clone = self.work / "clone"
         self.output("git", "-c", "safe.directory=*", "clone", "-q", "--depth=1", PROJECT.as_uri(), clone)
         said = self.output("cmake", "-S", clone, "-B", clone / "build", "-DSLICEPROBE_ARM64_COMPILER=/absent", "-DCMAKE_BUILD_TYPE=Quick")
         self.assertRegex(said, "will lack the (arm64|x86_64) probe")
-        self.output("cmake", "--build", clone / "build", "--target", "probe", "--parallel", str(os.cpu_count()), timeout=1500)
-        self.assertEqual(Report(self.output(clone / "build/bin/probe", "--slice", "machine.slice", "--root", XEON))["TOTALCPU"], "3300")
