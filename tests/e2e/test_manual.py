@@ -8,7 +8,7 @@ from support.project import PROBE, PROJECT, SLICECTL, XEON, Case, recorded, run,
 
 PROGRAMS = {"probe": PROBE, "slicectl": SLICECTL}
 TOPICS = {"plan": "layout", "apply": "layout", "install": "install", "settings": "settings", "sync": "opennebula",
-          "status": "monitoring", "exec": "exec", "pools": "exec", "vcpus": "vcpus"}
+          "status": "monitoring", "exec": "exec", "pools": "exec", "vcpus": "exec"}
 
 
 def options_in(text):
@@ -65,6 +65,9 @@ class Manual(Case):
         self.assertEqual(sorted((name, severity or "warning") for name, severity in rows), listed)
         for words in (["probe"], ["slicectl", "status"]):
             self.assertEqual(self.completed(*words, "--ignore", "").split(), [name for name, _ in listed])
+
+    def test_the_manual_is_short(self):
+        self.assertLessEqual(len(list(PROJECT.glob("docs/*.md"))), 17)
 
     def test_links_lead_somewhere(self):
         for path in PAGES:

@@ -1,4 +1,4 @@
-"""A host with systemd and libvirt, partitioned as docs/by-hand.md says. The tests run in order, on one guest."""
+"""A host with systemd and libvirt, partitioned as docs/setup.md says. The tests run in order, on one guest."""
 
 import re
 import shutil
@@ -31,7 +31,7 @@ class OnSystemd(unittest.TestCase):
         cls.guest.start(machine(2, 2, 2048))
 
     def follow(self, heading):
-        return self.guest.sh(documented_commands("docs/by-hand.md", heading)[0], seconds=600)
+        return self.guest.sh(documented_commands("docs/setup.md", heading)[0], seconds=600)
 
     def capacity(self):
         report = Report(self.guest.sh("oracle nobody probe"))

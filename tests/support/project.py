@@ -76,7 +76,7 @@ def snapshot(folder):
 
 def documented_blocks(page, heading, kind):
     """The code blocks of one kind in one section of a docs page."""
-    section = (PROJECT / page).read_text().split(f"# {heading}\n")[1].split("\n## ")[0]
+    section = (PROJECT / page).read_text().split(f"# {heading}\n")[1].split("\n##")[0]
     return re.findall(rf"```{kind}\n(.*?)```", section, re.S)
 
 
