@@ -30,7 +30,9 @@ std::string boot_service(std::string_view unit_lines, const std::string& program
 }  // namespace
 
 std::string drop_in_of(const std::string& unit) {
-    return fmt::format("{}/{}.d/{}", unit_folder, unit, drop_in_name);
+    std::string owner = unit;
+    std::erase(owner, '*');
+    return fmt::format("{}/{}.d/{}", unit_folder, owner, drop_in_name);
 }
 
 std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
@@ -43,7 +45,10 @@ std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layo
         if (share.name != "init.scope") wants += fmt::format("Wants={}\n", share.name);
         for (const auto& service : share.services)
             drop_in(service) =
-                fmt::format("[Unit]\nAfter=sliceprobe-layout.service\n\n[Service]\nSlice={}\n", share.name);
+                service.ends_with(".scope")
+                    ? fmt::format("[Scope]\nSlice={}\n", share.name)
+                    : fmt::format("[Unit]\nAfter=sliceprobe-layout.service\n\n[Service]\nSlice={}\n",
+                                  share.name);
     }
     drop_in("multi-user.target") = wants;
     files[boot_unit] =

@@ -13,6 +13,7 @@
 #include "parsers/libvirt/hook.hpp"
 #include "parsers/libvirt/vms.hpp"
 #include "parsers/partition/applied.hpp"
+#include "parsers/systemd/services.hpp"
 
 namespace sliceprobe {
 
@@ -67,6 +68,7 @@ Surroundings read_surroundings(const FileSource& source, const Host& host) {
             kernel_list<CpuSet>(source.read("/sys/devices/system/cpu/isolated").value_or(File{}));
         around.available = find_meminfo(source.require("/proc/meminfo"), "MemAvailable");
         read_host_threads(source, tree, host.topology.online, around);
+        around.services = read_services(source);
         around.vms = read_vms(source, tree, {}, VmDetail::all);
         const auto& own = around.lineage.empty() ? std::nullopt : around.lineage.back().oom;
         if (own && own->kills.value != 0) around.kills = read_oom_kills(source);

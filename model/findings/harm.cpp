@@ -5,6 +5,7 @@
 #include "model/capacity/load.hpp"
 #include "model/findings/budget.hpp"
 #include "model/findings/slice.hpp"
+#include "model/findings/ties.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -185,6 +186,8 @@ struct Judge {
 std::vector<Harm> harm(const Facts& before, const Facts& after) {
     Judge judge{before, after};
     judge.pins();
+    for (auto& sentence : stranded_by(before, after))
+        judge.harms.push_back({Harm::Kind::takes, std::move(sentence)});
     judge.limits();
     judge.memory_of_vms();
     judge.memory_of_vms_elsewhere();

@@ -23,6 +23,7 @@ struct Hardware {
     std::vector<CpuSet> caches;  ///< The CPUs of each last-level cache.
     std::vector<CpuSet> kinds;   ///< The CPUs of each kind of core. Empty where there is one kind.
     std::vector<Device> devices;
+    std::vector<std::string> portless;  ///< Network interfaces that lead to no hardware.
 };
 
 }  // namespace sliceprobe

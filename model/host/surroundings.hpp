@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/host/services.hpp"
 #include "model/host/slice.hpp"
 #include "model/host/unit_settings.hpp"
 #include "model/host/vm.hpp"
@@ -68,6 +69,7 @@ struct Surroundings {
     std::vector<Vm> vms;                 ///< In any slice.
     std::vector<CgroupPath> bare_qemus;  ///< The cgroups of VMs for which libvirt made none.
     std::vector<PinnedThread> threads;
+    Services services;
     std::vector<Interrupt> interrupts;
     std::optional<CpuSet> workqueue_cpus;
     std::vector<OomKill> kills;     ///< Only root can read them, and a recording has none.

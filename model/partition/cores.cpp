@@ -55,6 +55,11 @@ public:
         });
         for (const auto slice : order) {
             take(slice, [&](const Seat& seat) {
+                return !seat.owner && !seat.pinned && !(seat.core->cpus & requests_[slice].tied).empty();
+            });
+        }
+        for (const auto slice : order) {
+            take(slice, [&](const Seat& seat) {
                 return !seat.owner && !seat.pinned && (seat.core->cpus - requests_[slice].had).empty();
             });
         }

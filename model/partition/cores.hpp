@@ -13,6 +13,7 @@ struct CoreRequest {
     CpuSet cpus;    ///< In place of `count`.
     NodeSet nodes;  ///< Where it must lie. Empty for anywhere.
     CpuSet had;
+    CpuSet tied;  ///< What runs in it needs these.
 };
 
 /// The CPUs of each request, by rules 1, 2, 3 and 7 of docs/layout.md. The first request is that of

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "model/findings/phrases.hpp"
+#include "model/findings/ties.hpp"
 #include "model/host/drift.hpp"
 #include "model/partition/cores.hpp"
 #include "model/partition/host_under.hpp"
@@ -47,7 +48,15 @@ const Device* find_device(const Hardware& hardware, std::string name) {
     for (const auto& device : hardware.devices) {
         if (device.kind != Device::Kind::partition) names.push_back(device.name);
     }
-    throw Error(place, name, "no such device; there are " + first_few(names, ", ", 60));
+    const bool exists = std::ranges::count(hardware.portless, name) != 0;
+    throw Error(
+        place, name,
+        fmt::format(
+            "{}; there are {}",
+            exists
+                ? "it exists, but shows no ports, as a bridge of Open vSwitch does not; name one of its ports"
+                : "no such device",
+            first_few(names, ", ", 60)));
 }
 
 struct Locator {
@@ -140,10 +149,29 @@ std::vector<CpuSet> divide_beside_outsiders(std::vector<CoreRequest> requests, c
     }
 }
 
+// By slice: the CPUs that what runs there cannot do without.
+std::map<std::string, CpuSet> tied_cpus(const std::vector<SliceNeeds>& needs, const Facts& facts) {
+    std::optional<Applied> homes = Applied{};
+    for (const auto& slice : needs) homes->slices.push_back({.name = slice.name, .services = slice.services});
+    std::map<std::string, CpuSet> tied;
+    for (const auto& tie : ties_of(facts)) {
+        const auto home = std::ranges::find(needs, tie.slice_under(homes), &SliceNeeds::name);
+        if (home == needs.end() || home->name == default_vm_slice) continue;
+        const std::string& owner = home->has_own_cpus() ? home->name : needs.front().name;
+        const CpuSet there =
+            owner == needs.front().name ? CpuSet{facts.host.topology.online.lowest()} : CpuSet{};
+        if (!tie.lacks_in(there).empty() &&
+            (tie.is_strict() || (tie.cpus & cpus_in_force(owner, facts)).empty()))
+            tied[owner] = tied[owner] | tie.cpus;
+    }
+    return tied;
+}
+
 void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const Locator& locator,
                Plan& plan) {
     const Facts& facts = locator.facts;
     const Topology& topology = facts.host.topology;
+    auto tied = tied_cpus(needs, facts);
     std::vector<CoreRequest> requests;
     for (const auto& slice : needs) {
         const Place place{layout.file, slice.line, slice.name};
@@ -151,7 +179,8 @@ void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const
         if (!slice.has_own_cpus() && !slice.near.empty())
             throw Error(place, "near needs cores; without them the slice shares those of system.slice");
         if (slice.has_own_cpus())
-            requests.push_back({place, slice.cores, slice.cpus, nodes, cpus_in_force(slice.name, facts)});
+            requests.push_back(
+                {place, slice.cores, slice.cpus, nodes, cpus_in_force(slice.name, facts), tied[slice.name]});
     }
     const NodeSet near_system = std::exchange(requests.front().nodes, {});
     const CpuSet kept = cores_of_outsiders(locator, plan);

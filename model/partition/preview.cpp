@@ -3,6 +3,8 @@
 
 #include "model/findings/check.hpp"
 #include "model/findings/harm.hpp"
+#include "model/findings/phrases.hpp"
+#include "model/findings/ties.hpp"
 #include "model/partition/host_under.hpp"
 #include "model/partition/plan.hpp"
 
@@ -32,6 +34,62 @@ void warn_of_isolation(const CpuSet& isolated, Plan& plan) {
     }
 }
 
+// A service moves only at its next start, and its old slice loses the CPUs at once.
+void warn_of_threads_that_wait(const Facts& facts, Plan& plan) {
+    std::set<std::string> units;
+    for (const auto& tie : ties_of(facts)) {
+        const Share* left = plan.target.find(tie.slice_under(facts.host.applied));
+        if (left == nullptr || left->name == tie.slice_under(plan.target) || tie.lacks_in(left->cpus).empty())
+            continue;
+        if (!units.insert(tie.unit).second) continue;
+        plan.warnings.push_back(
+            fmt::format("Restart {} straight after apply. Until then its threads crowd onto CPU {}.",
+                        tie.unit, left->cpus.ranges()));
+    }
+}
+
+void warn_of_absent_service(const std::string& entry, const Services& services, Plan& plan) {
+    const auto instance = entry.find('@');
+    const auto is_covered = [&](const std::string& unit) {
+        return covers_unit(entry, unit) ||
+               (instance != std::string::npos && unit == entry.substr(0, instance) + "@.service");
+    };
+    if (entry.ends_with(".scope") || std::ranges::any_of(services.units, is_covered)) return;
+    if (!services.lists_all) {
+        plan.warnings.push_back(fmt::format("A recording does not show whether any unit matches {}.", entry));
+        return;
+    }
+    const std::string prefix = entry.substr(0, entry.find_first_of("-@.")) + '-';
+    std::vector<std::string> alike;
+    std::ranges::copy_if(services.units, std::back_inserter(alike), [&](const std::string& unit) {
+        return unit.starts_with(prefix) && unit.ends_with(".service");
+    });
+    plan.warnings.push_back(fmt::format("No unit on this host matches {}, so nothing moves.{}", entry,
+                                        alike.empty() ? ""
+                                                      : fmt::format(" It has {}, which '{}*' would match.",
+                                                                    first_few(alike, ", ", 3), prefix)));
+}
+
+void warn_of_services(const Services& services, Plan& plan) {
+    bool moves_containers = false;
+    for (const auto& share : plan.target.slices) {
+        for (const auto& entry : share.services) {
+            warn_of_absent_service(entry, services, plan);
+            moves_containers = moves_containers || entry == "libpod-*.scope";
+        }
+    }
+    if (services.containers_among_vms != 0 && !moves_containers) {
+        plan.warnings.emplace_back(
+            "podman runs containers in machine.slice, on the VMs' CPUs and memory. To move them, "
+            "list libpod-*.scope under another slice's services.");
+    }
+    if (!services.troubles.empty()) {
+        plan.warnings.push_back(fmt::format(
+            "A service may need CPUs that this plan takes, since these were not read: {}. Run it as root.",
+            first_few(services.troubles, "; ", 2)));
+    }
+}
+
 }  // namespace
 
 std::vector<std::string> refusals_of(const Facts& before, const Facts& after, bool overcommit) {
@@ -55,6 +113,8 @@ void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcom
             warn_of_outsider(outsider, plan);
     }
     warn_of_isolation(facts.around.isolated, plan);
+    warn_of_threads_that_wait(facts, plan);
+    warn_of_services(facts.around.services, plan);
     for (const auto& finding : findings_of(plan.after)) {
         if (finding.counts())
             plan.warnings.push_back(

@@ -1,8 +1,10 @@
 #include "model/partition/proposal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/file.hpp"
+#include "model/findings/ties.hpp"
 #include "model/partition/plan.hpp"
 
 namespace sliceprobe {
@@ -32,11 +34,73 @@ std::string sections_of_outsiders(const Facts& facts) {
     return text;
 }
 
+/// Cores that services or threads of the host's own slices need.
+struct Keep {
+    CpuSet cpus;
+    std::set<std::string> units;
+    bool in_system = false;
+};
+
+// Those that share a core must share a slice.
+std::vector<Keep> cores_to_keep(const Facts& facts) {
+    const Topology& topology = facts.host.topology;
+    const CpuSet first = whole_cores(topology, {topology.online.lowest()});
+    std::vector<Keep> keeps;
+    for (const auto& tie : ties_of(facts)) {
+        if (!is_host_group(CgroupPath().child(tie.slice)) ||
+            (!tie.is_strict() && tie.lacks_in(first).empty()))
+            continue;
+        Keep keep{
+            whole_cores(topology, tie.cpus), {tie.unit}, tie.unit.empty() || !(tie.cpus & first).empty()};
+        std::erase_if(keeps, [&](const Keep& other) {
+            if ((other.cpus & keep.cpus).empty() && (tie.unit.empty() || !other.units.contains(tie.unit)))
+                return false;
+            keep.cpus = keep.cpus | other.cpus;
+            keep.units.insert(other.units.begin(), other.units.end());
+            keep.in_system = keep.in_system || other.in_system;
+            return true;
+        });
+        keeps.push_back(std::move(keep));
+    }
+    return keeps;
+}
+
+// A limit could get the host's network killed, so these slices have none.
+std::string sections_of_services(const std::vector<Keep>& keeps) {
+    std::map<std::string, Keep> by_slice;
+    for (const auto& keep : keeps) {
+        if (keep.in_system) continue;
+        Keep& slice = by_slice[slice_name_for(*keep.units.begin())];
+        slice.cpus = slice.cpus | keep.cpus;
+        slice.units.insert(keep.units.begin(), keep.units.end());
+    }
+    std::string text;
+    for (const auto& [name, keep] : by_slice)
+        text += fmt::format("\n[{}]\ncpus = {}\nservices = {}\n", name, keep.cpus.ranges(),
+                            fmt::join(keep.units, ", "));
+    return text;
+}
+
+// It picks the cores that it needs by itself, but what polls there leaves it no time, so they come on top.
+std::size_t cores_kept_in_system(const std::vector<Keep>& keeps, const Topology& topology) {
+    CpuSet cpus;
+    for (const auto& keep : keeps) cpus = keep.in_system ? cpus | keep.cpus : cpus;
+    std::size_t cores = 0;
+    for (const auto& node : topology.nodes) {
+        for (const auto& core : node.cores)
+            cores +=
+                cpus.contains(core.cpus.lowest()) && !core.cpus.contains(topology.online.lowest()) ? 1 : 0;
+    }
+    return cores;
+}
+
 }  // namespace
 
 std::vector<std::string> proposed_layouts(const Facts& facts) {
     const Topology& topology = facts.host.topology;
-    const std::string outsiders = sections_of_outsiders(facts);
+    const auto keeps = cores_to_keep(facts);
+    const std::size_t kept = cores_kept_in_system(keeps, topology);
+    const std::string others = sections_of_services(keeps) + sections_of_outsiders(facts);
     std::vector<std::string> texts;
     for (const std::uint64_t part : {1, 2, 4}) {
         const auto memory = [&](const std::string& slice) {
@@ -44,8 +108,8 @@ std::vector<std::string> proposed_layouts(const Facts& facts) {
                                         with_margin(unreclaimable_in(facts, slice))));
         };
         for (std::size_t cores = usual_system_cores(topology); cores != 0; cores /= 2) {
-            texts.push_back(fmt::format("[system.slice]\ncores = {}\n{}\n[user.slice]\n{}{}", cores,
-                                        memory("system.slice"), memory("user.slice"), outsiders));
+            texts.push_back(fmt::format("[system.slice]\ncores = {}\n{}\n[user.slice]\n{}{}", cores + kept,
+                                        memory("system.slice"), memory("user.slice"), others));
         }
     }
     return texts;

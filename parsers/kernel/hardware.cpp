@@ -84,6 +84,10 @@ Hardware read_hardware(const FileSource& source, const Topology& topology) {
     Hardware hardware;
     source.settle([&] {
         hardware = {read_caches(source, topology), read_kinds(source, topology), read_devices(source)};
+        for (auto& name : source.list("/sys/class/net", Entries::folders)) {
+            if (std::ranges::count(hardware.devices, name, &Device::name) == 0)
+                hardware.portless.push_back(std::move(name));
+        }
     });
     return hardware;
 }

@@ -80,8 +80,20 @@ std::vector<std::string> parse_items(const std::string& text, const Place& place
 std::vector<std::string> parse_services(const std::string& text, const Place& place) {
     auto services = parse_items(text, place);
     for (auto& name : services) {
-        if (name.find('.') == std::string::npos) name += ".service";
-        if (!name.ends_with(".service") || name.size() > 200 || !has_only(name, ":-_.@\\") ||
+        if (name.ends_with("-*@.service")) name.erase(name.rfind('@'), 1);
+        if (name.find('.') == std::string::npos)
+            name += name == "libpod-*" || name == "docker-*" ? ".scope" : ".service";
+        if (name == "libpod-*.scope" || name == "docker-*.scope") continue;
+        // systemd has drop-ins for all units whose names start alike, up to a dash.
+        const std::string plain =
+            name.ends_with("-*.service") ? name.substr(0, name.size() - 9) + ".service" : name;
+        if (plain.find('*') != std::string::npos ||
+            (plain != name && (name.find('@') != std::string::npos || name.starts_with("systemd-") ||
+                               name.starts_with("sliceprobe-"))))
+            throw Error(place, name,
+                        "a * can only follow a dash at the end, as in ceph-*, and cannot take systemd's own "
+                        "units or ours");
+        if (!plain.ends_with(".service") || name.size() > 200 || !has_only(plain, ":-_.@\\") ||
             std::string_view(".-@").find(name.front()) != std::string_view::npos) {
             throw Error(place, name, "not a service, such as ceph-osd@.service; the letter case counts");
         }

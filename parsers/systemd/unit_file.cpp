@@ -9,17 +9,11 @@
 #include <utility>
 
 #include "base/id_list.hpp"
+#include "parsers/systemd/unit_syntax.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// Highest first.
-constexpr std::array unit_folders{
-    "/etc/systemd/system.control",   "/run/systemd/system.control",  "/run/systemd/transient",
-    "/run/systemd/generator.early",  "/etc/systemd/system",          "/etc/systemd/system.attached",
-    "/run/systemd/system",           "/run/systemd/system.attached", "/run/systemd/generator",
-    "/usr/local/lib/systemd/system", "/lib/systemd/system",          "/usr/lib/systemd/system",
-    "/run/systemd/generator.late"};
 constexpr std::array keys{"AllowedCPUs",   "AllowedMemoryNodes", "MemoryMax", "MemoryLimit",
                           "MemoryHigh",    "CPUQuota",           "MemoryMin", "MemoryLow",
                           "MemorySwapMax", "MemoryZSwapMax"};
@@ -216,27 +210,13 @@ std::vector<File> read_unit_files(const FileSource& source, const std::string& u
 
 std::vector<UnitAssignment> parse_unit_assignments(const File& file) {
     std::vector<UnitAssignment> assignments;
-    bool in_slice = false;
-    std::string joined;
-    auto rest = file.typed_text();
-    for (std::size_t number = 1; !rest.empty() || !joined.empty(); ++number) {
-        const auto piece = trim(take_line(rest));
-        if (piece.starts_with('#') || piece.starts_with(';')) continue;
-        joined += piece;
-        if (piece.ends_with('\\')) {
-            joined.back() = ' ';
-            continue;
-        }
-        const std::string line = std::exchange(joined, {});
-        if (line.starts_with('[')) in_slice = trim(line) == "[Slice]";
-        std::string_view value = line;
-        const auto key = trim(take_until(value, '='));
-        if (line.find('=') != std::string::npos && key.size() < 20 && key_like(key) != nullptr) {
-            assignments.push_back({std::string(key), std::string(trim(value)), number, in_slice});
-        }
+    for_each_unit_line(file, [&](const UnitLine& line) {
+        if (line.key.size() < 20 && key_like(line.key) != nullptr)
+            assignments.push_back(
+                {std::string(line.key), std::string(line.value), line.number, line.section == "[Slice]"});
         if (assignments.size() > most_assignments)
-            throw Error(file.place(number), "above the limit of 1000 settings");
-    }
+            throw Error(file.place(line.number), "above the limit of 1000 settings");
+    });
     return assignments;
 }
 

@@ -1,0 +1,119 @@
+#include "model/findings/ties.hpp"
+
+#include <fmt/format.h>
+
+#include "model/findings/phrases.hpp"
+
+namespace sliceprobe {
+namespace {
+
+CpuSet cpus_of_slice(const Facts& facts, const std::string& name) {
+    const Group* group = facts.around.top_group(name);
+    return group == nullptr ? facts.host.topology.online : group->cpus;
+}
+
+// A user's own services are none of the layout's.
+std::string service_holding(const CgroupPath& cgroup) {
+    const auto& parts = cgroup.parts();
+    const auto unit =
+        std::ranges::find_if(parts, [](const std::string& part) { return !part.ends_with(".slice"); });
+    return unit != parts.end() && unit->ends_with(".service") && !unit->starts_with("user@") ? *unit : "";
+}
+
+const Share* share_with(const std::string& unit, const Applied& applied) {
+    const Share* found = nullptr;
+    std::size_t closest = 0;
+    for (const auto& share : applied.slices) {
+        for (const auto& entry : share.services) {
+            if (!covers_unit(entry, unit) || entry.size() <= closest) continue;
+            found = &share;
+            closest = entry.size();
+        }
+    }
+    return found;
+}
+
+std::string lines_that_keep(const Tie& tie, const CpuSet& needed, const Facts& after) {
+    const Topology& topology = after.host.topology;
+    const CpuSet cores = whole_cores(topology, needed);
+    const std::string slice = tie.slice_under(after.host.applied);
+    // The core of the lowest CPU is always system.slice's.
+    const bool on_first_core = cores.contains(topology.online.lowest());
+    if (!tie.unit.empty() && !on_first_core && (slice == "system.slice" || slice == default_vm_slice))
+        return fmt::format("add [{}] with 'cpus = {}' and 'services = {}'", slice_name_for(tie.unit),
+                           cores.ranges(), tie.unit);
+    if (slice == default_vm_slice) return "give no other slice those CPUs";
+    const CpuSet of_system = cpus_of_slice(after, "system.slice");
+    const bool in_system =
+        slice == "system.slice" || on_first_core || cpus_of_slice(after, slice) == of_system;
+    return fmt::format("put 'cpus = {}' under [{}]{}",
+                       (cores | (in_system ? of_system : cpus_of_slice(after, slice))).ranges(),
+                       in_system ? "system.slice" : slice,
+                       in_system && slice != tie.slice ? ", and take it out of 'services'" : "");
+}
+
+}  // namespace
+
+std::string Tie::slice_under(const std::optional<Applied>& applied) const {
+    const Share* share = applied && !unit.empty() ? share_with(unit, *applied) : nullptr;
+    return share == nullptr ? slice : share->name;
+}
+
+CpuSet Tie::lacks_in(const CpuSet& allowed) const {
+    return needs_each || (cpus & allowed).empty() ? cpus - allowed : CpuSet{};
+}
+
+std::vector<Tie> ties_of(const Facts& facts) {
+    const Surroundings& around = facts.around;
+    std::vector<Tie> ties;
+    for (const auto& demand : around.services.demands)
+        ties.push_back({demand.unit, demand.setting, demand.cpus & facts.host.topology.online,
+                        demand.needs_each, demand.slice});
+    // Under tuned, every process inherits the CPUs of systemd itself. That ties none of them.
+    const auto first = std::ranges::find(around.threads, 1, &PinnedThread::id);
+    for (const auto& thread : around.threads) {
+        if (thread.cgroup.is_root() || (first != around.threads.end() && thread.cpus == first->cpus))
+            continue;
+        const std::string unit = service_holding(thread.cgroup);
+        const bool was_moved =
+            facts.host.applied && !unit.empty() && share_with(unit, *facts.host.applied) != nullptr;
+        ties.push_back({unit, fmt::format("thread {} ({})", thread.name, thread.id), thread.cpus, false,
+                        was_moved ? "system.slice" : thread.cgroup.parts().front()});
+    }
+    return ties;
+}
+
+std::vector<std::string> stranded_by(const Facts& before, const Facts& after) {
+    std::map<std::string, std::vector<const Tie*>> by_owner;
+    const auto ties = ties_of(before);
+    const auto is_stranded = [&](const Tie* tie) {
+        return !(tie->lacks_in(cpus_of_slice(after, tie->slice_under(after.host.applied))) -
+                 tie->lacks_in(cpus_of_slice(before, tie->slice_under(before.host.applied))))
+                    .empty();
+    };
+    for (const auto& tie : ties) by_owner[tie.unit.empty() ? tie.slice : tie.unit].push_back(&tie);
+    std::vector<std::string> sentences;
+    for (const auto& [owner, own] : by_owner) {
+        CpuSet needed;
+        std::vector<std::string> reasons;
+        for (const Tie* tie : own) {
+            if (tie->is_strict() || is_stranded(tie)) needed = needed | tie->cpus;
+            if (is_stranded(tie))
+                reasons.push_back(fmt::format("CPU {} for {}", tie->cpus.ranges(), tie->what));
+        }
+        if (reasons.empty()) continue;
+        sentences.push_back(fmt::format(
+            "{} needs {}, which {} would not have; to keep that, {}", owner, first_few(reasons, " and ", 4),
+            own.front()->slice_under(after.host.applied), lines_that_keep(*own.front(), needed, after)));
+    }
+    return sentences;
+}
+
+std::string slice_name_for(const std::string& unit) {
+    std::string name;
+    for (const unsigned char c : unit.substr(0, std::min(unit.find('@'), unit.rfind('.'))))
+        name += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '_';
+    return name + ".slice";
+}
+
+}  // namespace sliceprobe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/id_set.hpp"
+
+namespace sliceprobe {
+
+/// CPUs that a service will ask for at its next start, and cannot start without.
+struct CpuDemand {
+    std::string unit;
+    std::string setting;  ///< Such as `CPUAffinity`.
+    CpuSet cpus;
+    bool needs_each = false;  ///< It starts a thread on each of them. Otherwise one of them is enough.
+    std::string slice;        ///< The one below the root in which its own files put it.
+};
+
+/// What the host's configuration says of its services.
+struct Services {
+    std::set<std::string> units;  ///< Those that have a file or run, and the scopes of containers.
+    bool lists_all = true;        ///< A recording has only the units that demand CPUs.
+    std::vector<CpuDemand> demands;
+    std::size_t containers_among_vms = 0;  ///< podman's, in `machine.slice`.
+    std::vector<std::string> troubles;     ///< Why a file that may hold a demand could not be read.
+};
+
+/// Whether an entry of a layout's `services` covers a unit: by its name, its template or a `PREFIX-*`.
+bool covers_unit(std::string_view entry, std::string_view unit);
+
+}  // namespace sliceprobe
