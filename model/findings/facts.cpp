@@ -13,6 +13,11 @@ CpuSet Facts::pinned_cpus() const {
         if (host.slice.path.holds(vm.cgroup))
             pinned = pinned | vm.pinned_cpus(capacity.allowed - around.isolated);
     }
+    return pinned | pinned_in_oned();
+}
+
+CpuSet Facts::pinned_in_oned() const {
+    CpuSet pinned;
     if (!oned) return pinned;
     for (const auto& entry : compare_reservations(*oned, capacity.allowed).forbidden_by_vm)
         pinned = pinned | entry.second;

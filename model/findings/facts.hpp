@@ -22,6 +22,7 @@ struct Facts {
     bool holds_vms(const Group& group) const;
     /// The CPUs that VMs of the slice are pinned to, by the kernel or in oned.
     CpuSet pinned_cpus() const;
+    CpuSet pinned_in_oned() const;
     /// Online, and neither in a slice nor set apart by `isolcpus=`.
     CpuSet lost_cpus() const;
     /// Allowed, and outside the scheduler's load balancing.

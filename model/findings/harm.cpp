@@ -36,10 +36,27 @@ struct Judge {
         harms.push_back({kind, fmt::format(text, std::forward<Values>(values)...)});
     }
 
-    /// Returns the CPUs that it has named.
+    // A list of CPUs is no pin. On cgroup v2 its threads go on with what is left of it.
+    CpuSet lost_by(const CpuSet& list, const CpuSet& had, const CpuSet& has) const {
+        const bool goes_on = !before.around.cpusets_on_v1 && !(list & has).empty();
+        return goes_on ? CpuSet{} : (list & had) - has;
+    }
+
+    /// Returns the CPUs of its vCPUs that it has named.
     CpuSet pins_of(const Vm& vm, const std::string& slice, const CpuSet& had, const CpuSet& has,
                    const NodeSet& lost_nodes) {
-        CpuSet taken = (vm.pinned_cpus(had - before.around.isolated) & had) - has;
+        CpuSet taken;
+        for (const auto& affinity : vm.affinities) {
+            if (affinity.is_narrower_than(had - before.around.isolated))
+                taken = taken | lost_by(affinity.cpus, had, has);
+        }
+        for (const auto& [thread, cpus] : vm.helper_pins) {
+            const CpuSet lost = lost_by(cpus, had, has) - taken;
+            if (lost.empty() || (had - cpus).empty()) continue;
+            add(Harm::Kind::takes,
+                "the {} of {} is pinned to CPU {}, which {} would lose; {}move the VM first", thread, vm.name,
+                lost.ranges(), slice, thread == "emulator" ? "change EMULATOR_CPUS and " : "");
+        }
         if (!taken.empty()) {
             add(Harm::Kind::takes, "{} is pinned to CPU {}, which {} would lose; move the VM first", vm.name,
                 taken.ranges(), slice);
@@ -54,7 +71,7 @@ struct Judge {
 
     void pins() {
         const CgroupPath& slice = before.host.slice.path;
-        CpuSet in_oned = (before.pinned_cpus() & before.capacity.allowed) - after.capacity.allowed;
+        CpuSet in_oned = before.pinned_in_oned() - after.capacity.allowed;
         for (const auto& vm : before.around.vms) {
             if (slice.holds(vm.cgroup)) {
                 in_oned = in_oned - pins_of(vm, slice.name(), before.capacity.allowed, after.capacity.allowed,

@@ -31,7 +31,8 @@ Granted granted_by_host(const Facts& facts) {
                     .knows_all_cpus = true,
                     .cpu = capacity.cpu,
                     .memory = capacity.memory,
-                    .overhead = facts.policy.overhead};
+                    .overhead = facts.policy.overhead,
+                    .allowed = capacity.allowed};
     granted.reservations = compare_reservations(oned, granted.forbidden);
     for (const auto& node : facts.host.topology.nodes) granted.real_cpus = granted.real_cpus | node.cpus();
     granted.pages.emplace();

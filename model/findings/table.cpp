@@ -21,13 +21,13 @@ OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition
     hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift, not_partitioned,
     vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread, interrupts_on_vm_cpus, unread,
     other_host, totals_differ;
-OnGrant vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten, reservation_pending, stale_core,
-    over_allocated, host_full, pages_short, double_reservation;
+OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten,
+    reservation_pending, stale_core, over_allocated, host_full, pages_short, double_reservation;
 OnBooks usage_negative, usage_differs, pin_left_behind, vm_without_pins, vm_pins_unbooked,
     vm_memory_far_in_oned;
-OnFleetHost host_unreadable, probe_lost, host_closed, host_warning, probe_missing, report_erased,
-    host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked, double_reservation_on_cluster,
-    host_renamed;
+OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_closed, host_warning,
+    probe_missing, report_erased, host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked,
+    double_reservation_on_cluster, host_renamed;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
     no_reports;
 Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
@@ -99,6 +99,7 @@ constexpr auto table = std::to_array<Rule>({
     {"host-full", note, host_full},
     {"pages-short", error, pages_short},
     {"double-reservation", warning, double_reservation},
+    {"emulator-outside-slice", error, emulator_outside_slice},
     {"usage-negative", error, usage_negative},
     {"usage-differs", warning, usage_differs},
     {"pin-left-behind", warning, pin_left_behind},
@@ -118,6 +119,7 @@ constexpr auto table = std::to_array<Rule>({
     {"vm-on-forbidden-node", error, vm_on_forbidden_node},
     {"books-unchecked", warning, books_unchecked},
     {"double-reservation", warning, double_reservation_on_cluster},
+    {"emulator-outside-slice", error, emulator_outside_by_default},
     {"host-renamed", warning, host_renamed, any_host},
     {"timer-stopped", error, timer_stopped},
     {"timer-failing", warning, timer_failing},

@@ -18,6 +18,9 @@ struct Affinity {
     CpuSet cpus;   ///< Where it may run.
     CpuSet asked;  ///< What its cgroup was set to, which the kernel may have overruled.
 
+    bool is_narrower_than(const CpuSet& allowed) const {
+        return asked.size() == 1 || !(allowed - cpus).empty();
+    }
     bool operator==(const Affinity&) const = default;
 };
 
@@ -47,6 +50,8 @@ struct Vm {
     NodeSet bound_nodes;
     std::vector<Vcpu> vcpus;
     std::vector<Affinity> affinities;
+    std::map<std::string, CpuSet>
+        helper_pins;  ///< Of the emulator and each I/O thread, by libvirt's name for it.
     std::optional<Bytes> swapped;
     std::optional<Bytes> own_limit;
     std::uint64_t kills = 0;  ///< Of its processes, for lack of memory.
@@ -67,11 +72,14 @@ struct Vm {
         return std::max(kernel_memory, unreclaimable() - chargeable_guest(hugepages_charged) - ballooned);
     }
 
-    /// The CPUs of those vCPUs that may not run on all of `allowed`.
+    /// The CPUs of those of its threads that may not run on all of `allowed`.
     CpuSet pinned_cpus(const CpuSet& allowed) const {
         CpuSet pinned;
-        for (const auto& [cpus, asked] : affinities) {
-            if (asked.size() == 1 || !(allowed - cpus).empty()) pinned = pinned | cpus;
+        for (const auto& affinity : affinities) {
+            if (affinity.is_narrower_than(allowed)) pinned = pinned | affinity.cpus;
+        }
+        for (const auto& [thread, cpus] : helper_pins) {
+            if (!(allowed - cpus).empty()) pinned = pinned | cpus;
         }
         return pinned;
     }

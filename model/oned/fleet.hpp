@@ -30,6 +30,8 @@ struct Fleet {
     bool vms_are_listed = true;  ///< If not, the front-end has a finding that says so for all hosts.
     std::function<Rename(const OnedHost&)> rename_of = [](const OnedHost&) { return Rename{}; };
 
+    std::string emulator_cpus;  ///< From the driver's settings, for a host and a cluster that set none.
+
     /// None without a report of ours whose date can be believed.
     std::optional<std::chrono::seconds> age_of_report(const OnedHost& host) const;
     const OnedCluster* cluster_of(const OnedHost& host) const;

@@ -146,6 +146,14 @@ void double_reservation_on_cluster(const OnedHost& host, const Fleet& fleet, Fou
         add_double_reservation("onecluster", cluster->id, "RESERVED_MEM", cluster->reserved_memory, found);
 }
 
+void emulator_outside_by_default(const OnedHost& host, const Fleet& fleet, Found& found) {
+    if (host.emulator_cpus || host.driver == "lxc") return;
+    if (const OnedCluster* cluster = fleet.cluster_of(host); cluster != nullptr && cluster->emulator_cpus)
+        return add_emulator_outside(*cluster->emulator_cpus, fmt::format("of cluster {}", cluster->id),
+                                    host.allowed, found);
+    add_emulator_outside(fleet.emulator_cpus, "in vmm_exec_kvm.conf", host.allowed, found);
+}
+
 void host_renamed(const OnedHost& host, const Fleet& fleet, Found& found) {
     const Rename rename = fleet.rename_of(host);
     if (!rename.has_lost_anything()) return;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/id_list.hpp"
 #include "model/capacity/cores.hpp"
 #include "model/oned/moves.hpp"
 #include "model/oned/update.hpp"
@@ -70,7 +71,8 @@ Granted granted_by_report(const OnedHost& host) {
                     .real_cpus = host.allowed - host.forbidden(),
                     .cpu = host.total_cpu,
                     .memory = host.total_memory,
-                    .room = host.room};
+                    .room = host.room,
+                    .allowed = host.allowed};
     granted.reservations = compare_reservations(host, granted.forbidden);
     // A host that is closed or offline offers nothing for now, but takes nothing away.
     const bool closed =
@@ -91,6 +93,29 @@ Granted granted_by_report(const OnedHost& host) {
         }
     }
     return granted;
+}
+
+void add_emulator_outside(const std::string& list, const std::string& where, const CpuSet& allowed,
+                          Found& found) {
+    CpuSet cpus;
+    try {
+        for (const auto& item : typed_words(list))
+            cpus = item.starts_with('^') ? cpus - typed_list<CpuSet>(item.substr(1), {})
+                                         : cpus | typed_list<CpuSet>(item, {});
+    } catch (const Error&) {
+        return found.add({fmt::format("EMULATOR_CPUS {} is '{}', which is no list of CPUs", where, list),
+                          "libvirt refuses every VM that gets it."});
+    }
+    if (allowed.empty() || (cpus - allowed).empty()) return;
+    const bool partly = !(cpus & allowed).empty();
+    found.add(
+        partly ? Severity::warning : Severity::error,
+        {.evidence = fmt::format("EMULATOR_CPUS {} is {}, and the slice has CPU {}", where, cpus.ranges(),
+                                 allowed.ranges()),
+         .consequence =
+             partly ? "On cgroup v1 no VM starts. On v2 the emulators get only the CPUs inside the slice."
+                    : "libvirt cannot pin the emulators there, so no VM starts.",
+         .choices = {"Set it to CPUs of the slice, and list those under 'isolate'.", "Or take it out."}});
 }
 
 Finding pages_short_finding(const NodePages& booked, std::uint64_t pages) {
@@ -189,6 +214,10 @@ void host_full(const OnedHost& host, const Granted& granted, Found& found) {
     if (excess.fitting.empty() || !excess.beyond_room.empty()) return;
     found.add({fmt::to_string(fmt::join(excess.fitting, "; ")),
                "These VMs fit. oned places no more there, and refuses to resize them."});
+}
+
+void emulator_outside_slice(const OnedHost& host, const Granted& granted, Found& found) {
+    if (host.emulator_cpus) add_emulator_outside(*host.emulator_cpus, "of the host", granted.allowed, found);
 }
 
 void pages_short(const OnedHost& oned, const Granted& granted, Found& found) {

@@ -18,10 +18,15 @@ struct Granted {
     ReportedRoom room;
     OverheadEstimate overhead;
     std::optional<std::vector<NodePages>> pages;  ///< Where the host's own pools are known.
+    CpuSet allowed;                               ///< The slice's, pinnable or not.
     Reservations reservations;                    ///< oned's, against `forbidden`.
 };
 
 Granted granted_by_report(const OnedHost& host);
+
+/// `list` is an `EMULATOR_CPUS`, and `where` says whose.
+void add_emulator_outside(const std::string& list, const std::string& where, const CpuSet& allowed,
+                          Found& found);
 
 Finding pages_short_finding(const NodePages& booked, std::uint64_t pages);
 

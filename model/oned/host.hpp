@@ -61,6 +61,7 @@ struct OnedCluster {
     std::int64_t id = 0;
     std::string reserved_cpu;
     std::string reserved_memory;
+    std::optional<std::string> emulator_cpus;
 };
 
 enum class HostState { init, monitored, error, disabled, offline, unknown };
@@ -95,6 +96,7 @@ struct OnedHost {
     ReportedRoom room;
     std::string reserved_cpu;
     std::string reserved_memory;
+    std::optional<std::string> emulator_cpus;  ///< An empty one overrides the cluster's too.
     bool takes_pinned_vms = false;
     bool has_any_report = true;  ///< An update without `--append` erases it, whichever probe made it.
     std::optional<std::chrono::sys_seconds> reported;

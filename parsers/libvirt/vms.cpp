@@ -275,6 +275,12 @@ private:
         add_vcpu(vcpu, std::move(affinity));
     }
 
+    void read_helper_pin(const std::string& level, const std::string& name) {
+        const auto asked = file(cpuset_, cpuset_prefix(level + name), "cpus");
+        if (auto cpus = asked ? kernel_list<CpuSet>(*asked) : CpuSet{}; !cpus.empty())
+            vm_.helper_pins[name] = std::move(cpus);
+    }
+
     void read_vcpus() {
         for (const std::string* folder : {&cpuset_, &cpu_}) {
             for (const std::string level : {"libvirt/", ""}) {
@@ -282,6 +288,7 @@ private:
                 for (const auto& name : folders_in_sight(source_, *folder + '/' + level, false)) {
                     if (const auto index = number_after("vcpu", name))
                         read_vcpu_group(level + name, {*index});
+                    if (name == "emulator" || name.starts_with("iothread")) read_helper_pin(level, name);
                 }
             }
         }

@@ -104,6 +104,11 @@ ReportedRoom parse_room(pugi::xml_node attributes, const std::string& where) {
     return room;
 }
 
+std::optional<std::string> emulator_cpus_in(pugi::xml_node attributes) {
+    if (attributes.child("EMULATOR_CPUS").empty()) return std::nullopt;
+    return std::string(text_at(attributes, "EMULATOR_CPUS"));
+}
+
 void parse_template(pugi::xml_node attributes, const std::string& where, OnedHost& host) {
     host.version = text_at(attributes, "SLICEPROBE_VERSION");
     host.confirmed = text_at(attributes, "SLICEPROBE_CONFIRMED");
@@ -124,6 +129,7 @@ void parse_template(pugi::xml_node attributes, const std::string& where, OnedHos
     parse_isolcpus(text_at(attributes, "ISOLCPUS"), host);
     host.reserved_cpu = text_at(attributes, "RESERVED_CPU");
     host.reserved_memory = text_at(attributes, "RESERVED_MEM");
+    host.emulator_cpus = emulator_cpus_in(attributes);
     host.takes_pinned_vms = lower_case(text_at(attributes, "PIN_POLICY")) == "pinned";
     host.has_any_report = !attributes.child("TOTALCPU").empty();
     for (const auto attribute : attributes) {
@@ -248,7 +254,8 @@ std::vector<OnedCluster> parse_cluster_list(File file) {
          load_xml(document, file, {"CLUSTER_POOL", "onecluster list -x"}).children("CLUSTER")) {
         clusters.push_back({static_cast<std::int64_t>(number_at(element, "ID", file.path)),
                             std::string(text_at(element, "TEMPLATE/RESERVED_CPU")),
-                            std::string(text_at(element, "TEMPLATE/RESERVED_MEM"))});
+                            std::string(text_at(element, "TEMPLATE/RESERVED_MEM")),
+                            emulator_cpus_in(element.child("TEMPLATE"))});
     }
     return clusters;
 }

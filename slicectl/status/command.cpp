@@ -89,7 +89,8 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
                       .stale_after = stale,
                       .left_out = [&](const OnedHost& host) { return !canary.includes(host.name); },
                       .vms_are_listed = reading.vms_trouble.empty(),
-                      .rename_of = [&](const OnedHost& host) { return read_rename(remotes, canary, host); }};
+                      .rename_of = [&](const OnedHost& host) { return read_rename(remotes, canary, host); },
+                      .emulator_cpus = read_emulator_cpus(remotes)};
     FleetStatus status{.now = fleet.now, .hosts = host_statuses(fleet)};
     FrontEnd front_end = read_front_end(remotes, status.hosts);
     keep_named(status.hosts, std::span(line.words()).subspan(1));

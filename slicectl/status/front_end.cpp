@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "parsers/settings/dialect.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/system/systemd.hpp"
 
@@ -50,6 +51,19 @@ std::string executable_stock_probe(const Remotes& remotes) {
 }
 
 }  // namespace
+
+std::string read_emulator_cpus(const Remotes& remotes) {
+    const std::string etc = remotes.path == "/var/lib/one/remotes" ? "/etc/one" : remotes.path + "/../../etc";
+    try {
+        for (const auto& line :
+             parse_dialect(read_if_present(etc + "/vmm_exec/vmm_exec_kvm.conf", mebibyte).value_or(File{}))) {
+            if (line.key == "emulator-cpus") return line.value;
+        }
+    } catch (const Error&) {
+        return {};  // Only oneadmin may read them.
+    }
+    return {};
+}
 
 FrontEnd read_front_end(const Remotes& remotes, const std::vector<HostStatus>& hosts) {
     FrontEnd front_end;
