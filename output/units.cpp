@@ -23,7 +23,7 @@ std::string slice_drop_in(const Share& share) {
 std::string boot_service(std::string_view unit_lines, const std::string& program) {
     return fmt::format(
         "[Unit]\n{0}RequiresMountsFor={1}\n\n[Service]\nType=oneshot\nExecStart={1} apply "
-        "--boot\nTimeoutStartSec=120\n",
+        "--boot\nTimeoutStartSec=300\n",
         unit_lines, program);
 }
 
@@ -33,6 +33,12 @@ std::string drop_in_of(const std::string& unit) {
     std::string owner = unit;
     std::erase(owner, '*');
     return fmt::format("{}/{}.d/{}", unit_folder, owner, drop_in_name);
+}
+
+std::string irqbalance_environment(const CpuSet& banned, std::string_view arguments) {
+    std::string text = fmt::format("{}IRQBALANCE_BANNED_CPULIST={}\nIRQBALANCE_BANNED_CPUS={}\n", notice,
+                                   banned.ranges(), mask_text(banned));
+    return arguments.empty() ? text : text + fmt::format("IRQBALANCE_ARGS=\"{}\"\n", trim(arguments));
 }
 
 std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
@@ -55,21 +61,24 @@ std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layo
         boot_service(
             "Description=Divide this host by its "
             "layout\nDefaultDependencies=no\nAfter=systemd-remount-fs.service systemd-sysctl.service\n"
-            "Before=libvirtd.service virtqemud.service libvirt-guests.service irqbalance.service\n",
+            "Before=libvirtd.service virtqemud.service libvirt-guests.service irqbalance.service "
+            "tuned.service\n",
             program) +
         "RemainAfterExit=yes\n";
     files[late_unit] = boot_service(
-        "Description=Steer the interrupts of devices that came up late\n"
-        "After=sliceprobe-layout.service network-online.target irqbalance.service\n",
+        "Description=Put the layout in force again after tuned and late devices\n"
+        "Wants=network-online.target\nAfter=sliceprobe-layout.service network-online.target "
+        "irqbalance.service tuned.service\n",
         program);
     if (plan.target.steers_interrupts) {
-        files[irqbalance_file] = fmt::format("IRQBALANCE_BANNED_CPULIST={}\nIRQBALANCE_BANNED_CPUS={}\n",
-                                             plan.vms().cpus.ranges(), mask_text(plan.vms().cpus));
         drop_in("irqbalance.service") +=
             fmt::format("[Unit]\nWants=sliceprobe-layout-late.service\n\n[Service]\nEnvironmentFile=-{}\n",
                         irqbalance_file);
     }
+    drop_in("tuned.service") += "[Unit]\nWants=sliceprobe-layout-late.service\n";
     for (auto& entry : files) entry.second.insert(0, notice);
+    if (plan.target.steers_interrupts)
+        files[irqbalance_file] = irqbalance_environment(plan.target.online - plan.system().cpus, "");
     files[applied_layout_file] = layout.text;
     files[std::string(Applied::file)] = as_json(plan.target);
     return files;

@@ -22,4 +22,7 @@ std::string drop_in_of(const std::string& unit);
 std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layout,
                                             const std::string& program);
 
+/// The text of `irqbalance_file`. With no `arguments`, irqbalance keeps its own.
+std::string irqbalance_environment(const CpuSet& banned, std::string_view arguments);
+
 }  // namespace sliceprobe

@@ -112,11 +112,14 @@ std::vector<Interrupt> read_interrupts(const FileSource& source) {
             interrupts.push_back(std::move(*interrupt));
     }
     for (auto& interrupt : interrupts) {
-        for (const char* name : {"effective_affinity_list", "smp_affinity_list"}) {
-            if (interrupt.cpus.empty())
-                interrupt.cpus = kernel_list<CpuSet>(
-                    source.read(fmt::format("/proc/irq/{}/{}", interrupt.number, name)).value_or(File{}));
-        }
+        const auto list = [&](const char* name) {
+            return kernel_list<CpuSet>(
+                source.read(fmt::format("/proc/irq/{}/{}", interrupt.number, name)).value_or(File{}));
+        };
+        // One that has been steered moves only when it next fires.
+        const CpuSet wanted = list("smp_affinity_list");
+        const CpuSet effective = list("effective_affinity_list");
+        interrupt.cpus = wanted.empty() || !(effective & wanted).empty() ? effective : wanted;
     }
     return interrupts;
 }

@@ -51,6 +51,7 @@ std::optional<ProcessId> ProcessId::from_tag(std::string_view tag) {
 
 ProcessStatus parse_process_status(const File& stat) {
     constexpr std::uint64_t kernel_thread_flag = 0x00200000;
+    constexpr std::uint64_t immovable_flag = 0x04000000;
     auto rest = stat.value();
     const auto pid = parse_unsigned(take_word(rest), stat.place(), INT32_MAX);
     rest = rest.substr(rest.rfind(')') + 1);  // The name can hold anything.
@@ -60,7 +61,8 @@ ProcessStatus parse_process_status(const File& stat) {
     return {.id = {static_cast<pid_t>(pid), number(22)},
             .ended = (field[3] == "Z" || field[3] == "X") && number(20) <= 1,
             .asleep = field[3] == "S",
-            .kernel_thread = (number(9) & kernel_thread_flag) != 0};
+            .kernel_thread = (number(9) & kernel_thread_flag) != 0,
+            .immovable = (number(9) & immovable_flag) != 0};
 }
 
 Task::Task(const FileSource& source, pid_t pid) : source_(&source), folder_("/proc/" + std::to_string(pid)) {}

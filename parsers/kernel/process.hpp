@@ -27,6 +27,7 @@ struct ProcessStatus {
     bool ended = false;  ///< A zombie with no thread left.
     bool asleep = false;
     bool kernel_thread = false;
+    bool immovable = false;  ///< The kernel lets nobody set its CPUs.
 };
 
 ProcessStatus parse_process_status(const File& stat);

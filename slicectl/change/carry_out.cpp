@@ -1,7 +1,6 @@
 #include "slicectl/change/carry_out.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <cstring>
 
 #include "base/id_list.hpp"
@@ -93,23 +92,17 @@ struct Hands {
             throw Shortfall(refusal_of(mask_file(c.mask), value, error));
     }
 
-    // No message gives irqbalance back the bans that it was started with, so that takes a restart.
-    void operator()(const BalancerChange& c) const {
+    // A thread that has ended since needs no CPUs.
+    void operator()(const KernelThreadChange& c) const {
+        if (const int error = machine.set_affinity(c.thread.id, c.after); error != 0 && error != ESRCH)
+            throw Shortfall(
+                fmt::format("cannot move the kernel thread {}: {}", c.thread.name, std::strerror(error)));
+    }
+
+    void operator()(const BalancerRestart&) const {
         const std::string unit = "irqbalance.service";
-        if (trim(machine.systemctl({"show", "--property=ActiveState", "--", unit})) != "ActiveState=active")
-            return;
-        if (!c.after) {
+        if (trim(machine.systemctl({"show", "--property=ActiveState", "--", unit})) == "ActiveState=active")
             machine.systemctl({"try-restart", "--", unit});
-            return;
-        }
-        const auto tell = [&](const std::string& message) {
-            // Just after its start it has no socket yet.
-            if (!machine.wait_until([&] { return machine.tell_irqbalance(message); }))
-                throw Shortfall(unit + " does not answer; it learns of the VMs' CPUs when you restart it");
-        };
-        tell("settings cpus " + c.after->cpus.ranges());
-        if (!c.after->interrupts.empty())
-            tell(fmt::format("settings ban irqs {}", fmt::join(c.after->interrupts, " ")));
     }
 
     // --force replaces a link to a unit file that has since gone.

@@ -76,7 +76,8 @@ Phase phase_of(const Change& change) {
             [](const PoolChange& c) { return c.after < c.before ? Phase::shrink_pools : Phase::grow_pools; },
             [](const InterruptChange&) { return Phase::interrupts; },
             [](const MaskChange&) { return Phase::interrupts; },
-            [](const BalancerChange&) { return Phase::balancer; },
+            [](const KernelThreadChange&) { return Phase::interrupts; },
+            [](const BalancerRestart&) { return Phase::balancer; },
             [](const TimerChange& c) { return c.after ? Phase::units : Phase::stop_timer; },
             [](const Reload&) { return Phase::reload; }},
         change);
@@ -98,6 +99,7 @@ Changes changes_between(const State& now, const State& wanted, const CpuSet& cpu
     add_where_different<PoolChange>(now.pools, wanted.pools, changes);
     add_where_present<MaskChange>(now.masks, wanted.masks, changes);
     add_where_present<InterruptChange>(now.interrupts, wanted.interrupts, changes);
+    add_where_present<KernelThreadChange>(now.kernel_threads, wanted.kernel_threads, changes);
     return in_order(std::move(changes));
 }
 
@@ -109,7 +111,9 @@ Changes in_order(Changes changes) {
 Changes reversed(Changes changes) {
     std::ranges::reverse(changes);
     for (auto& change : changes) {
-        std::visit(EachKind{[](Reload&) {}, [](auto& step) { std::swap(step.before, step.after); }}, change);
+        std::visit(EachKind{[](Reload&) {}, [](BalancerRestart&) {},
+                            [](auto& step) { std::swap(step.before, step.after); }},
+                   change);
         if (auto* file = std::get_if<FileChange>(&change)) file->effect.clear();
     }
     return in_order(std::move(changes));

@@ -66,15 +66,15 @@ struct MaskChange {
     CpuSet after;
 };
 
-/// What a running irqbalance is told to leave alone. None where it follows its own settings.
-struct BalancerChange {
-    struct Bans {
-        CpuSet cpus;
-        std::vector<unsigned> interrupts;
-    };
-    std::optional<Bans> before;
-    std::optional<Bans> after;
+struct KernelThreadChange {
+    KernelThread thread;
+    CpuSet before;
+    CpuSet after;
 };
+
+/// A running irqbalance starts again, and so reads its settings. Its socket takes only 500 bytes, and no
+/// message there gives it back the bans that it had.
+struct BalancerRestart {};
 
 /// Whether a timer is enabled and running.
 struct TimerChange {
@@ -88,8 +88,8 @@ struct Reload {};
 
 /// One step, with its value before and after.
 using Change = std::variant<FolderChange, FileChange, ModeChange, CpusetChange<CpuSet>, CpusetChange<NodeSet>,
-                            LimitChange, RunChange, PoolChange, InterruptChange, MaskChange, BalancerChange,
-                            TimerChange, Reload>;
+                            LimitChange, RunChange, PoolChange, InterruptChange, MaskChange,
+                            KernelThreadChange, BalancerRestart, TimerChange, Reload>;
 using Changes = std::vector<Change>;
 
 /// One visitor made of a lambda for each kind of change.
@@ -100,8 +100,8 @@ struct EachKind : Cases... {
 template <class... Cases>
 EachKind(Cases...) -> EachKind<Cases...>;
 
-/// What takes a machine from `now` to `wanted`. A mode, an interrupt or a mask that `now` lacks is not on
-/// the machine, and is left out. `cpus` and `nodes` are all that it has.
+/// What takes a machine from `now` to `wanted`. A mode, an interrupt, a mask or a thread that `now` lacks is
+/// not on the machine, and is left out. `cpus` and `nodes` are all that it has.
 Changes changes_between(const State& now, const State& wanted, const CpuSet& cpus = {},
                         const NodeSet& nodes = {});
 

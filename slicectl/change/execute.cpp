@@ -129,6 +129,7 @@ Work work_towards(const State& ours, const State& now, const Journal& journal, c
     drop_unchanged(touched.pools, whole.pools);
     drop_unchanged(touched.interrupts, whole.interrupts);
     drop_unchanged(touched.masks, whole.masks);
+    drop_unchanged(touched.kernel_threads, whole.kernel_threads);
 
     work.during.earlier = completed(journal.earlier, touched);
     work.during.unfinished = true;

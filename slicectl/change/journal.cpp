@@ -4,6 +4,7 @@
 
 #include "base/id_list.hpp"
 #include "base/json.hpp"
+#include "base/quoting.hpp"
 #include "model/host/applied.hpp"
 
 namespace sliceprobe {
@@ -43,6 +44,8 @@ json part_until_boot(const Journal& journal) {
         if (journal.earlier.masks.contains(mask))
             part["masks"][name] = journal.earlier.masks.at(mask).ranges();
     }
+    for (const auto& [thread, cpus] : journal.earlier.kernel_threads)
+        part["kernel_threads"][fmt::format("{} {}", thread.id, printable(thread.name))] = cpus.ranges();
     if (!journal.immovable.empty()) part["immovable"] = journal.immovable;
     return part;
 }
@@ -73,6 +76,11 @@ public:
                 ids<CpuSet>(cpus);
         for (const auto& [mask, name] : mask_names) {
             if (part("masks").contains(name)) earlier.masks[mask] = ids<CpuSet>(part("masks").at(name));
+        }
+        for (const auto& [id_and_name, cpus] : part("kernel_threads").items()) {
+            std::string_view name = id_and_name;
+            const auto id = static_cast<int>(parse_unsigned(take_until(name, ' '), file_.place(), INT32_MAX));
+            earlier.kernel_threads[{id, std::string(name)}] = ids<CpuSet>(cpus);
         }
         for (const auto& interrupt : part("immovable")) journal.immovable.insert(number(interrupt));
     }

@@ -5,6 +5,7 @@
 #include "base/id_list.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/kernel/host_work.hpp"
+#include "parsers/kernel/process.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -49,6 +50,18 @@ bool is_empty_slice(const Machine& machine, const std::string& slice) {
     return machine.knob(slice_file(slice, "cgroup.events")).value_or("").starts_with("populated 0");
 }
 
+std::map<KernelThread, CpuSet> movable_kernel_threads(const Machine& machine) {
+    std::map<KernelThread, CpuSet> threads;
+    for (const pid_t pid : list_processes(machine.source())) {
+        const Task task(machine.source(), pid);
+        const auto status = task.status();
+        const auto facts =
+            status && status->kernel_thread && !status->immovable ? task.facts() : std::nullopt;
+        if (facts && facts->cpus) threads[{pid, facts->name}] = *facts->cpus;
+    }
+    return threads;
+}
+
 State read_state(const Machine& machine, const State& listed) {
     State now;
     for (const auto& entry : with_folders(listed).folders)
@@ -71,6 +84,9 @@ State read_state(const Machine& machine, const State& listed) {
         const std::string path = mask_file(entry.first);
         if (const auto mask = machine.knob(path)) now.masks[entry.first] = kernel_mask({path, *mask});
     }
+    if (!listed.kernel_threads.empty())
+        now.kernel_threads =
+            restricted({.kernel_threads = movable_kernel_threads(machine)}, listed).kernel_threads;
     return now;
 }
 

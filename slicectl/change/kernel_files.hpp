@@ -15,6 +15,9 @@ std::string mask_file(Mask mask);
 std::string name_of_interrupt(const Machine& machine, unsigned number);
 bool is_empty_slice(const Machine& machine, const std::string& slice);
 
+/// The kernel's threads whose CPUs can be set, with the CPUs that they have.
+std::map<KernelThread, CpuSet> movable_kernel_threads(const Machine& machine);
+
 /// The things that `listed` has, and the folders of its files, as they are on the machine.
 State read_state(const Machine& machine, const State& listed);
 

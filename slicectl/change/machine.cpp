@@ -1,14 +1,15 @@
 #include "slicectl/change/machine.hpp"
 
 #include <fcntl.h>
-#include <sys/socket.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/un.h>
+#include <sys/statfs.h>
 #include <filesystem>
 
 #include "base/descriptor.hpp"
 #include "base/replace_file.hpp"
 #include "base/waiting.hpp"
+#include "slicectl/system/scheduler.hpp"
 #include "slicectl/system/systemd.hpp"
 
 namespace sliceprobe {
@@ -78,22 +79,11 @@ std::string Machine::systemctl(const std::vector<std::string>& arguments) {
     return sliceprobe::systemctl(arguments);
 }
 
-// irqbalance takes one message for each connection, and the kernel adds root's credentials.
-bool Machine::tell_irqbalance(const std::string& message) {
-    bool told = false;
-    for (const auto& name : source_->list("/run/irqbalance", Entries::files)) {
-        sockaddr_un address{.sun_family = AF_UNIX};
-        (root_ + "/run/irqbalance/").append(name).copy(address.sun_path, sizeof address.sun_path - 1);
-        const Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-        const int yes = 1;
-        ::setsockopt(socket.get(), SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
-        if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-            continue;
-        told = ::send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL) > 0 || told;
-        std::array<pollfd, 1> closed{{{socket.get(), POLLIN, 0}}};
-        Deadline(std::chrono::seconds(2)).wait_for(closed);
-    }
-    return told;
+// The ids in a copy of /proc are not this kernel's.
+int Machine::set_affinity(int thread, const CpuSet& cpus) {
+    struct statfs proc {};
+    if (::statfs((root_ + "/proc").c_str(), &proc) != 0 || proc.f_type != PROC_SUPER_MAGIC) return ESRCH;
+    return try_set_affinity(thread, cpus);
 }
 
 bool Machine::wait_until(const std::function<bool()>& done) {

@@ -36,8 +36,8 @@ public:
     /// Returns 0, or the `errno` with which the kernel refused.
     virtual int write_knob(const std::string& path, const std::string& value);
     virtual std::string systemctl(const std::vector<std::string>& arguments);
-    /// Whether a running irqbalance took the message.
-    virtual bool tell_irqbalance(const std::string& message);
+    /// Returns 0, or the `errno` with which the kernel refused.
+    virtual int set_affinity(int thread, const CpuSet& cpus);
     /// Asks `done` again for a few seconds, and returns its last answer.
     virtual bool wait_until(const std::function<bool()>& done);
 

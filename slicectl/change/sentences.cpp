@@ -47,10 +47,10 @@ struct Speaker {
                            c.mask == Mask::workqueues ? "workqueues" : "new interrupts", c.before.ranges(),
                            c.after.ranges());
     }
-    std::string operator()(const BalancerChange& c) const {
-        return c.after ? "tell irqbalance, if it runs, to keep off CPU " + c.after->cpus.ranges()
-                       : "restart irqbalance, if it runs, with its own settings";
+    std::string operator()(const KernelThreadChange& c) const {
+        return "kernel threads: to CPU " + c.after.ranges();
     }
+    std::string operator()(const BalancerRestart&) const { return "restart irqbalance, if it runs"; }
     std::string operator()(const TimerChange& c) const {
         return (c.after ? "enable and start " : "stop and disable ") + c.unit;
     }

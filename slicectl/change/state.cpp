@@ -12,6 +12,7 @@ void for_each_part(State& state, const State& other, Action action) {
     action(state.pools, other.pools);
     action(state.interrupts, other.interrupts);
     action(state.masks, other.masks);
+    action(state.kernel_threads, other.kernel_threads);
 }
 
 }  // namespace

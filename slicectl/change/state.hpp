@@ -35,6 +35,14 @@ struct PoolId {
     auto operator<=>(const PoolId&) const = default;
 };
 
+/// Its name guards against an id that has been given out again.
+struct KernelThread {
+    int id = 0;
+    std::string name;
+
+    auto operator<=>(const KernelThread&) const = default;
+};
+
 enum class Mask { workqueues, new_interrupts };
 
 /// Some of the things that slicectl can change on a machine: as they are, were, or should be. What a state
@@ -49,6 +57,7 @@ struct State {
     std::map<PoolId, std::uint64_t> pools;
     std::map<unsigned, CpuSet> interrupts;
     std::map<Mask, CpuSet> masks;
+    std::map<KernelThread, CpuSet> kernel_threads;
 
     bool operator==(const State&) const = default;
 };

@@ -13,6 +13,7 @@
 #include "slicectl/commands.hpp"
 #include "slicectl/partition/account.hpp"
 #include "slicectl/partition/facts.hpp"
+#include "slicectl/partition/tuned.hpp"
 #include "slicectl/system/self.hpp"
 #include "slicectl/system/systemd.hpp"
 
@@ -71,10 +72,11 @@ int run_apply(const CommandLine& line, const std::vector<std::string>& /*command
     require_systemd_on_v2();
     if (::geteuid() != 0 && !dry_run) throw Error("apply needs root; 'slicectl plan' does not");
     ::umask(022);
+    Machine machine("/");
+    if (line.has("boot") && !dry_run) wait_for_tuned(machine);
     const Descriptor lock =
         dry_run ? Descriptor() : lock_for("apply", "/run/sliceprobe-layout.lock", std::chrono::seconds(100));
 
-    Machine machine("/");
     const Intent intent = intent_of(line, named, machine);
     const Account account =
         dry_run ? account_of_dry_run(intent) : account_of(intent, enact(intent, machine), machine);

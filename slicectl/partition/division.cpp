@@ -73,6 +73,26 @@ void add_reload(Changes& changes) {
     changes = in_order(std::move(changes));
 }
 
+// What tuned has set since the boot unit ran is what an undo has to give back.
+Journal without_overwritten(Journal journal, const State& ours, const State& now) {
+    const auto forget = [](auto& earlier, const auto& wanted, const auto& actual) {
+        std::erase_if(earlier, [&](const auto& entry) {
+            return wanted.contains(entry.first) && actual.contains(entry.first) &&
+                   wanted.at(entry.first) != actual.at(entry.first);
+        });
+    };
+    if (journal.unfinished) return journal;
+    forget(journal.earlier.masks, ours.masks, now.masks);
+    forget(journal.earlier.interrupts, ours.interrupts, now.interrupts);
+    return journal;
+}
+
+bool concerns_balancer(const Change& change) {
+    const auto* file = std::get_if<FileChange>(&change);
+    return file != nullptr &&
+           (file->path == irqbalance_file || file->path == drop_in_of("irqbalance.service"));
+}
+
 void name_moves(Changes& changes, const std::optional<Applied>& before, const Applied& after) {
     const auto homes = [](const Applied& applied) {
         std::map<std::string, std::pair<std::string, std::string>> by_path;
@@ -125,14 +145,16 @@ Plan Division::plan_for(const Layout& layout) const {
                       .earlier_pools = pools_in(journal_.earlier)});
 }
 
-Work Division::work_for(const State& ours, const std::optional<BalancerChange::Bans>& bans) const {
+Work Division::work_for(const State& ours) const {
     const Topology& topology = facts_.host.topology;
     NodeSet nodes;
     for (const auto& node : topology.nodes) {
         if (node.memory > Bytes{}) nodes.insert(node.id);
     }
     const State now = read_state(machine_, completed(ours, journal_.earlier));
-    Work work = work_towards(ours, now, journal_, layout_journal_place(), topology.online, nodes);
+    Work work =
+        work_towards(ours, now, options_.booting ? without_overwritten(journal_, ours, now) : journal_,
+                     layout_journal_place(), topology.online, nodes);
     work.before = stored_;
     std::erase_if(work.changes, [&](const Change& change) {
         const auto* run = std::get_if<RunChange>(&change);
@@ -140,14 +162,9 @@ Work Division::work_for(const State& ours, const std::optional<BalancerChange::B
                (run->after ? !ours.slices.contains(run->slice) : !is_empty_slice(machine_, run->slice));
     });
 
-    // At boot, and after its restart, irqbalance has forgotten which interrupts are a slice's.
-    BalancerChange balancer{.after = bans};
-    const bool was_steered = journal_.earlier.files.contains(irqbalance_file);
-    if (const auto& applied = facts_.host.applied;
-        was_steered && applied && applied->find(default_vm_slice) != nullptr)
-        balancer.before = {applied->find(default_vm_slice)->cpus};
-    if (bans ? options_.booting || journal_.unfinished || !work.changes.empty() : was_steered)
-        work.changes.emplace_back(balancer);
+    if ((journal_.unfinished && journal_.earlier.files.contains(irqbalance_file)) ||
+        std::ranges::any_of(work.changes, concerns_balancer))
+        work.changes.emplace_back(BalancerRestart{});
     if (journal_.unfinished || std::ranges::any_of(work.changes, concerns_systemd)) add_reload(work.changes);
     order_for_boot(work.changes);
     return work;
@@ -155,13 +172,13 @@ Work Division::work_for(const State& ours, const std::optional<BalancerChange::B
 
 Intent Division::to_apply(const Layout& layout) const {
     Plan plan = plan_for(layout);
-    const Steering steering = steering_for(plan, machine_, journal_);
-    State ours = completed(files_for(plan, layout, options_.program), steering.state);
+    const State steering = steering_for(plan, facts_, machine_, journal_);
+    State ours = completed(steering, files_for(plan, layout, options_.program));
     for (const auto& share : plan.target.slices)
         ours.slices[share.name] = {true, share.cpus, share.mems, share.memory_max};
     for (const auto& pool : plan.pools) ours.pools[{pool.node, pool.page_size}] = pool.pages;
 
-    Work work = work_for(ours, steering.bans);
+    Work work = work_for(ours);
     work.on_failure = OnFailure::restore;
     if (!drift_of_slices(plan.target, facts_.host.topology, facts_.around).empty()) add_reload(work.changes);
     name_moves(work.changes, facts_.host.applied, plan.target);
@@ -186,7 +203,7 @@ Intent Division::to_undo() const {
             .refusals = {journal_trouble_ +
                          "; once you remove that file, an undo gives the slices what their own units say"}};
     }
-    Work work = work_for({}, {});
+    Work work = work_for({});
     work.on_failure = OnFailure::go_on;
     const Facts after = host_under(facts_, shares_in(journal_.earlier), pools_in(journal_.earlier), {});
     return {{}, std::move(work), refusals_of(facts_, after, options_.overcommit)};

@@ -44,7 +44,7 @@ public:
 
 private:
     Plan plan_for(const Layout& layout) const;
-    Work work_for(const State& ours, const std::optional<BalancerChange::Bans>& bans) const;
+    Work work_for(const State& ours) const;
 
     const Machine& machine_;
     DivisionOptions options_;

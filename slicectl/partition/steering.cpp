@@ -1,6 +1,11 @@
 #include "slicectl/partition/steering.hpp"
 
+#include <fmt/format.h>
+
+#include "model/findings/ties.hpp"
+#include "output/units.hpp"
 #include "slicectl/change/kernel_files.hpp"
+#include "slicectl/partition/balancer.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -21,30 +26,69 @@ std::map<unsigned, CpuSet> interrupts_of_devices(const Plan& plan, const Machine
     return targets;
 }
 
+BalancerSettings own_settings_of_balancer(const Machine& machine, Plan& plan) {
+    try {
+        return read_balancer_settings(machine);
+    } catch (const Error& error) {
+        plan.warnings.push_back(fmt::format("irqbalance's own bans are not kept: {}.", error.what()));
+        return {};
+    }
+}
+
+// Those of a device follow its interrupt, and those of a VM stay with it. kthreadd hands its CPUs down.
+bool does_the_hosts_work(const KernelThread& thread) {
+    constexpr std::array starts{"irq/", "napi/", "vhost", "kvm", "kthreadd"};
+    return std::ranges::none_of(starts, [&](const char* start) { return thread.name.starts_with(start); });
+}
+
+// One that has a single CPU was put there on purpose.
+std::map<KernelThread, CpuSet> steered_threads(const Machine& machine, const Journal& journal,
+                                               const CpuSet& system) {
+    auto threads = movable_kernel_threads(machine);
+    std::erase_if(threads, [](const auto& entry) { return !does_the_hosts_work(entry.first); });
+    for (auto& [thread, cpus] : threads) {
+        if (!(cpus - system).empty() && (cpus.size() > 1 || journal.earlier.kernel_threads.contains(thread)))
+            cpus = system;
+    }
+    return threads;
+}
+
 }  // namespace
 
-Steering steering_for(const Plan& plan, const Machine& machine, const Journal& journal) {
+State steering_for(Plan& plan, const Facts& facts, const Machine& machine, const Journal& journal) {
     if (!plan.target.steers_interrupts) return {};
-    const CpuSet& system = plan.system().cpus;
+    BalancerSettings balancer = own_settings_of_balancer(machine, plan);
+    CpuSet polling;
+    for (const auto& tie : ties_of(facts)) {
+        if (tie.what == "pmd-cpu-mask" || tie.what.starts_with("thread pmd-")) polling = polling | tie.cpus;
+    }
+    const auto or_else = [](const CpuSet& cpus, const CpuSet& otherwise) {
+        return cpus.empty() ? otherwise : cpus;
+    };
+    const CpuSet system = or_else(plan.system().cpus - polling, plan.system().cpus);
+    const CpuSet for_interrupts = or_else(system - balancer.banned, system);
+
     State listed;
     for (const auto& number : machine.source().list("/proc/irq", Entries::folders))
         listed.interrupts[interrupt_number(number, "/proc/irq")] = {};
-    Steering steering{read_state(machine, listed), {{plan.vms().cpus}}};
-    steering.state.masks = {{Mask::workqueues, system}, {Mask::new_interrupts, system}};
+    State state = read_state(machine, listed);
+    state.masks = {{Mask::workqueues, system}, {Mask::new_interrupts, for_interrupts}};
+    state.kernel_threads = steered_threads(machine, journal, system);
 
     const auto of_devices = interrupts_of_devices(plan, machine);
-    for (auto& [number, cpus] : steering.state.interrupts) {
+    for (auto& [number, cpus] : state.interrupts) {
         // A device that is passed through interrupts its own VM.
-        if (journal.immovable.contains(number) || name_of_interrupt(machine, number).starts_with("vfio"))
-            continue;
-        if (const auto target = of_devices.find(number); target != of_devices.end()) {
-            steering.bans->interrupts.push_back(number);
-            if (!(cpus - target->second).empty()) cpus = target->second;
-        } else if (!(cpus & plan.vms().cpus).empty()) {
-            cpus = system;
-        }
+        if (name_of_interrupt(machine, number).starts_with("vfio")) continue;
+        const auto near = of_devices.find(number);
+        const CpuSet own = near == of_devices.end() ? CpuSet{} : near->second - polling - balancer.banned;
+        if (!own.empty()) balancer.arguments += fmt::format(" --banirq={}", number);
+        if (const CpuSet target = or_else(own, for_interrupts);
+            !(cpus - target).empty() && !journal.immovable.contains(number))
+            cpus = target;
     }
-    return steering;
+    const CpuSet banned = (facts.host.topology.online | balancer.banned) - for_interrupts;
+    state.files[irqbalance_file] = {irqbalance_environment(banned, balancer.arguments)};
+    return state;
 }
 
 }  // namespace sliceprobe

@@ -118,6 +118,14 @@ int FolderMachine::write_knob(const std::string& file, const std::string& value)
     return 0;
 }
 
+int FolderMachine::set_affinity(int thread, const CpuSet& cpus) {
+    if (fails(fmt::format("move {}", thread))) return EINVAL;
+    const std::string status = fmt::format("/proc/{}/status", thread);
+    const std::string text = file(status)->text;
+    write(status, text.substr(0, text.rfind('\t') + 1) + cpus.ranges() + '\n');
+    return 0;
+}
+
 void FolderMachine::set_knob(const std::string& file, const std::string& value) {
     write(file, value + '\n');
     const std::string name = file.substr(file.rfind('/') + 1);

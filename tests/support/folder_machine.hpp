@@ -49,6 +49,7 @@ public:
     void set_mode(const std::string& file, unsigned file_mode) override;
     int write_knob(const std::string& file, const std::string& value) override;
     std::string systemctl(const std::vector<std::string>& arguments) override;
+    int set_affinity(int thread, const CpuSet& cpus) override;
     bool wait_until(const std::function<bool()>& done) override { return done(); }
 
 private:
