@@ -8,6 +8,7 @@ function(install_programs component base)
   install(FILES completion/probe completion/slicectl
           DESTINATION ${base}share/bash-completion/completions COMPONENT ${component})
   install(FILES guest/80-sliceprobe-cpu-online.rules examples/layout.conf monitoring/alerts.yml
+                monitoring/opennebula-node-exporter.conf
           DESTINATION ${base}share/sliceprobe COMPONENT ${component})
   install(PROGRAMS monitoring/write-metrics DESTINATION ${base}share/sliceprobe COMPONENT ${component})
 endfunction()

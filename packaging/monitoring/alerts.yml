@@ -29,6 +29,8 @@ groups:
       - alert: SliceprobeFleetWarning
         expr: sliceprobe_fleet_finding{severity="warning"} == 1
         for: 10m
+        labels:
+          severity: warning
         annotations:
           summary: "{{ $labels.name }} on {{ or $labels.host $labels.instance }}. Run 'slicectl status'."
 
@@ -38,3 +40,14 @@ groups:
           severity: warning
         annotations:
           summary: "The metrics on {{ $labels.instance }} are over ten minutes old. Its timer has stopped, or fails."
+
+      # OpenNebula's own Prometheus gives each hypervisor the label one_host_id.
+      - alert: SliceprobeMetricsAbsent
+        expr: >
+          up{job="node_exporter", one_host_id!=""} == 1 unless on (instance) sliceprobe_check_timestamp_seconds
+          or absent(sliceprobe_check_timestamp_seconds or sliceprobe_fleet_timestamp_seconds)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "No metrics of ours come from {{ or $labels.instance \"any host\" }}. Look at the timer, and at node_exporter's textfile folder."

@@ -1,12 +1,13 @@
 """The formats of probe check, the metrics' timers and the alert rules, with promtool and a real node_exporter."""
 
 import json
+import re
 import socket
 import subprocess
 import urllib.request
 
 from support.frontend import FrontEndCase, xeon
-from support.project import PROBE, PROJECT, SLICE, SLICECTL, recorded, run, tool, wait_until, write
+from support.project import PROBE, PROJECT, SLICE, SLICECTL, documented_commands, recorded, run, tool, wait_until, write
 from support.sshd import free_port
 
 FOLDER = PROJECT / "packaging/monitoring"
@@ -48,8 +49,14 @@ class Monitoring(FrontEndCase):
         self.output(FOLDER / "write-metrics", folder / "host.prom", "host", PROBE, "--root", "/absent", status=2)
         self.assertEqual(((folder / "host.prom").read_text(), len(list(folder.iterdir()))), (written, 2))
 
-        self.start(tool("prometheus-node-exporter"), f"--web.listen-address=127.0.0.1:{port}", "--collector.disable-defaults", "--collector.textfile",
-                   f"--collector.textfile.directory={folder}", stderr=subprocess.DEVNULL)
+        # The manual's steps, below a folder and with a systemctl that does nothing.
+        write(self.work / "usr/share/sliceprobe/opennebula-node-exporter.conf", (FOLDER / "opennebula-node-exporter.conf").read_text())
+        steps = documented_commands("docs/monitoring.md", "Prometheus")[1]
+        self.output("sh", "-ec", "systemctl() { :; }\n" + steps.replace(" /", f" {self.work}/"))
+        (drop_in,) = self.work.glob("etc/systemd/system/opennebula-node-exporter.service.d/*.conf")
+        (timers_folder,) = set(re.findall(r"FOLDER=(\S+)", "".join(path.read_text() for path in PROJECT.glob("packaging/systemd/*.service"))))
+        options = drop_in.read_text().splitlines()[-1].replace(timers_folder, str(folder)).split()[1:]
+        self.start(tool("prometheus-node-exporter"), f"--web.listen-address=127.0.0.1:{port}", *options, stderr=subprocess.DEVNULL)
 
         def listens():
             with socket.socket() as attempt:
@@ -62,8 +69,9 @@ class Monitoring(FrontEndCase):
             self.assertIn(line + "\n", scraped)
 
     def test_the_alerts_fire_when_they_should_and_no_longer(self):
-        def firing(series, values, expectations):
-            return {"interval": "1m", "input_series": [{"series": series, "values": values}], "promql_expr_test": [
+        def firing(series, values, expectations, beside='sliceprobe_check_timestamp_seconds{instance="kvm1"}'):
+            fresh = [{"series": beside, "values": "0+60x60"}] if beside else []
+            return {"interval": "1m", "input_series": [{"series": series, "values": values}, *fresh], "promql_expr_test": [
                 {"eval_time": f"{minute}m", "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
                  "exp_samples": [{"labels": f'{{alertname="Sliceprobe{name}"}}', "value": 1}] if name else []} for minute, name in expectations.items()]}
         tests = [
@@ -75,5 +83,8 @@ class Monitoring(FrontEndCase):
             firing('sliceprobe_fleet_finding{name="report-stale",severity="warning"}', "1x30", {5: None, 20: "FleetWarning"}),
             firing("sliceprobe_check_timestamp_seconds", "0+60x20 1200x30", {20: None, 35: "MetricsStale"}),
             firing("sliceprobe_fleet_timestamp_seconds", "0x30", {5: None, 15: "MetricsStale"}),
+            firing('up{job="node_exporter",one_host_id="1",instance="kvm1"}', "1x30", {20: None}),
+            firing('up{job="node_exporter",one_host_id="2",instance="kvm2"}', "1x30", {10: None, 20: "MetricsAbsent"}),
+            firing('up{job="another"}', "1x30", {20: "MetricsAbsent"}, beside=None),
         ]
         self.output(tool("promtool"), "test", "rules", write(self.work / "test.yml", json.dumps({"rule_files": [str(FOLDER / "alerts.yml")], "tests": tests})))
