@@ -47,7 +47,10 @@ Bytes usual_memory(const std::string& slice, Bytes host_memory) {
             std::min(std::clamp(mebibytes / part / 256 * 256, least, most), mebibytes * 4 / part);
         return Bytes{mebibyte} * std::max<std::uint64_t>(1, size);
     };
-    return slice == "system.slice" ? part_of_host(16, 1024, 8192) : part_of_host(64, 512, 2048);
+    if (slice == "system.slice") return part_of_host(16, 1024, 8192);
+    // OpenNebula's backups run in user.slice, and restic's memory grows with the repository.
+    const Bytes small = part_of_host(64, 512, 2048);
+    return slice == "user.slice" ? std::max(small, part_of_host(16, 0, 12288)) : small;
 }
 
 }  // namespace sliceprobe

@@ -106,13 +106,13 @@ TEST_CASE("the VMs' limit is what is left, with their pages where the kernel cha
         "kernel-memory = 2G\n[system.slice]\nmemory = 12.5%\n[a.slice]\ncores = 2\nnear = node1\nmemory = "
         "4G\nhugepages = 4 x 1G\n[machine.slice]\nhugepages = 12 x 1G";
     const Plan plan = planned(text);
-    CHECK(plan.vms().memory_max == gib * (128 - 2 - 16 - 4 - 2 - 16));
+    CHECK(plan.vms().memory_max == gib * (128 - 2 - 16 - 4 - 8 - 16));
     CHECK(plan.vms().hugepages == std::vector<NodePages>{{0, gib, 6}, {1, gib, 6}});
     CHECK(under(plan, server()).capacity().nodes[1].pools[0].pages == 6);
     CHECK(warns(plan, "user.slice has no memory limit"));
     const Plan charged = planned(
         text, server().file("/proc/mounts", "c /sys/fs/cgroup cgroup2 memory_hugetlb_accounting 0 0"));
-    CHECK((charged.vms().memory_max == gib * (88 + 12) &&
+    CHECK((charged.vms().memory_max == gib * (82 + 12) &&
            charged.target.find("a.slice")->memory_max == gib * 8));
     CHECK_FALSE(warns(planned("[machine.slice]\nhugepages = 100 x 1G"), "on-top"));
 }
@@ -120,7 +120,7 @@ TEST_CASE("the VMs' limit is what is left, with their pages where the kernel cha
 TEST_CASE("memory without CPUs is left out, and pools that the host has stay with the VMs") {
     const Plan plan = planned("kernel-memory = 1G\n[a.slice]\nhugepages = 2 x 1G",
                               server().system("node/node1/cpulist", "").hugepages(0, gib, 10, 10));
-    CHECK((plan.vms().mems == NodeSet{0} && plan.vms().memory_max == gib * (64 - 1 - 8 - 2 - 2 - 10)));
+    CHECK((plan.vms().mems == NodeSet{0} && plan.vms().memory_max == gib * (64 - 1 - 8 - 8 - 2 - 10)));
     CHECK(plan.after.capacity.nodes[0].pools[0].pages == 8);
     CHECK(planned("").vms().mems.empty());
 }
@@ -284,7 +284,7 @@ TEST_CASE("the rules hold on random machines and layouts") {
         // It fits exactly when the cores add up, on each node and in all.
         std::map<std::string, std::size_t> asked{{"node0", layout.slices[0].cores}};
         std::size_t cores = 0;
-        Bytes left = gib * (32 * shape.nodes - 1) - mib * 512 * shape.nodes;  // user.slice gets 1/64.
+        Bytes left = gib * (32 * shape.nodes - 1) - gib * 2 * shape.nodes;  // user.slice gets 1/16.
         for (const auto& slice : layout.slices) {
             cores += slice.cores;
             if (!slice.near.empty()) asked[slice.near[0]] += slice.cores;
