@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "model/findings/phrases.hpp"
 
 namespace sliceprobe {
@@ -9,7 +11,10 @@ namespace {
 
 CpuSet cpus_of_slice(const Facts& facts, const std::string& name) {
     const Group* group = facts.around.top_group(name);
-    return group == nullptr ? facts.host.topology.online : group->cpus;
+    if (group != nullptr) return group->cpus;
+    // Early in a boot a slice may not be there yet.
+    const Share* share = facts.host.applied ? facts.host.applied->find(name) : nullptr;
+    return share == nullptr ? facts.host.topology.online : share->cpus;
 }
 
 // A user's own services are none of the layout's.
@@ -18,6 +23,13 @@ std::string service_holding(const CgroupPath& cgroup) {
     const auto unit =
         std::ranges::find_if(parts, [](const std::string& part) { return !part.ends_with(".slice"); });
     return unit != parts.end() && unit->ends_with(".service") && !unit->starts_with("user@") ? *unit : "";
+}
+
+// At each start, DPDK gives these whatever its own threads leave of the slice.
+bool is_helper_of_dpdk(const PinnedThread& thread) {
+    constexpr std::array starts{"dpdk-intr", "dpdk-telemet", "dpdk-vhost",  "dpdk-mp-",
+                                "eal-intr",  "rte_mp",       "telemetry-v", "vhost"};
+    return std::ranges::any_of(starts, [&](const char* start) { return thread.name.starts_with(start); });
 }
 
 const Share* share_with(const std::string& unit, const Applied& applied) {
@@ -74,6 +86,7 @@ std::vector<Tie> ties_of(const Facts& facts) {
     for (const auto& thread : around.threads) {
         if (thread.cgroup.is_root() || (first != around.threads.end() && thread.cpus == first->cpus))
             continue;
+        if (is_helper_of_dpdk(thread)) continue;
         const std::string unit = service_holding(thread.cgroup);
         const bool was_moved =
             facts.host.applied && !unit.empty() && share_with(unit, *facts.host.applied) != nullptr;

@@ -171,7 +171,7 @@ void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const
                Plan& plan) {
     const Facts& facts = locator.facts;
     const Topology& topology = facts.host.topology;
-    auto tied = tied_cpus(needs, facts);
+    auto tied = locator.follows_record ? std::map<std::string, CpuSet>{} : tied_cpus(needs, facts);
     std::vector<CoreRequest> requests;
     for (const auto& slice : needs) {
         const Place place{layout.file, slice.line, slice.name};

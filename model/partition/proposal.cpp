@@ -81,17 +81,23 @@ std::string sections_of_services(const std::vector<Keep>& keeps) {
     return text;
 }
 
-// It picks the cores that it needs by itself, but what polls there leaves it no time, so they come on top.
-std::size_t cores_kept_in_system(const std::vector<Keep>& keeps, const Topology& topology) {
+// What is kept there comes on top of its usual cores, since a thread that polls leaves its core no time.
+std::string cores_line(std::size_t cores, const std::vector<Keep>& keeps, const Facts& facts) {
+    const Topology& topology = facts.host.topology;
     CpuSet cpus;
-    for (const auto& keep : keeps) cpus = keep.in_system ? cpus | keep.cpus : cpus;
-    std::size_t cores = 0;
-    for (const auto& node : topology.nodes) {
-        for (const auto& core : node.cores)
-            cores +=
-                cpus.contains(core.cpus.lowest()) && !core.cpus.contains(topology.online.lowest()) ? 1 : 0;
+    CpuSet taken;
+    for (const auto& keep : keeps)
+        (keep.in_system ? cpus : taken) = (keep.in_system ? cpus : taken) | keep.cpus;
+    if (cpus.empty()) return fmt::format("cores = {}\n", cores);
+    for (const auto& outsider : outsiders_of(facts, {})) taken = taken | whole_cores(topology, outsider.cpus);
+    const unsigned lowest = topology.online.lowest();
+    cpus = cpus | whole_cores(topology, {lowest});
+    for (const auto& core : topology.nodes.front().cores) {
+        if (cores == 1 || !(core.cpus & (cpus | taken)).empty()) continue;
+        cpus = cpus | core.cpus;
+        --cores;
     }
-    return cores;
+    return fmt::format("cpus = {}\n", cpus.ranges());
 }
 
 }  // namespace
@@ -99,7 +105,6 @@ std::size_t cores_kept_in_system(const std::vector<Keep>& keeps, const Topology&
 std::vector<std::string> proposed_layouts(const Facts& facts) {
     const Topology& topology = facts.host.topology;
     const auto keeps = cores_to_keep(facts);
-    const std::size_t kept = cores_kept_in_system(keeps, topology);
     const std::string others = sections_of_services(keeps) + sections_of_outsiders(facts);
     std::vector<std::string> texts;
     for (const std::uint64_t part : {1, 2, 4}) {
@@ -108,8 +113,9 @@ std::vector<std::string> proposed_layouts(const Facts& facts) {
                                         with_margin(unreclaimable_in(facts, slice))));
         };
         for (std::size_t cores = usual_system_cores(topology); cores != 0; cores /= 2) {
-            texts.push_back(fmt::format("[system.slice]\ncores = {}\n{}\n[user.slice]\n{}{}", cores + kept,
-                                        memory("system.slice"), memory("user.slice"), others));
+            texts.push_back(fmt::format("[system.slice]\n{}{}\n[user.slice]\n{}{}",
+                                        cores_line(cores, keeps, facts), memory("system.slice"),
+                                        memory("user.slice"), others));
         }
     }
     return texts;

@@ -99,10 +99,17 @@ struct Hands {
                 fmt::format("cannot move the kernel thread {}: {}", c.thread.name, std::strerror(error)));
     }
 
+    // systemd skips irqbalance while the system has a single CPU, so one that was skipped is tried again.
     void operator()(const BalancerRestart&) const {
         const std::string unit = "irqbalance.service";
-        if (trim(machine.systemctl({"show", "--property=ActiveState", "--", unit})) == "ActiveState=active")
+        const std::string shown = machine.systemctl(
+            {"show", "--property=ActiveState,ConditionResult,ConditionTimestampMonotonic", "--", unit});
+        const auto has = [&](const char* line) { return shown.find(line) != std::string::npos; };
+        if (has("ActiveState=active")) {
             machine.systemctl({"try-restart", "--", unit});
+        } else if (has("ConditionResult=no") && !has("ConditionTimestampMonotonic=0")) {
+            machine.systemctl({"start", "--", unit});
+        }
     }
 
     // --force replaces a link to a unit file that has since gone.

@@ -130,6 +130,9 @@ TEST_CASE("host work on the VMs' CPUs") {
     for (const std::string irq : {"30", "31", "32", "33"})
         host.file("/proc/irq/" + irq + "/effective_affinity_list", "3");
     CHECK(raised(host, "interrupts-on-vm-cpus") == "note|eth0-rx (IRQ 30) on CPU 3, ahci (IRQ 33) on CPU 3|");
+    // It has been steered, and has not fired since.
+    host.file("/proc/irq/33/smp_affinity_list", "0,4");
+    CHECK(raised(host, "interrupts-on-vm-cpus") == "note|eth0-rx (IRQ 30) on CPU 3|");
 }
 
 TEST_CASE("faults between the other slices") {

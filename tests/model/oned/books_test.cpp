@@ -3,6 +3,7 @@
 #include "model/capacity/overhead.hpp"
 #include "model/oned/fleet.hpp"
 #include "support/catch.hpp"
+#include "support/checked_host.hpp"
 
 using namespace sliceprobe;
 
@@ -189,4 +190,21 @@ TEST_CASE("no remedy stops a VM that has nowhere to go") {
     const OnedHost tight = held_with({0, 1, 2, 3, 4, 5, 6});
     CHECK(audited({tight}).find("onevm resume") == std::string::npos);
     CHECK_HOLDS(audited({tight, empty_books(4)}), "&& onevm resume 8]");
+}
+
+TEST_CASE("EMULATOR_CPUS is judged where OpenNebula takes it from: the host, the cluster or the driver") {
+    Fleet fleet{
+        .hosts = {{.slice = "machine.slice", .allowed = {2, 3}}}, .clusters = {{}}, .emulator_cpus = "0-1"};
+    const auto found = [&] {
+        return raised(host_statuses(fleet).front().findings, "emulator-outside-slice");
+    };
+    CHECK(found() == "error|EMULATOR_CPUS in vmm_exec_kvm.conf is 0-1, and the slice has CPU 2-3|");
+    fleet.clusters.front().emulator_cpus = "1-2";
+    CHECK_HOLDS(found(), "warning|EMULATOR_CPUS of cluster 0 is 1-2");
+    fleet.hosts.front().emulator_cpus = "0";
+    CHECK_HOLDS(found(), "error|EMULATOR_CPUS of the host is 0,");
+    for (const char* sound : {"", "1-3,^1"}) {
+        fleet.hosts.front().emulator_cpus = sound;
+        CHECK(found().empty());
+    }
 }

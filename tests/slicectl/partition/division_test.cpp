@@ -35,7 +35,7 @@ void add_slice(MadeUpHost& host, const std::string& name, const std::string& cpu
         .cgroup(name + "/memory.max", limit);
 }
 
-/// With systemd's own groups, two interrupts and a pool on each node.
+/// With systemd's own groups, two interrupts, a kernel thread and a pool on each node.
 MadeUpHost undivided(const Shape& shape = {2, 3, 1, gib * 8}) {
     MadeUpHost host(shape);
     const unsigned cpus = shape.nodes * shape.cores_per_node * shape.threads;
@@ -48,6 +48,7 @@ MadeUpHost undivided(const Shape& shape = {2, 3, 1, gib * 8}) {
         .file("/proc/irq/25/smp_affinity_list", std::to_string(cpus - 1))
         .file("/sys/kernel/irq/25/actions", "nvme0q1");
     for (unsigned node = 0; node < shape.nodes; ++node) host.hugepages(node, mib * 2, 0);
+    host.process(30, "ksmd", "/", fmt::format("0-{}", cpus - 1), true);
     return host.file("/etc/systemd/system/other.service", "")
         .file("/etc/sliceprobe/layout.conf", "")
         .file("/run/utmp", "");
@@ -325,10 +326,11 @@ TEST_CASE("hosts that release 1.1 divided, or was killed on, boot and undo") {
                 rest.remove_prefix(text.size());
             }
             if (boots) {
-                const Snapshot units = machine.snapshot("/etc/systemd");
+                const std::string vms = "/etc/systemd/system/machine.slice.d";
+                const Snapshot units = machine.snapshot(vms);
                 CHECK(run(machine.file(applied_layout_file)->text, machine, {.booting = true}).exit_status ==
                       0);
-                if (sample == "finished") CHECK(difference(machine.snapshot("/etc/systemd"), units) == "");
+                if (sample == "finished") CHECK(difference(machine.snapshot(vms), units) == "");
                 CHECK(machine.knob("/sys/fs/cgroup/storage.slice/cpuset.cpus.effective") == "4-5");
             }
             CHECK_HOLDS(said(run(undo, machine)), "0 undone");
@@ -351,4 +353,64 @@ TEST_CASE("apply mends a record that is damaged or later, and undo does without 
     machine.write(record, "[");
     CHECK(run(undo, machine).exit_status == 0);
     CHECK(difference(machine.snapshot(), start) == "");
+}
+
+TEST_CASE("interrupts keep off storage cores and the administrator's bans, however many there are") {
+    MadeUpHost host = undivided();
+    host.file("/usr/lib/systemd/system/irqbalance.service",
+              "[Service]\nEnvironment=\"IRQBALANCE_ARGS=-t 5\"\nEnvironmentFile=-/etc/default/irqbalance")
+        .file("/etc/default/irqbalance", "# IRQBALANCE_BANNED_CPUS=ff\nIRQBALANCE_BANNED_CPULIST=\"0\"")
+        .file("/sys/bus/pci/devices/0000:81:00.0/numa_node", "1");
+    for (int irq = 100; irq < 400; ++irq) {
+        host.file(fmt::format("/sys/bus/pci/devices/0000:81:00.0/msi_irqs/{}", irq), "msix")
+            .file(fmt::format("/proc/irq/{}/smp_affinity_list", irq), "0-5");
+    }
+    host.file("/proc/irq/24/smp_affinity_list", "3")
+        .process(31, "irq/24-eth0", "/", "0-5", true)
+        .process(32, "drbd0", "/", "4", true);
+    FolderMachine machine(host.recording());
+    const Snapshot start = machine.snapshot();
+    REQUIRE(run("[system.slice]\ncores = 2\n[disk.slice]\ncpus = 3\nnear = 81:00.0\n", machine).exit_status ==
+            0);
+    CHECK(machine.knob("/proc/irq/24/smp_affinity_list") == "1");
+    CHECK(machine.knob("/proc/irq/399/smp_affinity_list") == "3");
+    const std::string settings = machine.file(irqbalance_file)->text;
+    CHECK_HOLDS(settings, "IRQBALANCE_BANNED_CPULIST=0,2-5\n");
+    CHECK_HOLDS(settings, "IRQBALANCE_ARGS=\"-t 5 --banirq=100 ");
+    CHECK_HOLDS(settings, " --banirq=399\"\n");
+    for (const auto& [thread, cpus] : {std::pair{"30", "\t0-1\n"}, {"31", "\t0-5\n"}, {"32", "\t4\n"}})
+        CHECK_HOLDS(machine.file(fmt::format("/proc/{}/status", thread))->text, cpus);
+    REQUIRE(run(undo, machine).exit_status == 0);
+    CHECK(difference(machine.snapshot(), start) == "");
+}
+
+TEST_CASE("the late unit takes back what tuned has set, and an undo returns to that") {
+    FolderMachine machine(undivided().recording());
+    const std::string mask = "/sys/devices/virtual/workqueue/cpumask";
+    REQUIRE(run(usual_layout, machine).exit_status == 0);
+    machine.write(mask, "f\n");
+    REQUIRE(run(usual_layout, machine, {.booting = true}).exit_status == 0);
+    CHECK(machine.knob(mask) == "1");
+    REQUIRE(run(undo, machine).exit_status == 0);
+    CHECK(machine.knob(mask) == "f");
+}
+
+TEST_CASE("the proposed layout strands no pinned thread and no service") {
+    std::minstd_rand random(23);
+    for (int round = 0; round < 30; ++round) {
+        MadeUpHost host = undivided({2, 6, 2, gib * 16});
+        for (unsigned id = 900; id < 903; ++id) {
+            const std::string cpu = std::to_string(random() % 24);
+            const std::string unit = fmt::format("app{}.service", random() % 3);
+            const auto kind = random() % 3;
+            if (kind == 0) host.file("/etc/systemd/system/" + unit, "[Service]\nCPUAffinity=" + cpu);
+            if (kind != 0)
+                host.process(id, "poll", kind == 1 ? "/system.slice/" + unit : "/user.slice/session-1.scope",
+                             cpu);
+        }
+        const FolderMachine machine(host.recording());
+        const std::string proposal = Division(machine, {}).proposal();
+        INFO(proposal);
+        REQUIRE(intent_for(proposal, machine).refusals == std::vector<std::string>{});
+    }
 }
