@@ -12,10 +12,11 @@ RAM_MIB = 22  # A size that no other mapping of QEMU's has.
 class Hypervisor(Guest):
     """What is put below `files` before `start` is in the guest's root."""
 
+    image = "hypervisor"
     masked = ["nginx.service"]
 
     def start(self, words):
-        image = fetched("hypervisor")
+        image = fetched(self.image)
         self.add_programs("usr/local/bin")
         subprocess.run(["tar", "--owner=0", "--group=0", "-cf", self.work / "files.tar", "-C", self.files, "."], check=True)
         subprocess.run(["cp", "--sparse=always", image / "disk", self.work], check=True)
@@ -25,7 +26,7 @@ class Hypervisor(Guest):
             archive.write(bytes(10240))
 
     def power_on(self, words):
-        image = fetched("hypervisor")
+        image = fetched(self.image)
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
                    "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off" + "".join(f" systemd.mask={unit}" for unit in self.masked),
                    "-drive", f"file={self.work}/disk,format=raw,if=none,id=root,cache=unsafe", "-device", "virtio-blk-pci,drive=root",

@@ -26,7 +26,8 @@ STATE = """cd /sys/fs/cgroup; ls -d *.slice; cat machine.slice/cpuset.cpus machi
 grep Cpus_allowed_list /proc/1/status /proc/self/status
 cat /sys/devices/virtual/workqueue/cpumask /proc/irq/default_smp_affinity /proc/sys/vm/nr_hugepages
 find /etc/systemd /usr/local/lib /var/lib/one/remotes -printf '%p %m\\n' | sort; ls /var/lib"""
-UNITS = "cd /etc; ls -i sliceprobe/applied/record.json systemd/system/*/zz-sliceprobe.conf systemd/system/sliceprobe-layout*"
+UNITS = "cd /etc; ls -i sliceprobe/applied/record.json systemd/system/*.slice.d/zz-sliceprobe.conf"
+ALL_UNITS = UNITS + " systemd/system/*.service.d/zz-sliceprobe.conf systemd/system/sliceprobe-layout*"
 
 
 def make_debs(build, folder):
@@ -76,7 +77,7 @@ class Packages(unittest.TestCase):
         write(files / "var/lib/one/pool.xml", f"<HOST_POOL>{(FIXTURES / 'opennebula/xeon-4114.pending.xml').read_text()}</HOST_POOL>")
         write(files / "var/lib/one/remotes/im/kvm-probes.d/host/system/linux_host.rb", "", 0o755)
         cls.guest.start(["-smp", "3", "-m", "1536"])
-        cls.sh("""rm /usr/local/bin/probe /usr/local/bin/slicectl; mkdir -p /var/lib/prometheus/node-exporter
+        cls.sh("""rm /usr/local/bin/probe /usr/local/bin/slicectl
             useradd -d /var/lib/one oneadmin; touch /var/lib/one/calls; chown -R oneadmin /var/lib/one
             systemctl set-property machine.slice AllowedCPUs=1-2 MemoryMax=1G""")
         cls.start = cls.sh(STATE)
@@ -141,11 +142,11 @@ class Packages(unittest.TestCase):
     def test_6_the_layout_outlasts_both_packages_and_a_reboot_rewrites_nothing(self):
         self.sh("dpkg -r sliceprobe-tools; rm /var/lib/one/host-is-down; : > /var/lib/one/calls; dpkg -r sliceprobe")
         self.assertIn("oneadmin sync --force\n", self.sh("cat /var/lib/one/calls"))
-        units = self.sh(UNITS)
+        units = self.sh(ALL_UNITS)
         self.guest.reboot()
         self.assertEqual(self.sh("systemctl show -P Result sliceprobe-layout sliceprobe-layout-late").split(), ["success"] * 2)
         self.assert_divided(96)
-        self.assertEqual(self.sh(UNITS), units)
+        self.assertEqual(self.sh(ALL_UNITS), units)
 
     def test_7_an_undo_gives_the_host_of_the_start(self):
         self.sh("dpkg -i /root/new/sliceprobe-tools_*.deb; test ! -e /usr/local/lib/sliceprobe")
