@@ -93,14 +93,16 @@ std::vector<NodePages> read_pages_outside(const FileSource& source, const Cgroup
     for (const auto& pool : pools) anywhere[pool.page_size] = {};
     const Counted counted =
         count_by_controller(groups_outside(source, tree, host.slice.path), by_node, anywhere);
-    if (counted != Counted::all) {
-        // A switch maps the pages of the VMs that it serves, too.
-        Bytes held = in_use - pages_of_vms(source, tree, host);
-        if (held > Bytes{} && counted == Counted::none)
-            held = std::min(held, mapped_outside(source, host.slice.path));
-        by_node.clear();
-        for (auto& entry : anywhere) entry.second = held;
-    }
+    Bytes by_controller;
+    for (const auto& [size, unplaced] : anywhere) by_controller += unplaced + size_of(by_node[size]);
+    // The controller misses the pages that were taken before it was turned on. A switch maps the pages of the
+    // VMs that it serves, too.
+    Bytes others = in_use - by_controller;
+    const Bytes inside = counted == Counted::all ? read_pages_held_inside(source, tree, host) : Bytes{};
+    others = others > inside ? others - std::max(inside, pages_of_vms(source, tree, host)) : Bytes{};
+    if (others > Bytes{} && counted != Counted::some)
+        others = std::min(others, mapped_outside(source, host.slice.path) - by_controller);
+    for (auto& entry : anywhere) entry.second += others;
     for (auto& pool : pools) {
         pool.pages =
             std::min(pool.pages, (by_node[pool.page_size][pool.node] + anywhere[pool.page_size]).count /

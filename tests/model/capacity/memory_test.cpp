@@ -65,6 +65,11 @@ TEST_CASE("pages that are shown to be held outside the slice are not offered") {
     auto mapped = pools()
                       .process(50, "ovs", "/system.slice/ovs.service", "0")
                       .file("/proc/50/status", "HugetlbPages:\t3145728 kB");
+    // The controller was turned on after it had taken them.
+    CHECK(offered_pages(MadeUpHost(mapped)
+                            .cgroup("system.slice/hugetlb.1GB.current", "0")
+                            .slice("hugetlb.1GB.current", "0"),
+                        0) == 1);
     CHECK(offered_pages(mapped.vm({.guest = gib * 2, .hugepages = gib * 2}), 0) == 3);
 }
 
