@@ -9,10 +9,10 @@ from cloud.front_end import HALTING_FIRMWARE, FrontEnd, Node
 from opennebula.cloud import Host
 from support.project import figure, wait_until
 
-STORAGE_MIB, GUEST_MIB = 600, 320
+STORAGE_MIB = 600
 LAYOUT = f"""[system.slice]\ncores = 1\nmemory = 400M\n[user.slice]\nmemory = 500M
 [storage.slice]\ncores = 1\nnear = node1\nmemory = {STORAGE_MIB}M\n[machine.slice]\nhugepages = 320 x 2M\n"""
-COMMON = f'CPU = 0.1\nVCPU = 1\nMEMORY = {GUEST_MIB}\nOS = [ MACHINE = "pc" ]\nFEATURES = [ GUEST_AGENT = "no", VIRTIO_SCSI_QUEUES = 1 ]\n'
+COMMON = 'CPU = 0.1\nVCPU = 1\nOS = [ MACHINE = "pc" ]\nFEATURES = [ GUEST_AGENT = "no", VIRTIO_SCSI_QUEUES = 1 ]\n'
 RAW = f"""RAW = [ TYPE = "kvm", VALIDATE = "no", DATA = "{{}}
     <qemu:commandline><qemu:arg value='-bios'/><qemu:arg value='{HALTING_FIRMWARE}'/></qemu:commandline>" ]\n"""
 TOUCHING = RAW.format("<memoryBacking><allocation mode='immediate'/></memoryBacking>")
@@ -75,10 +75,10 @@ class FullCloud(unittest.TestCase):
             time.sleep(2)
         self.fail(f"{before}\n{self.cloud.log()}")
 
-    def ask_for(self, *kinds):
+    def ask_for(self, *kinds, mebibytes=320):
         """All at once, and more than fit."""
         self.settle()
-        new = [self.cloud.call("vm.allocate", COMMON + KINDS[kind], True) for kind in kinds]
+        new = [self.cloud.call("vm.allocate", f"MEMORY = {mebibytes}\n" + COMMON + KINDS[kind], True) for kind in kinds]
         self.vms += new
         for vm in new:
             self.cloud.call("vm.action", "release", vm)
@@ -123,6 +123,12 @@ class FullCloud(unittest.TestCase):
         self.vms = []
         self.ask_for(*["on pages"] * 3)
         self.assert_none_killed("on hugepages", 2)
+
+    def test_0_on_the_node_of_the_storage_without_the_hook(self):
+        """Two of these fit the slice's limit, but not that node."""
+        self.prepare(False, "NONE")
+        self.ask_for(*["on node 1"] * 3, mebibytes=540)
+        self.assert_none_killed("on node 1", 1)
 
     def test_1_pinned_without_the_hook(self):
         self.pinned(hook=False)
