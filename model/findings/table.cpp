@@ -12,6 +12,7 @@ namespace sliceprobe {
 namespace rules {
 
 // Each is defined in a file of this folder or of model/oned, beside the rules that read the same facts.
+// NOLINTBEGIN(readability-redundant-declaration): only where a folder is compiled as one
 OnReport slice_absent, node_held, no_such_cpu, split_core, cpus_without_memory, limit_above_memory,
     high_below_max, quota_below_cpus, unreadable_file, nothing_offered, hugepages_stranded, no_usable_node,
     memory_without_cpus, cpuless_memory, hugepages_in_total;
@@ -32,6 +33,7 @@ OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_pro
     no_reports;
 Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
     drop_nodes_without_cpus, part_shared_cpus, take_lost_cpus, drop_isolated_cpus, make_member;
+// NOLINTEND(readability-redundant-declaration)
 
 using enum Severity;
 

@@ -78,6 +78,7 @@ CpuSet Tie::lacks_in(const CpuSet& allowed) const {
 std::vector<Tie> ties_of(const Facts& facts) {
     const Surroundings& around = facts.around;
     std::vector<Tie> ties;
+    ties.reserve(around.services.demands.size() + around.threads.size());
     for (const auto& demand : around.services.demands)
         ties.push_back({demand.unit, demand.setting, demand.cpus & facts.host.topology.online,
                         demand.needs_each, demand.slice});

@@ -31,6 +31,7 @@ public:
 private:
     // Returns whether it was read. A group that has just gone holds nothing, and is no trouble.
     template <class Reading>
+    // NOLINTNEXTLINE(misc-no-recursion): through add_group
     bool read_for(Neighbour& group, Reading reading) const {
         try {
             reading();
@@ -84,6 +85,7 @@ private:
     }
 
     // A slice without a limit can hold slices that have one.
+    // NOLINTBEGIN(misc-no-recursion): no deeper than a cgroup's path
     void split_off_limited(Neighbour& parent) {
         for (auto& name : source_.list(memory_folder(parent.path), Entries::folders)) {
             if (!name.ends_with(".slice") || parent.path.depth() + 1 >= CgroupPath::max_depth) continue;
@@ -120,6 +122,7 @@ private:
             read_for(group, [&] { split_off_limited(group); });
         found_.groups.push_back(std::move(group));
     }
+    // NOLINTEND(misc-no-recursion)
 
     // A slice of the layout has no cgroup until its first service starts.
     void add_stopped_slices() {

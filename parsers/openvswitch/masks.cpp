@@ -14,12 +14,13 @@ void change_config(OtherConfig& config, const json& pairs, bool is_difference) {
     if (!is_difference) config.clear();
     for (const auto& pair : pairs) {
         const std::string key = pair.at(0);
+        const std::string value = pair.at(1);
         if (key != "dpdk-init" && key != "dpdk-lcore-mask" && key != "pmd-cpu-mask" && key != "dpdk-extra")
             continue;
-        if (const auto old = config.find(key); old != config.end() && old->second == pair.at(1)) {
+        if (const auto old = config.find(key); old != config.end() && old->second == value) {
             config.erase(old);
         } else {
-            config[key] = pair.at(1);
+            config[key] = value;
         }
     }
 }

@@ -83,7 +83,8 @@ std::optional<File> FolderSource::read_condensed(std::string path, std::size_t l
     std::size_t size = 0;
     while (const auto count = ::read(fd.get(), chunk.data(), chunk.size())) {
         if (count < 0) fail(file.path, "read");
-        if ((size += count) > limit) refuse_size(file.path, limit);
+        size += count;
+        if (size > limit) refuse_size(file.path, limit);
         std::string_view rest = unfinished.append(chunk.data(), count);
         while (rest.find('\n') != std::string_view::npos) file.text += condense(take_until(rest, '\n'));
         if (rest.size() > usual_limit) refuse_size(file.path + ": a line", usual_limit);

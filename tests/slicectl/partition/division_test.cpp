@@ -20,6 +20,7 @@ using Snapshot = std::map<std::string, std::string>;
 using Fault = FolderMachine::Fault;
 
 constexpr const char* undo = "";
+constexpr std::string_view nothing;  // Unlike empty(), a comparison shows what is there.
 constexpr const char* usual_layout =
     "[system.slice]\nmemory = 1G\n[user.slice]\nmemory = 512M\n"
     "[disk.slice]\ncores = 1\nmemory = 1G\nhugepages = 4 x 2M\nservices = osd@.service\n";
@@ -144,14 +145,14 @@ std::size_t try_each_call(const MadeUpHost& host, const std::string& from, const
         if (!machine.disarm()) return call;
         INFO(machine.calls.at(call) << ", fault " << static_cast<int>(fault) << ": " << said(account));
         REQUIRE(account.exit_status != 0);
-        if (account.state == "unchanged") REQUIRE(difference(machine.snapshot(), before) == "");
+        if (account.state == "unchanged") REQUIRE(difference(machine.snapshot(), before) == nothing);
         // Either way out must work: going on, and going back.
         if (call % 3 != 0) {
             REQUIRE(run(to, machine).exit_status == 0);
-            REQUIRE(difference(machine.snapshot(), wanted) == "");
+            REQUIRE(difference(machine.snapshot(), wanted) == nothing);
         }
         REQUIRE(run(undo, machine).exit_status == 0);
-        REQUIRE(difference(machine.snapshot(), start) == "");
+        REQUIRE(difference(machine.snapshot(), start) == nothing);
     }
 }
 
@@ -183,14 +184,14 @@ TEST_CASE("on random hosts apply does what it listed, shows each warning first, 
             REQUIRE(account.errors == intent.refusals);
             REQUIRE(account.changes == account_of_dry_run(intent).changes);
             if (!intent.refusals.empty()) continue;
-            REQUIRE(warnings_not_shown(*intent.plan, machine) == "");
+            REQUIRE(warnings_not_shown(*intent.plan, machine) == nothing);
             machine.calls.clear();
             REQUIRE(run(layout, machine).changes.empty());
             REQUIRE(std::ranges::none_of(machine.calls,
                                          [](const auto& call) { return !call.starts_with("remove /run"); }));
         }
         REQUIRE(run(undo, machine).exit_status == 0);
-        REQUIRE(difference(machine.snapshot(), start) == "");
+        REQUIRE(difference(machine.snapshot(), start) == nothing);
     }
 }
 
@@ -200,7 +201,7 @@ TEST_CASE("while systemd cannot reload, the limits are restored and the first er
     machine.failing = {"daemon-reload", "remove /etc/systemd/system/user.slice.d/"};
     CHECK_HOLDS(said(run(usual_layout, machine)),
                 "2 unfinished: cannot systemctl daemon-reload; cannot remove");
-    CHECK(difference(machine.snapshot("/sys"), kernel) == "");
+    CHECK(difference(machine.snapshot("/sys"), kernel) == nothing);
 }
 
 TEST_CASE("a kernel that does not follow, or a pool that does not shrink, leaves the host as it was") {
@@ -215,7 +216,7 @@ TEST_CASE("a kernel that does not follow, or a pool that does not shrink, leaves
                 "2 unchanged: node 1 has 8 pages of 2 MiB, not 1");
     CHECK_HOLDS(said(run(usual_layout, machine)),
                 "2 unchanged: the kernel did not follow: disk.slice has CPU 5, not 1");
-    CHECK(difference(machine.snapshot(), start) == "");
+    CHECK(difference(machine.snapshot(), start) == nothing);
 }
 
 TEST_CASE("a pool that cannot grow is no success, and an interrupt that the kernel manages is no failure") {
@@ -242,7 +243,7 @@ TEST_CASE("where the kernel cannot empty a cpuset, an undo leaves no new warning
     REQUIRE(run(usual_layout, machine).exit_status == 0);
     REQUIRE(run(undo, machine).exit_status == 0);
     CHECK(machine.knob("/sys/fs/cgroup/system.slice/cpuset.cpus") == "0-5");
-    CHECK(warnings_not_shown({}, machine) == "");
+    CHECK(warnings_not_shown({}, machine) == nothing);
 }
 
 TEST_CASE("undo follows the administrator's own units, and is refused where they would harm") {
@@ -297,7 +298,7 @@ TEST_CASE("the boot program comes before the units that run it, and goes after t
         CHECK(is_before("put " + first, "put " + second));
     CHECK(is_before(std::string("remove ") + boot_unit, "remove " + drop_in_of("init.scope")));
     CHECK(is_before(std::string("remove ") + boot_unit, "remove " + program));
-    CHECK(difference(machine.snapshot(), start) == "");
+    CHECK(difference(machine.snapshot(), start) == nothing);
 }
 
 TEST_CASE("hosts that release 1.1 divided, or was killed on, boot and undo") {
@@ -330,11 +331,11 @@ TEST_CASE("hosts that release 1.1 divided, or was killed on, boot and undo") {
                 const Snapshot units = machine.snapshot(vms);
                 CHECK(run(machine.file(applied_layout_file)->text, machine, {.booting = true}).exit_status ==
                       0);
-                if (sample == "finished") CHECK(difference(machine.snapshot(vms), units) == "");
+                if (sample == "finished") CHECK(difference(machine.snapshot(vms), units) == nothing);
                 CHECK(machine.knob("/sys/fs/cgroup/storage.slice/cpuset.cpus.effective") == "4-5");
             }
             CHECK_HOLDS(said(run(undo, machine)), "0 undone");
-            CHECK(difference(machine.snapshot(), start) == "");
+            CHECK(difference(machine.snapshot(), start) == nothing);
         }
     }
 }
@@ -348,11 +349,11 @@ TEST_CASE("apply mends a record that is damaged or later, and undo does without 
     for (const char* text : {"", "{\"format\"", R"({"format": "sliceprobe-applied", "version": 9})"}) {
         machine.write(record, text);
         CHECK(run(usual_layout, machine).exit_status == 0);
-        CHECK(difference(machine.snapshot(), applied) == "");
+        CHECK(difference(machine.snapshot(), applied) == nothing);
     }
     machine.write(record, "[");
     CHECK(run(undo, machine).exit_status == 0);
-    CHECK(difference(machine.snapshot(), start) == "");
+    CHECK(difference(machine.snapshot(), start) == nothing);
 }
 
 TEST_CASE("interrupts keep off storage cores and the administrator's bans, however many there are") {
@@ -381,7 +382,7 @@ TEST_CASE("interrupts keep off storage cores and the administrator's bans, howev
     for (const auto& [thread, cpus] : {std::pair{"30", "\t0-1\n"}, {"31", "\t0-5\n"}, {"32", "\t4\n"}})
         CHECK_HOLDS(machine.file(fmt::format("/proc/{}/status", thread))->text, cpus);
     REQUIRE(run(undo, machine).exit_status == 0);
-    CHECK(difference(machine.snapshot(), start) == "");
+    CHECK(difference(machine.snapshot(), start) == nothing);
 }
 
 TEST_CASE("the late unit takes back what tuned has set, and an undo returns to that") {
