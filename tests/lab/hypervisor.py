@@ -27,8 +27,10 @@ class Hypervisor(Guest):
 
     def power_on(self, words):
         image = fetched(self.image)
+        # On a busy machine, an emulated guest misses systemd's usual 90 seconds.
+        options = "console=ttyS0 root=/dev/vda rw quiet mitigations=off systemd.default_timeout_start_sec=600"
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
-                   "-append", "console=ttyS0 root=/dev/vda rw quiet mitigations=off" + "".join(f" systemd.mask={unit}" for unit in self.masked),
+                   "-append", options + "".join(f" systemd.mask={unit}" for unit in self.masked),
                    "-drive", f"file={self.work}/disk,format=raw,if=none,id=root,cache=unsafe", "-device", "virtio-blk-pci,drive=root",
                    "-drive", f"file={self.work}/files.tar,format=raw,if=none,id=files", "-device", "virtio-blk-pci,drive=files", *words])
         self.settle()

@@ -11,7 +11,8 @@ from support.project import figure, write
 CEPH = "ceph-0f5d3c6e-1b2a-11ef-9c1d-525400a1b2c3"
 BOX = "--rm --network=none --cgroupns=host --rootfs /srv/box /busybox sleep 100000"
 # As cephadm starts its daemons, and as a plain service of podman does.
-UNITS = {f"{CEPH}@.service": f"[Service]\nDelegate=yes\nKillSignal=SIGKILL\nExecStart=podman run --cgroups=split --replace --name osd {BOX}1\n",
+UNITS = {f"{CEPH}@.service": f"[Service]\nDelegate=yes\nExecStart=podman run --cgroups=split --replace --name osd {BOX}1\n"
+                             "ExecStop=podman kill osd\nRestart=on-failure\n",
          "box.service": f"[Service]\nExecStart=podman run --replace --name box {BOX}2\nExecStop=podman kill box\n",
          "tied.service": "[Service]\nCPUAffinity=2\nExecStart=sleep infinity\n"}
 BASE = "[system.slice]\ncpus = 0,5\nmemory = 900M\n[user.slice]\nmemory = 600M\n"
