@@ -18,7 +18,8 @@ Bytes size_of(const NodeBytes& sizes) {
     return sum;
 }
 
-Neighbourhood under_layout(Neighbourhood neighbours, const std::vector<Share>& layout, const CgroupPath& slice) {
+Neighbourhood under_layout(Neighbourhood neighbours, const std::vector<Share>& layout,
+                           const CgroupPath& slice) {
     for (const auto& share : layout) {
         const CgroupPath path = CgroupPath::from_name(share.name, {});
         if (path.holds(slice)) continue;
