@@ -412,6 +412,6 @@ TEST_CASE("the proposed layout strands no pinned thread and no service") {
         const FolderMachine machine(host.recording());
         const std::string proposal = Division(machine, {}).proposal();
         INFO(proposal);
-        REQUIRE(intent_for(proposal, machine).refusals == std::vector<std::string>{});
+        REQUIRE(intent_for(proposal, machine).refusals.empty());
     }
 }
