@@ -3,36 +3,16 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <memory>
 
 #include "base/quoting.hpp"
 #include "base/write.hpp"
+#include "slicectl/fleet/connection.hpp"
+#include "slicectl/fleet/scratch_file.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
-
-/// onehost takes nothing but a regular file, even an empty one.
-class AttributeFile {
-public:
-    explicit AttributeFile(std::string_view attributes) {
-        const char* folder = std::getenv("TMPDIR");
-        path_ = fmt::format("{}/slicectl.XXXXXX", folder == nullptr || *folder == '\0' ? "/tmp" : folder);
-        const std::string where = "TMPDIR: " + path_.substr(0, path_.rfind('/'));
-        const Descriptor fd(::mkstemp(path_.data()));
-        if (!fd) fail_with_errno(where, "create a temporary file");
-        write_all(fd.get(), attributes, path_);
-    }
-    AttributeFile(const AttributeFile&) = delete;
-    AttributeFile& operator=(const AttributeFile&) = delete;
-    ~AttributeFile() { ::unlink(path_.c_str()); }
-
-    const std::string& path() const { return path_; }
-
-private:
-    std::string path_;
-};
 
 /// Standard output that may fail. A full disk or a closed pipe must not keep an update from oned.
 class Transcript {
@@ -51,9 +31,48 @@ private:
     bool whole_ = true;
 };
 
-bool shows_oned_gone(const Ended& ended) {
-    const auto said = lower_case(ended.failure->what());
-    return ended.timed_out || said.find("connection") != std::string::npos;
+UpdateAnswer answer_of(const Ended& ended) {
+    if (!ended.failure) return {};
+    const std::string said = ended.failure->what();
+    return {said, ended.timed_out || lower_case(said).find("connection") != std::string::npos};
+}
+
+void record(PlannedUpdate& each, const UpdateAnswer& answer, Transcript& transcript) {
+    each.in_force = answer.failure.empty();
+    if (!each.in_force) return complain("slicectl", about_host(*each.host, answer.failure));
+    transcript.say(*each.host, "updated to " + each.update.purpose);
+}
+
+// Each of the two takes from `left` the updates that it has tried. This one returns whether oned answers.
+bool share_a_connection(const Onehost& onehost, std::span<PlannedUpdate* const>& left,
+                        Transcript& transcript) {
+    while (left.size() > 1) {
+        const auto answers = update_over_connection(onehost, left);
+        if (answers.empty()) break;
+        for (std::size_t i = 0; i < answers.size(); ++i) record(*left[i], answers[i], transcript);
+        left = left.subspan(answers.size());
+        if (answers.back().unanswered) return false;
+    }
+    return true;
+}
+
+void run_a_command_each(const Onehost& onehost, std::span<PlannedUpdate* const>& left, std::size_t at_once,
+                        Transcript& transcript) {
+    const std::size_t enough_silence = std::max<std::size_t>(at_once, 3);
+    std::size_t unanswered = 0;  // In a row.
+    const auto next = [&]() -> std::optional<Job> {
+        if (left.empty() || unanswered >= enough_silence) return std::nullopt;
+        PlannedUpdate* each = left.front();
+        left = left.subspan(1);
+        const auto file = std::make_shared<ScratchFile>(each->update.attributes);
+        return Job{{"onehost", "update", std::to_string(each->host->id), file->path(), "--append"},
+                   [&unanswered, &transcript, each, file](const Ended& ended) {
+                       const UpdateAnswer answer = answer_of(ended);
+                       unanswered = answer.unanswered ? unanswered + 1 : 0;
+                       record(*each, answer, transcript);
+                   }};
+    };
+    run_jobs(next, {.timeout = onehost.timeout, .at_once = at_once});
 }
 
 }  // namespace
@@ -78,26 +97,12 @@ bool make_updates(const Onehost& onehost, std::vector<PlannedUpdate>& planned, c
         return transcript.is_whole();
     }
 
-    const std::size_t enough_silence = std::max<std::size_t>(options.at_once, 3);
-    std::size_t started = 0;
-    std::size_t unanswered = 0;  // In a row.
-    const auto next = [&]() -> std::optional<Job> {
-        if (started == due.size() || unanswered >= enough_silence) return std::nullopt;
-        PlannedUpdate* each = due[started++];
-        const auto file = std::make_shared<AttributeFile>(each->update.attributes);
-        return Job{{"onehost", "update", std::to_string(each->host->id), file->path(), "--append"},
-                   [&unanswered, &transcript, each, file](const Ended& ended) {
-                       unanswered = ended.failure && shows_oned_gone(ended) ? unanswered + 1 : 0;
-                       each->in_force = !ended.failure;
-                       if (ended.failure)
-                           return complain("slicectl", about_host(*each->host, ended.failure->what()));
-                       transcript.say(*each->host, "updated to " + each->update.purpose);
-                   }};
-    };
-    run_jobs(next, {.timeout = onehost.timeout, .at_once = options.at_once});
-    if (started < due.size()) {
+    std::span<PlannedUpdate* const> left = due;
+    if (share_a_connection(onehost, left, transcript))
+        run_a_command_each(onehost, left, options.at_once, transcript);
+    if (!left.empty()) {
         complain("slicectl", fmt::format("oned does not answer, so {} more hosts are left for the next run",
-                                         due.size() - started));
+                                         left.size()));
     }
     return transcript.is_whole() && std::ranges::all_of(due, &PlannedUpdate::in_force);
 }

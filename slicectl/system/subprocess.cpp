@@ -123,11 +123,17 @@ void run_jobs(const std::function<std::optional<Job>()>& next, const JobLimits& 
     }
 }
 
-File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
+Ended run_to_end(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
                  std::size_t limit) {
     Ended result;
     std::optional<Job> job = Job{words, [&](Ended ended) { result = std::move(ended); }};
     run_jobs([&] { return std::exchange(job, std::nullopt); }, {timeout, limit});
+    return result;
+}
+
+File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
+                 std::size_t limit) {
+    Ended result = run_to_end(words, timeout, limit);
     if (result.failure) throw Error(*result.failure);
     return std::move(result.output);
 }

@@ -34,6 +34,9 @@ struct JobLimits {
 /// its own, which is killed at its timeout, and when this process is stopped by a signal.
 void run_jobs(const std::function<std::optional<Job>()>& next, const JobLimits& limits);
 
+/// Runs one program as `run_jobs` does.
+Ended run_to_end(const std::vector<std::string>& words, std::chrono::milliseconds timeout, std::size_t limit);
+
 /// The standard output of one program. Throws if it fails, prints more than `limit` or outlasts `timeout`.
 File run_program(const std::vector<std::string>& words, std::chrono::milliseconds timeout,
                  std::size_t limit = mebibyte);

@@ -8,6 +8,28 @@ from pathlib import Path
 from support.frontend import FrontEndCase, document, with_usage, xeon
 from support.project import SLICECTL, run, wait_until, write
 
+# As OpenNebula's own: a Ruby program that loads the client library, and has a helper that connects it.
+RUBY_ONEHOST = """#!/usr/bin/env ruby
+Dir.chdir("#{__dir__}/..")
+module OpenNebula
+  Error = Struct.new(:message, :errno)
+  Error::EXML_RPC_CALL = 0xF002
+  def self.is_error?(result) = result.is_a?(Error)
+end
+module OpenNebulaHelper
+  class OneHelper
+    def self.get_client(*) = new.tap { File.write('calls', "connect\\n", mode: 'a') }
+    def call(method, id, attributes, append)
+      return OpenNebula::Error.new('Broken pipe', 0xF002) if (@calls = @calls.to_i + 1) > 30 || File.exist?('down')
+      return OpenNebula::Error.new("Error getting\\nhost [#{id}].", 0x400) if File.exist?("fails-#{id}")
+      File.write('calls', "#{[method, id, append, *attributes.split].join(' ')}\\n", mode: 'a')
+    end
+  end
+end
+print ARGV[0] == 'list' ? File.read('pool.xml') : 'OpenNebula 7.4.0'
+exit ARGV[0] != 'update'
+"""
+
 
 def has_ended(pid):
     try:
@@ -123,6 +145,18 @@ class Sync(FrontEndCase):
         self.on_update('echo tried >> calls; echo "Failed to open TCP connection"; exit 255')
         self.assertIn("left for the next run", run(SLICECTL, "sync", env=self.live).stderr)
         self.assertLess(len(self.calls()), 20)
+
+    def test_many_updates_share_a_connection_for_as_long_as_oned_keeps_it(self):
+        write(self.work / "path/onehost", RUBY_ONEHOST, 0o755)
+        self.hosts(*(xeon("pending", number) for number in range(40)), xeon("applied", 40, ISOLCPUS="", SLICEPROBE_ISOLCPUS="11-13,30-33"))
+        write(self.work / "fails-7", "")
+        result = run(SLICECTL, "sync", env=self.live)
+        self.assertEqual((result.returncode, result.stdout.count("updated to")), (2, 40))
+        self.assertRegex(result.stderr, r"^slicectl: host 7 .*Error getting host \[7\].\n$")
+        made = [f"host.update {number} 1" for number in range(40) if number != 7]
+        self.assertEqual(self.calls(), ["connect", *made[:29], "connect", *made[29:], 'host.update 40 1 ISOLCPUS = "11,12,13,30,31,32,33"'])
+        write(self.work / "down", "")
+        self.assertIn("38 more hosts are left", run(SLICECTL, "sync", env=self.live).stderr)
 
     def test_a_second_run_waits_and_a_stopped_one_leaves_no_process(self):
         self.hosts(xeon("pending", 1))

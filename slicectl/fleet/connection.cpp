@@ -1,0 +1,89 @@
+#include "slicectl/fleet/connection.hpp"
+
+#include <fmt/format.h>
+
+#include "base/waiting.hpp"
+#include "slicectl/fleet/scratch_file.hpp"
+#include "slicectl/system/subprocess.hpp"
+
+namespace sliceprobe {
+namespace {
+
+// Each release of OpenNebula finds its gems in another way, so the command is run up to its --version.
+// oned closes a connection after some calls, and an update may be made twice, so each gets a second try.
+constexpr const char* client_script = R"(
+command, file, seconds = ARGV.dup
+clock = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC) }
+stop = clock.call + seconds.to_f
+ARGV.replace(['--version'])
+begin
+  load command
+rescue SystemExit
+  puts
+end
+client = OpenNebulaHelper::OneHelper.get_client
+lost = ->(result) { OpenNebula.is_error?(result) && result.errno >= OpenNebula::Error::EXML_RPC_CALL }
+lost_in_a_row = 0
+File.read(file).split("\0", -1)[0...-1].each_slice(2) do |id, attributes|
+  result = client.call('host.update', id.to_i, attributes, 1)
+  if lost.call(result)
+    client = OpenNebulaHelper::OneHelper.get_client({}, true)
+    result = client.call('host.update', id.to_i, attributes, 1)
+  end
+  cause = OpenNebula.is_error?(result) && result.message.split.join(' ')
+  puts "@#{lost.call(result) ? 'unanswered' : cause ? 'refused' : 'made'} #{cause || ''}"
+  lost_in_a_row = lost.call(result) ? lost_in_a_row + 1 : 0
+  break if lost_in_a_row == 3 || clock.call > stop
+end
+)";
+
+// The words of its first line, if they start Ruby.
+std::vector<std::string> ruby_of(const std::string& program) {
+    try {
+        const File file = read_named_file(program, mebibyte);
+        std::string_view rest = file.text;
+        auto line = take_line(rest);
+        if (!line.starts_with("#!") || line.find("ruby") == std::string_view::npos) return {};
+        std::vector<std::string> words;
+        for (line.remove_prefix(2); !trim(line).empty();) words.emplace_back(take_word(line));
+        return words;
+    } catch (const Error&) {
+        return {};  // It is no script.
+    }
+}
+
+std::vector<UpdateAnswer> answers_in(std::string_view output) {
+    std::vector<UpdateAnswer> answers;
+    while (!output.empty()) {
+        auto cause = take_line(output);
+        const auto kind = take_until(cause, ' ');
+        if (kind == "@made") answers.emplace_back();
+        if (kind == "@refused" || kind == "@unanswered")
+            answers.push_back({fmt::format("the update failed: {}", cause), kind == "@unanswered"});
+    }
+    return answers;
+}
+
+}  // namespace
+
+std::vector<UpdateAnswer> update_over_connection(const Onehost& onehost,
+                                                 std::span<PlannedUpdate* const> updates) {
+    const auto command = find_program("onehost");
+    std::vector<std::string> words = command ? ruby_of(*command) : std::vector<std::string>{};
+    if (!command || words.empty()) return {};
+
+    std::string records;
+    for (const auto* each : updates)
+        records += std::to_string(each->host->id) + '\0' + each->update.attributes + '\0';
+    const ScratchFile file(records);
+    words.insert(words.end(), {"-e", client_script, "--", *command, file.path(),
+                               fmt::format("{}", in_seconds(onehost.timeout / 2))});
+    const Ended ended = run_to_end(words, onehost.timeout, 64 * mebibyte);
+    if (ended.timed_out)
+        return {{fmt::format("the update failed: no answer within {} s", in_seconds(onehost.timeout)), true}};
+    auto answers = answers_in(ended.output.text);
+    answers.resize(std::min(answers.size(), updates.size()));
+    return answers;
+}
+
+}  // namespace sliceprobe
