@@ -1,5 +1,8 @@
 #include "slicectl/fleet/canary.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/file.hpp"
@@ -8,8 +11,16 @@
 namespace sliceprobe {
 
 Canary Canary::read(const Remotes& remotes) {
-    const auto file = read_if_present(remotes.canary(), mebibyte);
+    return read_file(remotes.canary());
+}
+
+Canary Canary::read_file(const std::string& path) {
+    const auto file = read_if_present(path, mebibyte);
     return file ? Canary{typed_words(file->text)} : Canary{};
+}
+
+std::string Canary::text() const {
+    return patterns ? fmt::format("{}\n", fmt::join(*patterns, "\n")) : "";
 }
 
 bool Canary::includes(const std::string& host) const {

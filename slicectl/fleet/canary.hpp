@@ -13,6 +13,9 @@ struct Canary {
     std::optional<std::vector<std::string>> patterns;  ///< In lower case. None means every host.
 
     static Canary read(const Remotes& remotes);
+    static Canary read_file(const std::string& path);
+    /// The content of its file, which only a canary with patterns has.
+    std::string text() const;
     bool includes(const std::string& host) const;
 };
 

@@ -7,6 +7,7 @@
 #include "base/write.hpp"
 #include "parsers/settings/dialect.hpp"
 #include "parsers/settings/host_pattern.hpp"
+#include "parsers/settings/settings_file.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/install/installer.hpp"
 #include "slicectl/install/owner.hpp"
@@ -21,6 +22,8 @@ constexpr std::array install_options{
     OptionSpec{"dry-run", nullptr, "list every change, and make none"},
     OptionSpec{"only", "PATTERN", "turn the probe on for these hosts alone, and off for the others", true},
     OptionSpec{"all", nullptr, "turn it on for every host, as a first install does"},
+    OptionSpec{"settings", "FILE", "make this file the fleet's settings"},
+    OptionSpec{"refresh", nullptr, "only mend the tree after an upgrade of OpenNebula; needs no oned"},
     OptionSpec{"uninstall", nullptr, "release the reservations, then remove what was added"},
     OptionSpec{"offline", nullptr, "only change files: leave oned and systemd alone"},
     OptionSpec{"from", "DIR", "the packaging folder (default: found beside this program)"},
@@ -29,8 +32,8 @@ constexpr std::array install_options{
 };
 
 std::optional<Canary> canary_of(const CommandLine& line) {
-    if (line.has("only") + line.has("all") + line.has("uninstall") > 1)
-        throw Error("--only, --all and --uninstall exclude each other");
+    if (line.has("only") + line.has("all") + line.has("refresh") + line.has("uninstall") > 1)
+        throw Error("--only, --all, --refresh and --uninstall exclude each other");
     if (!line.has("only")) return line.has("all") ? std::optional(Canary{}) : std::nullopt;
     const auto patterns =
         typed_words(lower_case(plain_typography(fmt::to_string(fmt::join(line.values("only"), ",")))));
@@ -39,37 +42,53 @@ std::optional<Canary> canary_of(const CommandLine& line) {
     return Canary{patterns};
 }
 
+std::optional<File> settings_of(const CommandLine& line) {
+    const auto path = line.value("settings");
+    if (!path) return std::nullopt;
+    if (line.has("refresh") || line.has("uninstall"))
+        throw Error("--settings goes with neither --refresh nor --uninstall");
+    return read_named_file(*path, settings_size_limit);
+}
+
+void set_up_timer(const Payload& payload, const Remotes& remotes, bool uninstalls, bool dry_run) {
+    Machine machine("/");
+    auto timer = unit_properties(timer_unit, "LoadState,ActiveState,UnitFileState");
+    const Work work = uninstalls ? work_to_remove_timer(machine, timer["LoadState"] == "loaded")
+                                 : work_to_start_timer(machine, payload, remotes.path);
+    // A package may have brought new units, so systemd is reloaded each time. That is no change to tell of.
+    const bool is_in_place =
+        !uninstalls && timer["ActiveState"] == "active" && timer["UnitFileState"] == "enabled" &&
+        std::ranges::none_of(work.changes,
+                             [](const Change& change) { return std::holds_alternative<FileChange>(change); });
+    if (!dry_run || !is_in_place) Steps(dry_run).take(work, machine);
+}
+
 int run_install(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     ::umask(022);
-    const auto canary = canary_of(line);
+    const Choices choices{canary_of(line), settings_of(line)};
+    const bool offline = line.has("offline") || line.has("refresh");
     const Remotes remotes = remotes_of(line);
     if (!is_folder(remotes.path + "/im"))
         throw Error({remotes.path}, "not a remotes tree: it has no im/ folder");
     const Payload payload = Payload::read(line.value("from").value_or(""));
     const bool dry_run = line.has("dry-run");
-    if (!line.has("offline") && !find_program("onehost")) {
+    if (!offline && !find_program("onehost")) {
         throw Error(
             "onehost is not on the PATH, so oned's reservations cannot be kept safe; nothing was changed. "
-            "Put it "
-            "there, or pass --offline to change only the files");
+            "Put it there, or pass --offline to change only the files");
     }
-    const auto oned = line.has("offline") ? std::nullopt : std::optional(Onehost(line));
+    const auto oned = offline ? std::nullopt : std::optional(Onehost(line));
 
     const int status = as_owner_of(remotes, [&](const Remotes& reachable) {
         Installer installer(payload, reachable, oned, dry_run);
-        line.has("uninstall") ? installer.uninstall() : installer.install(canary);
+        if (line.has("refresh")) return installer.refresh();
+        line.has("uninstall") ? installer.uninstall() : installer.install(choices);
     });
-    if (status != 0) return status;
+    if (status != 0 || line.has("refresh")) return status;
 
     // The timer goes last, since it guards oned for as long as any host has reservations.
     if (oned && ::geteuid() == 0 && systemd_runs()) {
-        Machine machine("/");
-        const auto is_loaded = [] {
-            return unit_properties(timer_unit, "LoadState")["LoadState"] == "loaded";
-        };
-        Steps(dry_run).take(line.has("uninstall") ? work_to_remove_timer(machine, is_loaded())
-                                                  : work_to_start_timer(machine, payload, remotes.path),
-                            machine);
+        set_up_timer(payload, remotes, line.has("uninstall"), dry_run);
     } else if (!line.has("uninstall")) {
         print("The timer is left alone: have oneadmin run 'slicectl sync' every 10 seconds.\n");
     }

@@ -8,6 +8,7 @@
 #include "base/write.hpp"
 #include "parsers/settings/host_pattern.hpp"
 #include "parsers/settings/settings_file.hpp"
+#include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/leaving.hpp"
 #include "slicectl/fleet/updater.hpp"
@@ -42,6 +43,7 @@ Installer::Installer(const Payload& payload, const Remotes& remotes, std::option
     : payload_(payload),
       remotes_(remotes),
       oned_(oned),
+      spare_(remotes),
       steps_(dry_run),
       tree_(remotes.path, drafts_folder(remotes)),
       lock_(dry_run ? Descriptor() : lock_for("install", remotes.path, std::chrono::seconds(60))) {}
@@ -59,6 +61,9 @@ HostList Installer::hosts_before_install() const {
 
 void Installer::put(const Installation& installation) {
     steps_.take(work_to_install(tree_, payload_, installation), tree_);
+    if (steps_.is_dry_run()) return;
+    spare_.keep_canary(installation.canary);
+    spare_.keep_settings(installation.settings);
 }
 
 // Once the stock node lines win again, a wholly reserved node has memory and no CPU, on which oned aborts.
@@ -112,28 +117,50 @@ void Installer::say_what_was_installed(const Canary& canary) const {
           '\n');
 }
 
-void Installer::install(const std::optional<Canary>& canary) {
-    File settings = read_if_present(remotes_.settings(), settings_size_limit)
-                        .value_or(File{remotes_.settings(), payload_.settings});
+File Installer::settings_to_install(const Choices& choices, bool was_installed) const {
+    if (choices.settings) return *choices.settings;
+    if (auto lost = was_installed ? spare_.lost_settings() : std::nullopt) return std::move(*lost);
+    return read_if_present(remotes_.settings(), settings_size_limit)
+        .value_or(File{remotes_.settings(), payload_.settings});
+}
+
+void Installer::install(const Choices& choices) {
+    const HostList listed = hosts_before_install();
+    install(choices, listed,
+            is_folder(remotes_.ours()) || std::ranges::any_of(listed.hosts, &OnedHost::is_ours));
+}
+
+void Installer::refresh() {
+    if (has_shims(tree_) || spare_.exists()) return install({}, {}, true);
+    print("sliceprobe is not in the remotes tree, so there is nothing to refresh.\n");
+}
+
+void Installer::install(const Choices& choices, const HostList& listed, bool was_installed) {
+    File settings = settings_to_install(choices, was_installed);
     const SettingsFile present(settings);
     present.refuse_faults();
     for (const auto& doubt : present.doubts()) complain("slicectl", "warning: " + doubt);
+    if (oned_ && choices.canary) refuse_idle_patterns(*choices.canary, listed);
 
     // A reported ISOLCPUS overwrites a hand-kept one, so those are saved before any probe is in place.
-    const HostList listed = hosts_before_install();
-    if (oned_ && canary) refuse_idle_patterns(*canary, listed);
     const std::string carried = sections_for_hand_kept(listed, settings);
+    if (!carried.empty() && choices.settings) {
+        print(carried);
+        throw Error({settings.path},
+                    "lacks the sections above, without which hand-kept ISOLCPUS would be lost");
+    }
     if (!carried.empty() && !settings.text.ends_with('\n')) settings.text += '\n';
     settings.text += carried;
 
-    const Canary had = Canary::read(remotes_);
-    const Canary wanted = canary.value_or(had);
+    const bool was_replaced = was_installed && !is_folder(remotes_.ours()) && spare_.exists();
+    const Canary had = was_replaced ? spare_.canary() : Canary::read(remotes_);
+    const Canary wanted = choices.canary.value_or(had);
     const std::string leaving = with_hosts_outside(leaving_hosts(tree_), wanted, listed);
     const bool turns_off = oned_ && !leaving.empty();
     put({settings.text, turns_off && has_shims(tree_) ? had : wanted, leaving});
     if (!carried.empty()) {
         print(fmt::format("{} to {}:{}\n", steps_.is_dry_run() ? "would add" : "Added",
-                          printable(settings.path), carried));
+                          printable(remotes_.settings()), carried));
     }
     if (turns_off) {
         release(wanted);
@@ -148,6 +175,7 @@ void Installer::install(const std::optional<Canary>& canary) {
 void Installer::uninstall() {
     const Canary no_host{std::vector<std::string>{}};
     if (oned_) release(no_host);
+    if (!steps_.is_dry_run()) spare_.remove();
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
     if (const auto kept = tree_.file(Remotes{}.settings()); kept && kept->text != payload_.settings)
         print(printable("Kept your settings: " + remotes_.settings()) + '\n');

@@ -1,10 +1,7 @@
 #include "slicectl/install/tree.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "slicectl/change/kernel_files.hpp"
 
@@ -117,8 +114,7 @@ Work work_to_install(const Machine& tree, const Payload& payload, const Installa
     wanted.files[ours("modes")] = {modes};
     for (const auto& path : in_probe_folders(tree, shim_paths)) wanted.files[path] = {payload.shim, 0755};
     for (const auto& [name, text] : payload.programs) wanted.files[ours(name)] = {text, 0755};
-    if (const auto& patterns = installation.canary.patterns)
-        wanted.files[Remotes{}.canary()] = {fmt::format("{}\n", fmt::join(*patterns, "\n"))};
+    if (installation.canary.patterns) wanted.files[Remotes{}.canary()] = {installation.canary.text()};
     if (!installation.leaving.empty()) wanted.files[ours("leaving")] = {installation.leaving + '\n'};
 
     // The settings may be a link into configuration management. They are never put back as they were.
@@ -152,19 +148,6 @@ std::vector<std::string> leaving_hosts(const Machine& tree) {
 bool has_shims(const Machine& tree) {
     return std::ranges::any_of(in_probe_folders(tree, shim_paths),
                                [&](const std::string& path) { return tree.mode(path).has_value(); });
-}
-
-std::string drafts_folder(const Remotes& remotes) {
-    const std::string above = remotes.path + "/..";
-    struct stat inner {};
-    struct stat outer {};
-    struct statx mount {};
-    const bool is_mount_point = ::statx(AT_FDCWD, remotes.path.c_str(), 0, 0, &mount) == 0 &&
-                                (mount.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-    const bool usable = !is_mount_point && ::access(above.c_str(), W_OK | X_OK) == 0 &&
-                        ::stat(remotes.path.c_str(), &inner) == 0 && ::stat(above.c_str(), &outer) == 0 &&
-                        inner.st_dev == outer.st_dev;
-    return usable ? above : remotes.ours();
 }
 
 }  // namespace sliceprobe

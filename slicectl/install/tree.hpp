@@ -24,8 +24,4 @@ Work work_to_uninstall(const Machine& tree, const Payload& payload);
 std::vector<std::string> leaving_hosts(const Machine& tree);
 bool has_shims(const Machine& tree);
 
-/// A file that vanishes from the tree fails a copy that is under way. So files are drafted in the folder
-/// above it, or where that cannot be, in our own folder, in which the probes' runner does not look.
-std::string drafts_folder(const Remotes& remotes);
-
 }  // namespace sliceprobe

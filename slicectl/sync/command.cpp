@@ -3,7 +3,9 @@
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/fleet/canary.hpp"
+#include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
+#include "slicectl/fleet/spare.hpp"
 #include "slicectl/sync/confirm.hpp"
 #include "slicectl/system/child.hpp"
 
@@ -44,6 +46,17 @@ std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLin
     return planned;
 }
 
+// Trouble with the front-end's own files must not keep an update from oned.
+bool chore(void (*work)(const Remotes&), const Remotes& remotes) {
+    try {
+        if (owns_our_files(remotes)) work(remotes);
+        return true;
+    } catch (const std::exception& error) {
+        complain("slicectl", error.what());
+        return false;
+    }
+}
+
 int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     const bool release = line.has("release");
     if (line.has("include-errors") && !release) throw Error("--include-errors is for --release");
@@ -56,6 +69,9 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
         return 0;
     }
     const Descriptor lock = options.dry_run ? Descriptor() : onehost.lock();
+    // oned is down while onecfg runs, and gives the hosts the tree as soon as it is back.
+    const bool has_chores = !options.dry_run && !release;
+    const bool guarded = !has_chores || chore(guard_settings, remotes);
     const HostList listed = onehost.list();
     bool all_read = true;
     for (const auto& host : listed.unreadable) {
@@ -66,7 +82,7 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
     std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
     const bool all_updated = make_updates(onehost, planned, options);
     const bool all_confirmed = release || confirm(remotes, canary, planned, options);
-    return all_read && all_updated && all_confirmed ? 0 : exit_trouble;
+    return guarded && all_read && all_updated && all_confirmed ? 0 : exit_trouble;
 }
 
 }  // namespace

@@ -1,16 +1,15 @@
 #include "slicectl/sync/confirm.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <random>
 
 #include "base/clock.hpp"
-#include "base/descriptor.hpp"
 #include "base/quoting.hpp"
 #include "base/waiting.hpp"
 #include "base/write.hpp"
+#include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/renames.hpp"
 #include "slicectl/system/subprocess.hpp"
 
@@ -23,25 +22,9 @@ constexpr std::chrono::seconds time_for_all_hosts(3);
 // A host that has been silent for longer gets its file with the tree, when its agent starts.
 constexpr std::chrono::seconds longest_silence(1500);
 
-// oned writes its settings beside the tree at each start.
 Remotes remotes_on_hosts(const Remotes& remotes) {
-    const File config = read_if_present(remotes.path + "/../config", 16 * mebibyte).value_or(File{});
-    for (std::string_view rest = config.text; !rest.empty();) {
-        auto value = take_line(rest);
-        if (take_until(value, '=') == "SCRIPTS_REMOTE_DIR") return {std::string(trim(value))};
-    }
-    return {"/var/tmp/one"};
-}
-
-// OpenNebula may be copying the tree at any moment. A file that vanishes or shrinks meanwhile fails that
-// copy, which puts a host in ERROR. So there is no draft to rename, and a shorter text is padded.
-void overwrite(const std::string& path, std::string text) {
-    const std::string before = read_if_present(path, mebibyte).value_or(File{}).text;
-    if (trim(before) == trim(text)) return;
-    if (text.size() + 1 < before.size()) text.resize(before.size() - 1, ' ');
-    const Descriptor fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644));
-    if (!fd) fail_with_errno(path, "write");
-    write_all(fd.get(), text + '\n', path);
+    const std::string folder = oned_setting(remotes, "SCRIPTS_REMOTE_DIR");
+    return {folder.empty() ? "/var/tmp/one" : folder};
 }
 
 std::string delivery(const Remotes& copy, const OnedHost& host, const std::string& text) {
@@ -85,10 +68,7 @@ bool can_be_told(const OnedHost& host) {
 
 bool confirm(const Remotes& remotes, const Canary& canary, const std::vector<PlannedUpdate>& planned,
              const UpdateOptions& options) {
-    // Root must not write through the links of the tree's owner.
-    struct stat status {};
-    if (options.dry_run || ::lstat(remotes.ours().c_str(), &status) != 0 || status.st_uid != ::geteuid())
-        return true;
+    if (options.dry_run || !owns_our_files(remotes)) return true;
     if (::mkdir(remotes.confirmations().c_str(), 0755) != 0 && errno != EEXIST)
         fail_with_errno(remotes.confirmations(), "create");
 
@@ -100,9 +80,9 @@ bool confirm(const Remotes& remotes, const Canary& canary, const std::vector<Pla
         if (!each.in_force || text.empty()) continue;
         if (can_be_told(host) && host.confirmed != text) waiting.push_back(&each);
         try {
-            overwrite(remotes.confirmation(host.id), text);
+            overwrite_in_tree(remotes.confirmation(host.id), text);
             if (!read_rename(remotes, canary, host).has_lost_anything())
-                overwrite(remotes.known_name(host.id), host.name);
+                overwrite_in_tree(remotes.known_name(host.id), host.name);
         } catch (const Error& error) {
             if (std::exchange(all_written, false)) complain("slicectl", error.what());
         }

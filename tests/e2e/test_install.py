@@ -43,6 +43,47 @@ class Install(FrontEndCase):
         report = Report(self.output(PROBE, "--config", self.settings, "--root", XEON, "--host", "xeon-4114-stock"))
         self.assertEqual(ids(report["ISOLCPUS"]), ids("2,22,11-13,30-33"))
 
+    def test_given_settings_replace_the_file_unless_a_hand_kept_list_would_be_lost(self):
+        self.hosts(xeon("stock", 1, name="kvm1", ISOLCPUS="2,22"))
+        before, given = self.tree(), write(self.work / "given.conf", "headroom = 4G\n")
+        lacking = self.install("--settings", given, status=2)
+        self.assertEqual(self.tree(), before)
+        write(given, given.read_text() + lacking)
+        self.install("--settings", given)
+        self.assertEqual(self.settings.read_text(), given.read_text())
+        self.assertNotIn("would", self.install("--settings", given, "--dry-run"))
+
+    def test_a_refresh_installs_nowhere_anew(self):
+        before = self.tree()
+        for options in (["--refresh"], [], ["--uninstall"], ["--refresh"]):
+            self.install(*options)
+        self.assertEqual(self.tree(), before)
+
+    def test_a_replaced_tree_gets_its_settings_and_its_canary_back(self):
+        shutil.copytree(self.remotes, self.work / "stock")
+        self.hosts(xeon("applied", 1, name="kvm1"))
+        self.install("--only", "kvm1")
+        write(self.settings, "isolate = 3\n")
+        self.as_owner("sync")
+        for options in (["--refresh"], []):
+            shutil.rmtree(self.remotes)
+            shutil.copytree(self.work / "stock", self.remotes)
+            self.install(*options)
+            self.assertEqual((self.settings.read_text(), (self.remotes / "im/sliceprobe/hosts").read_text()), ("isolate = 3\n", "kvm1\n"))
+
+    def test_the_timer_restores_settings_that_onecfg_took_but_not_those_that_were_put_back_by_hand(self):
+        self.install()
+        for after_a_backup, old, result in ((False, None, "new"), (False, "old", "old"), (True, "old", "new")):
+            write(self.settings, "# new\n")
+            self.as_owner("sync")
+            if after_a_backup:
+                (self.work / "backups/config/today").mkdir(parents=True)
+            self.settings.unlink()
+            if old:
+                os.utime(write(self.settings, "# old\n"), (1e9, 1e9))
+            self.as_owner("sync")
+            self.assertEqual(self.settings.read_text(), f"# {result}\n")
+
     def test_nothing_is_installed_while_oned_does_not_answer(self):
         before = self.tree()
         (self.work / "pool.xml").unlink()

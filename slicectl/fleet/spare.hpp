@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "slicectl/fleet/canary.hpp"
+
+namespace sliceprobe {
+
+/// Copies of the settings and the canary, beside the tree. An upgrade of OpenNebula can replace the tree,
+/// and `onecfg upgrade` puts back its `etc` folder as a backup has it. Where the folder above the tree cannot
+/// be written, there are none.
+class Spare {
+public:
+    explicit Spare(const Remotes& remotes);
+
+    bool exists() const;
+    /// The copy, if the tree's settings are gone or onecfg has put back older ones.
+    std::optional<File> lost_settings() const;
+    Canary canary() const;
+
+    void keep_settings(const std::string& text) const;
+    void keep_canary(const Canary& canary) const;
+    void remove() const;
+
+private:
+    bool onecfg_has_reverted() const;
+
+    Remotes remotes_;
+    std::string settings_;
+    std::string canary_;
+};
+
+/// Restores settings that are lost, and says so. Otherwise it brings their copy up to date.
+void guard_settings(const Remotes& remotes);
+
+}  // namespace sliceprobe
