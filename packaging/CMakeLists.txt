@@ -32,7 +32,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_FRONTEND_PACKAGE_NAME sliceprobe)
 set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME sliceprobe-tools)
 set(CPACK_DEBIAN_FRONTEND_PACKAGE_CONTROL_EXTRA
-    ${CMAKE_CURRENT_SOURCE_DIR}/scripts/postinst ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prerm)
+    ${CMAKE_CURRENT_SOURCE_DIR}/scripts/postinst ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prerm
+    ${CMAKE_CURRENT_SOURCE_DIR}/scripts/triggers)
 # dpkg knows a script by its file's name.
 foreach(script postinst prerm)
   configure_file(scripts/tools-${script} tools/${script} COPYONLY)
@@ -46,7 +47,12 @@ set(CPACK_RPM_FRONTEND_PACKAGE_NAME sliceprobe)
 set(CPACK_RPM_TOOLS_PACKAGE_NAME sliceprobe-tools)
 set(CPACK_RPM_PACKAGE_LICENSE "See NOTICE.md")
 set(CPACK_RPM_PACKAGE_AUTOREQPROV OFF)
-set(CPACK_RPM_FRONTEND_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/postinst)
+# CPack knows no triggers, but copies a script into the spec as it is, so another section can follow it.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/postinst)
+file(READ scripts/postinst postinst)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/rpm-post
+     "${postinst}\n%transfiletriggerin -- /var/lib/one/remotes\ncat >/dev/null\nset -- triggered\n${postinst}")
+set(CPACK_RPM_FRONTEND_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_BINARY_DIR}/rpm-post)
 set(CPACK_RPM_FRONTEND_PRE_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prerm)
 set(CPACK_RPM_TOOLS_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/tools-postinst)
 set(CPACK_RPM_TOOLS_PRE_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/scripts/tools-prerm)
