@@ -30,7 +30,7 @@ OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_close
     probe_missing, report_erased, host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked,
     double_reservation_on_cluster, host_renamed;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
-    no_reports;
+    no_reports, front_ends_differ;
 Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
     drop_nodes_without_cpus, part_shared_cpus, take_lost_cpus, drop_isolated_cpus, make_member;
 // NOLINTEND(readability-redundant-declaration)
@@ -128,6 +128,7 @@ constexpr auto table = std::to_array<Rule>({
     {"unused-section", warning, unused_section},
     {"bad-settings", error, bad_settings},
     {"stock-probe-active", warning, stock_probe_active},
+    {"front-ends-differ", warning, front_ends_differ},
     {"books-unchecked", warning, vms_unlisted},
     {"no-reports", warning, no_reports},
 });

@@ -1,5 +1,8 @@
 #include "model/oned/front_end.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "model/findings/table.hpp"
 
 namespace sliceprobe {
@@ -45,6 +48,26 @@ void stock_probe_active(const FrontEnd& front_end, Found& found) {
     found.add({front_end.active_stock_probe + " is executable again",
                "After each copy of the tree, hosts may report the stock totals for a few seconds. Run our "
                "installer again."});
+}
+
+void front_ends_differ(const FrontEnd& front_end, Found& found) {
+    for (const auto& zone : front_end.zones) {
+        std::map<std::string, std::vector<std::string>> by_settings;
+        for (const auto& server : zone.servers) by_settings[server.settings].push_back(server.name);
+        if (by_settings.size() < 2) continue;
+        if (const auto silent = by_settings.extract("")) {
+            found.add({fmt::format("no timer of ours has been heard from front-end {}",
+                                   fmt::join(silent.mapped(), ", ")),
+                       "If it takes over without our files, the hosts lose the probe. Install there too."});
+        }
+        if (by_settings.size() < 2) continue;
+        std::set<std::string> groups;
+        for (const auto& [digest, names] : by_settings) groups.insert(fmt::to_string(fmt::join(names, ", ")));
+        found.add({fmt::format("the settings or the canary differ between front-end {}",
+                               fmt::join(groups, " and front-end ")),
+                   "The front-end that takes over gives its own to every host. Make the settings file and "
+                   "the installer's --only the same on all."});
+    }
 }
 
 void vms_unlisted(const FrontEnd& front_end, Found& found) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "model/oned/fleet.hpp"
+#include "model/oned/zone.hpp"
 
 namespace sliceprobe {
 
@@ -14,6 +15,7 @@ struct FrontEnd {
     std::vector<std::string> unused_sections;  ///< Each with its file and line.
     std::string active_stock_probe;
     std::string vms_trouble;  ///< Why the VMs could not be listed.
+    std::vector<OnedZone> zones;
     std::span<const HostStatus> shown;
 };
 

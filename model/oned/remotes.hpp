@@ -18,6 +18,7 @@ struct Remotes {
     std::string ours() const { return path + "/im/sliceprobe"; }
     std::string settings() const { return path + "/etc/im/kvm-probes.d/sliceprobe.conf"; }
     std::string canary() const { return ours() + "/hosts"; }
+    std::string announced() const { return ours() + "/announced"; }
     std::string confirmations() const { return ours() + "/confirmed"; }
     std::string confirmation(std::uint64_t host) const {
         return confirmations() + '/' + std::to_string(host);

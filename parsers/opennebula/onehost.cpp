@@ -260,4 +260,19 @@ std::vector<OnedCluster> parse_cluster_list(File file) {
     return clusters;
 }
 
+std::vector<OnedZone> parse_zone_list(File file) {
+    std::vector<OnedZone> zones;
+    pugi::xml_document document;
+    for (const auto element : load_xml(document, file, {"ZONE_POOL", "onezone list -x"}).children("ZONE")) {
+        OnedZone& zone = zones.emplace_back(OnedZone{number_at(element, "ID", file.path)});
+        for (const auto server : element.child("SERVER_POOL").children("SERVER")) {
+            const auto id = number_at(server, "ID", file.path);
+            zone.servers.push_back(
+                {id, std::string(text_at(server, "NAME")),
+                 std::string(text_at(element.child("TEMPLATE"), OnedServer::attribute(id).c_str()))});
+        }
+    }
+    return zones;
+}
+
 }  // namespace sliceprobe

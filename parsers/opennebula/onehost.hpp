@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "model/oned/host.hpp"
+#include "model/oned/zone.hpp"
 
 namespace sliceprobe {
 
@@ -30,5 +31,6 @@ HostList parse_host_list(File file);
 /// Of the output of `onevm list -x --extended`, the VMs that have a place on a host.
 std::vector<OnedVm> parse_vm_list(File file);
 std::vector<OnedCluster> parse_cluster_list(File file);
+std::vector<OnedZone> parse_zone_list(File file);
 
 }  // namespace sliceprobe

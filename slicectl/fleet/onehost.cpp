@@ -54,6 +54,11 @@ std::vector<OnedCluster> Onehost::clusters() const {
     return parse_cluster_list(list_from({"onecluster", "list", "-x"}, timeout, host_list_limit));
 }
 
+std::vector<OnedZone> Onehost::zones() const {
+    if (!find_program("onezone")) return {};
+    return parse_zone_list(list_from({"onezone", "list", "-x"}, timeout, host_list_limit));
+}
+
 // Two runs at once do no harm, only the same work twice. So a user without a private folder needs no lock.
 Descriptor Onehost::lock() const {
     const auto folder = private_folder();

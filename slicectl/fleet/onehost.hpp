@@ -25,6 +25,8 @@ struct Onehost {
     HostList list() const;
     std::vector<OnedVm> vms() const;
     std::vector<OnedCluster> clusters() const;
+    /// None where `onezone` is not on the PATH.
+    std::vector<OnedZone> zones() const;
 
     /// Keeps this user's other runs from updating the same oned meanwhile. Waits for at most `timeout`.
     Descriptor lock() const;

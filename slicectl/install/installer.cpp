@@ -8,6 +8,7 @@
 #include "base/write.hpp"
 #include "parsers/settings/host_pattern.hpp"
 #include "parsers/settings/settings_file.hpp"
+#include "slicectl/fleet/announcement.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/leaving.hpp"
@@ -183,6 +184,7 @@ void Installer::uninstall() {
     copy_to_hosts("");
     if (steps_.is_dry_run()) return;
     erase_attributes(no_host);
+    withdraw_announcement(remotes_);
     // The timer may have written into our folder while it was being removed.
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
 }

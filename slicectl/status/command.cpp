@@ -95,6 +95,7 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     FrontEnd front_end = read_front_end(remotes, status.hosts);
     keep_named(status.hosts, std::span(line.words()).subspan(1));
     front_end.vms_trouble = reading.vms_trouble;
+    front_end.zones = onehost.zones();
     front_end.shown = status.hosts;
     status.front_end = front_end_findings(front_end);
     apply_ignored(status, remotes, ignored);

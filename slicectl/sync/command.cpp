@@ -2,6 +2,7 @@
 
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
+#include "slicectl/fleet/announcement.hpp"
 #include "slicectl/fleet/canary.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
@@ -82,7 +83,8 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
     std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
     const bool all_updated = make_updates(onehost, planned, options);
     const bool all_confirmed = release || confirm(remotes, canary, planned, options);
-    return guarded && all_read && all_updated && all_confirmed ? 0 : exit_trouble;
+    const bool announced = !has_chores || chore(announce_settings, remotes);
+    return guarded && all_read && all_updated && all_confirmed && announced ? 0 : exit_trouble;
 }
 
 }  // namespace

@@ -21,6 +21,19 @@ class Status(FrontEndCase):
         self.assertEqual((result.returncode, self.calls()), (0, []))
         self.assertRegex(result.stdout, r"kvm1 +machine.slice +33 +288.0 GiB +\d+ s +1.1.0 +monitored")
 
+    def test_front_ends_that_differ_are_named(self):
+        self.hosts(xeon("applied", 1))
+        servers = "".join(f"<SERVER><ID>{number}</ID><NAME>fe{number}</NAME></SERVER>" for number in range(3))
+        for digests, said in (("aaa", []), ("", []), ("aba", ["differ between front-end fe0, fe2 and front-end fe1"]),
+                              ("aa", ["heard from front-end fe2"]), ("ab", ["heard from front-end fe2", "fe0 and front-end fe1"])):
+            heard = "".join(f"<SLICEPROBE_SERVER_{number}>{digest}</SLICEPROBE_SERVER_{number}>" for number, digest in enumerate(digests))
+            write(self.work / "path/onezone", f"#!/bin/sh\necho '<ZONE_POOL><ZONE><ID>0</ID><TEMPLATE>{heard}</TEMPLATE>"
+                                              f"<SERVER_POOL>{servers}</SERVER_POOL></ZONE></ZONE_POOL>'\n", 0o755)
+            found = json.loads(self.status("--format", "json").stdout)["findings"]
+            self.assertEqual([each["name"] for each in found], ["front-ends-differ"] * len(said))
+            for each, part in zip(found, said):
+                self.assertIn(part, each["evidence"])
+
     def test_each_problem_of_a_host(self):
         for text, names in [
             (xeon("applied", 1, CGROUP_STATUS="warning: split-core: CPU 3"), {"host-warning"}),

@@ -158,6 +158,16 @@ class Sync(FrontEndCase):
         write(self.work / "down", "")
         self.assertIn("38 more hosts are left", run(SLICECTL, "sync", env=self.live).stderr)
 
+    def test_one_of_several_front_ends_announces_each_change_of_its_settings(self):
+        self.install()
+        write(self.work / "path/onezone", f'#!/bin/sh\necho "$1 $2 $4" $(cat "$3") >> {self.work}/calls\n', 0o755)
+        for server, settings, announces in ((-1, "", False), (2, "", True), (2, "isolate = 3\n", True), (2, "# Same\r\nISOLATE=3\r\n", False)):
+            write(self.work / "config", f"FEDERATION=MASTER_ONED=,MODE=STANDALONE,SERVER_ID={server},ZONE_ID=100\n")
+            write(self.settings, settings)
+            write(self.work / "calls", "")
+            self.as_owner("sync")
+            self.assertRegex("".join(self.calls()), r'^update 100 --append SLICEPROBE_SERVER_2 = "\w{16}"$' if announces else "^$")
+
     def test_a_second_run_waits_and_a_stopped_one_leaves_no_process(self):
         self.hosts(xeon("pending", 1))
         self.on_update("sleep 600 & echo $! >> calls; wait")

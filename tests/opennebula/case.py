@@ -17,11 +17,12 @@ NODE_0, NODE_1 = "0-9,20-29", "10-19,30-39"
 @unittest.skipUnless(INSTALLATION, "SLICEPROBE_ONE names no OpenNebula; see docs/testing.md")
 class RealCase(unittest.TestCase):
     maxDiff = None
+    kind = Cloud
 
     @classmethod
     def setUpClass(cls):
         assert os.geteuid() != 0, "OpenNebula's commands refuse root"
-        cls.cloud = Cloud()
+        cls.cloud = cls.kind()
         cls.addClassCleanup(cls.cloud.close)
         cls.cloud.start()
         cls.stock = cls.cloud.work / "stock"

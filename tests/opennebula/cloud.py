@@ -45,7 +45,7 @@ class Cloud:
         self.home, self.copy = self.work / "one", self.work / "copy"
         self.remotes = self.home / "var/remotes"
         self.settings = self.remotes / "etc/im/kvm-probes.d/sliceprobe.conf"
-        self.port, self.processes, self.timer = free_port(), [], None
+        self.port, self.monitor_port, self.processes, self.timer = free_port(), free_port(), [], None
         self.oned = self.scheduler = None
         ruby = self.home / "lib/ruby"
         self.env = {"PATH": f"{self.work}/path:{BUILD}/bin:{self.home}/bin:/usr/bin:/bin", "HOME": str(self.work), "LANG": "C.UTF-8",
@@ -80,7 +80,7 @@ class Cloud:
             r"MAX_ACTIONS_PER_HOST *= \d+": "MAX_ACTIONS_PER_HOST = 30",
         }, '\nVM_MAD = [ NAME = "dummy", EXECUTABLE = "one_vmm_dummy", TYPE = "xml" ]\nMANAGER_TIMER = 3\n')
         self.configure("monitord.conf", {
-            r'\bADDRESS *= ".*"': 'ADDRESS = "127.0.0.1"', r"\bPORT *= \d+": f"PORT = {free_port()}",
+            r'\bADDRESS *= ".*"': 'ADDRESS = "127.0.0.1"', r"\bPORT *= \d+": f"PORT = {self.monitor_port}",
             r"BEACON_HOST *= \d+": "BEACON_HOST = 10"}, "\nMANAGER_TIMER = 3\n")
         if (self.home / "etc/sched.conf").exists():
             self.configure("sched.conf", {r'ONE_XMLRPC = ".*"': f'ONE_XMLRPC = "{self.env["ONE_XMLRPC"]}"',
@@ -107,11 +107,12 @@ class Cloud:
         self.call("datastore.update", 0, 'TM_MAD = "dummy"', 1)
         self.version = self.call("system.version")
 
-    def start_oned(self):
+    def start_oned(self, waits=True):
         for lock in self.home.glob("var/lock/*"):
             lock.unlink()
         self.oned = self.spawn(self.home / "bin/oned", "-f")
-        wait_until(self.answers, what=self.log)
+        if waits:
+            wait_until(self.answers, what=self.log)
         if (self.home / "bin/mm_sched").exists():
             self.scheduler = self.spawn(self.home / "bin/mm_sched")
 
@@ -183,12 +184,19 @@ class Cloud:
             self.timer.wait()
         self.timer = None
 
-    def add_hosts(self, names, recording, prepare=lambda host: None):
-        hosts = [Host(self, name, unpack(recording, self.work / "hosts" / name)) for name in names]
+    def add_settings(self, text):
         with open(self.settings, "a") as settings:
-            for host in hosts:
-                prepare(host)
-                settings.write(f"[host {host.name}]\nroot = {host.root}\n")
+            settings.write(text)
+
+    def prepare_hosts(self, names, recording, prepare=lambda host: None):
+        hosts = [Host(self, name, unpack(recording, self.work / "hosts" / name)) for name in names]
+        for host in hosts:
+            prepare(host)
+        self.add_settings("".join(f"[host {host.name}]\nroot = {host.root}\n" for host in hosts))
+        return hosts
+
+    def add_hosts(self, names, recording, prepare=lambda host: None):
+        hosts = self.prepare_hosts(names, recording, prepare)
         for host in hosts:  # One at a time, since they share one copy of the tree.
             host.id = self.call("host.allocate", host.name, "kvm", "dummy", 0)
             wait_until(lambda: host.text("STATE") == "2" and host.nodes(), what=self.log)
