@@ -30,6 +30,15 @@ UNITS = "cd /etc; ls -i sliceprobe/applied/record.json systemd/system/*.slice.d/
 ALL_UNITS = UNITS + " systemd/system/*.service.d/zz-sliceprobe.conf systemd/system/sliceprobe-layout*"
 
 
+def add_front_end(files):
+    """A tree, and stand-ins for OpenNebula's commands."""
+    write(files / "usr/bin/onehost", ONEHOST, 0o755)
+    for name, kind in (("onevm", "VM"), ("onecluster", "CLUSTER")):
+        write(files / "usr/bin" / name, f"#!/bin/sh\necho '<{kind}_POOL/>'\n", 0o755)
+    write(files / "var/lib/one/pool.xml", f"<HOST_POOL>{(FIXTURES / 'opennebula/xeon-4114.pending.xml').read_text()}</HOST_POOL>")
+    write(files / "var/lib/one/remotes/im/kvm-probes.d/host/system/linux_host.rb", "", 0o755)
+
+
 def make_debs(build, folder):
     subprocess.run(["cpack", "-G", "DEB", "-D", "CPACK_STRIP_FILES=ON", "-B", folder], cwd=build, check=True, stdout=subprocess.DEVNULL)
     shutil.rmtree(folder / "_CPack_Packages")
@@ -71,11 +80,7 @@ class Packages(unittest.TestCase):
         make_debs(BUILD, files / "root/new")
         if cls.old:
             shutil.copytree(cls.old, files / "root/old")
-        write(files / "usr/bin/onehost", ONEHOST, 0o755)
-        for name, kind in (("onevm", "VM"), ("onecluster", "CLUSTER")):
-            write(files / "usr/bin" / name, f"#!/bin/sh\necho '<{kind}_POOL/>'\n", 0o755)
-        write(files / "var/lib/one/pool.xml", f"<HOST_POOL>{(FIXTURES / 'opennebula/xeon-4114.pending.xml').read_text()}</HOST_POOL>")
-        write(files / "var/lib/one/remotes/im/kvm-probes.d/host/system/linux_host.rb", "", 0o755)
+        add_front_end(files)
         cls.guest.start(["-smp", "3", "-m", "1536"])
         cls.sh("""rm /usr/local/bin/probe /usr/local/bin/slicectl
             useradd -d /var/lib/one oneadmin; touch /var/lib/one/calls; chown -R oneadmin /var/lib/one

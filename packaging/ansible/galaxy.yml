@@ -1,0 +1,11 @@
+---
+namespace: sliceprobe
+name: fleet
+version: 1.2.0
+readme: README.md
+authors:
+  - The sliceprobe maintainers
+description: Divides the hosts of an OpenNebula fleet, and installs sliceprobe on its front-ends.
+tags:
+  - cloud
+  - linux

@@ -1,0 +1,3 @@
+---
+sliceprobe_state: present
+sliceprobe_packages: "{{ inventory_dir }}/packages"
