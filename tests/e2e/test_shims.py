@@ -151,6 +151,7 @@ class Shims(FrontEndCase):
     def test_a_hang_closes_the_host(self):
         for shim in self.remotes.glob("im/kvm-probes.d/host/system/*-sliceprobe.sh"):
             write(shim, shim.read_text().replace("patience=15", "patience=1"), 0o755)
+        self.assertEqual(Report(self.section())["TOTALCPU"], "3300")
         write(self.binary, "#!/bin/sh\nexec sleep 600\n", 0o755)
         self.assert_closed("timed out")
 
