@@ -12,7 +12,7 @@ def needed_files(root, cores):
     patterns = ["proc/meminfo", "proc/mounts", "sys/devices/system/*/online", "sys/devices/system/cpu/present",
                 "sys/fs/cgroup/machine.slice/*.*", "sys/devices/system/node/*/hugepages/*/*",
                 *(f"sys/devices/system/node/*/{name}" for name in ("cpulist", "meminfo", "distance"))]
-    paths = [path.relative_to(root) for pattern in patterns for path in root.glob(pattern)]
+    paths = [path.relative_to(root) for pattern in patterns for path in root.glob(pattern) if path.is_file()]
     return paths + [f"sys/devices/system/cpu/cpu{cpu}/topology/{name}"
                     for cpu in range(cores) for name in ("thread_siblings_list", "core_id")]
 
