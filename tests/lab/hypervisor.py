@@ -18,7 +18,8 @@ class Hypervisor(Guest):
     def start(self, words):
         image = fetched(self.image)
         self.add_programs("usr/local/bin")
-        subprocess.run(["tar", "--owner=0", "--group=0", "-cf", self.work / "files.tar", "-C", self.files, "."], check=True)
+        # No folders: tar closes each to other users while it unpacks there, and D-Bus starts at that moment.
+        subprocess.run("find . ! -type d -print0 | tar --owner=0 --group=0 -cf ../files.tar --null -T -", shell=True, cwd=self.files, check=True)
         subprocess.run(["cp", "--sparse=always", image / "disk", self.work], check=True)
         self.power_on(words)
         # The guest unpacks the archive at each boot, and would rewrite programs that the boot is running.
@@ -27,8 +28,7 @@ class Hypervisor(Guest):
 
     def power_on(self, words):
         image = fetched(self.image)
-        # On a busy machine, an emulated guest misses systemd's usual 90 seconds.
-        options = "console=ttyS0 root=/dev/vda rw quiet mitigations=off systemd.default_timeout_start_sec=600"
+        options = "console=ttyS0 root=/dev/vda rw quiet mitigations=off"
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
                    "-append", options + "".join(f" systemd.mask={unit}" for unit in self.masked),
                    "-drive", f"file={self.work}/disk,format=raw,if=none,id=root,cache=unsafe", "-device", "virtio-blk-pci,drive=root",
