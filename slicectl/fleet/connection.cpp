@@ -10,25 +10,28 @@ namespace sliceprobe {
 namespace {
 
 // Each release of OpenNebula finds its gems in another way, so the command is run up to its --version.
-// oned closes a connection after some calls, and an update may be made twice, so each gets a second try.
+// oned closes a connection after some calls, so a call that is lost at once is made again. One that hangs
+// gets a quarter of the time, so that a host which oned has locked does not hold up the others.
 constexpr const char* client_script = R"(
-command, file, seconds = ARGV.dup
+command, file, timeout = ARGV.dup
 clock = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC) }
-stop = clock.call + seconds.to_f
+stop = clock.call + timeout.to_f / 2
 ARGV.replace(['--version'])
 begin
   load command
 rescue SystemExit
   puts
 end
-client = OpenNebulaHelper::OneHelper.get_client
+connect = -> { OpenNebulaHelper::OneHelper.get_client({ timeout: (timeout.to_f / 4).ceil }, true) }
+client = connect.call
 lost = ->(result) { OpenNebula.is_error?(result) && result.errno >= OpenNebula::Error::EXML_RPC_CALL }
 lost_in_a_row = 0
 File.read(file).split("\0", -1)[0...-1].each_slice(2) do |id, attributes|
+  start = clock.call
   result = client.call('host.update', id.to_i, attributes, 1)
   if lost.call(result)
-    client = OpenNebulaHelper::OneHelper.get_client({}, true)
-    result = client.call('host.update', id.to_i, attributes, 1)
+    client = connect.call
+    result = client.call('host.update', id.to_i, attributes, 1) if clock.call - start < 1
   end
   cause = OpenNebula.is_error?(result) && result.message.split.join(' ')
   puts "@#{lost.call(result) ? 'unanswered' : cause ? 'refused' : 'made'} #{cause || ''}"
@@ -77,7 +80,7 @@ std::vector<UpdateAnswer> update_over_connection(const Onehost& onehost,
         records += std::to_string(each->host->id) + '\0' + each->update.attributes + '\0';
     const ScratchFile file(records);
     words.insert(words.end(), {"-e", client_script, "--", *command, file.path(),
-                               fmt::format("{}", in_seconds(onehost.timeout / 2))});
+                               fmt::format("{}", in_seconds(onehost.timeout))});
     const Ended ended = run_to_end(words, onehost.timeout, 64 * mebibyte);
     if (ended.timed_out)
         return {{fmt::format("the update failed: no answer within {} s", in_seconds(onehost.timeout)), true}};
