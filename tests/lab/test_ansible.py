@@ -14,7 +14,7 @@ PAGE = "packaging/ansible/README.md"
 SET_UP, PLAYS = documented_commands(PAGE, "From an inventory to a divided fleet")
 CHECK, APPLY = PLAYS.splitlines()
 (REMOVE,) = documented_commands(PAGE, "Take it out")
-STATE = packages.STATE + "; find /etc/sliceprobe /etc/libvirt/hooks 2>&1 | sort; dpkg -l | grep ^ii.*sliceprobe || :"
+STATE = packages.STATE + "; ls /etc; find /etc/libvirt/hooks ! -type d; dpkg -l | grep ^ii.*sliceprobe || :"
 SETTINGS = "/var/lib/one/remotes/etc/im/kvm-probes.d/sliceprobe.conf"
 
 
