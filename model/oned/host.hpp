@@ -62,6 +62,7 @@ struct OnedCluster {
     std::string reserved_cpu;
     std::string reserved_memory;
     std::optional<std::string> emulator_cpus;
+    bool uses_drs = false;
 };
 
 enum class HostState { init, monitored, error, disabled, offline, unknown };

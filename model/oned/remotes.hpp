@@ -19,6 +19,7 @@ struct Remotes {
     std::string settings() const { return path + "/etc/im/kvm-probes.d/sliceprobe.conf"; }
     std::string canary() const { return ours() + "/hosts"; }
     std::string announced() const { return ours() + "/announced"; }
+    std::string blocked() const { return ours() + "/blocked"; }
     std::string confirmations() const { return ours() + "/confirmed"; }
     std::string confirmation(std::uint64_t host) const {
         return confirmations() + '/' + std::to_string(host);

@@ -247,6 +247,17 @@ std::vector<OnedVm> parse_vm_list(File file) {
     return vms;
 }
 
+std::vector<DrsBlock> parse_drs_blocks(File file) {
+    std::vector<DrsBlock> blocks;
+    pugi::xml_document document;
+    for (const auto element : load_xml(document, file, {"VM_POOL", "onevm list -x"}).children("VM")) {
+        blocks.push_back({number_at(element, "ID", file.path),
+                          !text_at(element, "USER_TEMPLATE/ONEDRS_BLOCKED").empty(),
+                          !text_at(element, "USER_TEMPLATE/SLICEPROBE_BLOCKED").empty()});
+    }
+    return blocks;
+}
+
 std::vector<OnedCluster> parse_cluster_list(File file) {
     std::vector<OnedCluster> clusters;
     pugi::xml_document document;
@@ -255,7 +266,8 @@ std::vector<OnedCluster> parse_cluster_list(File file) {
         clusters.push_back({static_cast<std::int64_t>(number_at(element, "ID", file.path)),
                             std::string(text_at(element, "TEMPLATE/RESERVED_CPU")),
                             std::string(text_at(element, "TEMPLATE/RESERVED_MEM")),
-                            emulator_cpus_in(element.child("TEMPLATE"))});
+                            emulator_cpus_in(element.child("TEMPLATE")),
+                            !element.child("TEMPLATE").child("ONE_DRS").empty()});
     }
     return clusters;
 }

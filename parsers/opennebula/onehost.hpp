@@ -30,6 +30,17 @@ HostList parse_host_list(File file);
 
 /// Of the output of `onevm list -x --extended`, the VMs that have a place on a host.
 std::vector<OnedVm> parse_vm_list(File file);
+
+/// Whether a VM has `ONEDRS_BLOCKED`, and whether the timer has set it.
+struct DrsBlock {
+    std::uint64_t vm = 0;
+    bool is_set = false;
+    bool is_ours = false;
+};
+
+/// Of the same output, for every VM.
+std::vector<DrsBlock> parse_drs_blocks(File file);
+
 std::vector<OnedCluster> parse_cluster_list(File file);
 std::vector<OnedZone> parse_zone_list(File file);
 

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <memory>
+
 #include "base/waiting.hpp"
 #include "slicectl/fleet/scratch_file.hpp"
-#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -26,12 +27,12 @@ connect = -> { OpenNebulaHelper::OneHelper.get_client({ timeout: (timeout.to_f /
 client = connect.call
 lost = ->(result) { OpenNebula.is_error?(result) && result.errno >= OpenNebula::Error::EXML_RPC_CALL }
 lost_in_a_row = 0
-File.read(file).split("\0", -1)[0...-1].each_slice(2) do |id, attributes|
+File.read(file).split("\0", -1)[0...-1].each_slice(3) do |kind, id, attributes|
   start = clock.call
-  result = client.call('host.update', id.to_i, attributes, 1)
+  result = client.call(kind + '.update', id.to_i, attributes, 1)
   if lost.call(result)
     client = connect.call
-    result = client.call('host.update', id.to_i, attributes, 1) if clock.call - start < 1
+    result = client.call(kind + '.update', id.to_i, attributes, 1) if clock.call - start < 1
   end
   cause = OpenNebula.is_error?(result) && result.message.split.join(' ')
   puts "@#{lost.call(result) ? 'unanswered' : cause ? 'refused' : 'made'} #{cause || ''}"
@@ -69,24 +70,34 @@ std::vector<UpdateAnswer> answers_in(std::string_view output) {
 
 }  // namespace
 
-std::vector<UpdateAnswer> update_over_connection(const Onehost& onehost,
-                                                 std::span<PlannedUpdate* const> updates) {
+std::vector<UpdateAnswer> update_over_connection(std::span<const TemplateUpdate> updates,
+                                                 std::chrono::milliseconds timeout) {
     const auto command = find_program("onehost");
     std::vector<std::string> words = command ? ruby_of(*command) : std::vector<std::string>{};
     if (!command || words.empty()) return {};
 
     std::string records;
-    for (const auto* each : updates)
-        records += std::to_string(each->host->id) + '\0' + each->update.attributes + '\0';
+    for (const auto& each : updates)
+        records += each.kind + '\0' + std::to_string(each.id) + '\0' + each.attributes + '\0';
     const ScratchFile file(records);
-    words.insert(words.end(), {"-e", client_script, "--", *command, file.path(),
-                               fmt::format("{}", in_seconds(onehost.timeout))});
-    const Ended ended = run_to_end(words, onehost.timeout, 64 * mebibyte);
+    words.insert(words.end(),
+                 {"-e", client_script, "--", *command, file.path(), fmt::format("{}", in_seconds(timeout))});
+    const Ended ended = run_to_end(words, timeout, 64 * mebibyte);
     if (ended.timed_out)
-        return {{fmt::format("the update failed: no answer within {} s", in_seconds(onehost.timeout)), true}};
+        return {{fmt::format("the update failed: no answer within {} s", in_seconds(timeout)), true}};
     auto answers = answers_in(ended.output.text);
     answers.resize(std::min(answers.size(), updates.size()));
     return answers;
+}
+
+Job update_by_command(const TemplateUpdate& update, std::function<void(const UpdateAnswer&)> done) {
+    const auto file = std::make_shared<ScratchFile>(update.attributes);
+    return {{"one" + update.kind, "update", std::to_string(update.id), file->path(), "--append"},
+            [file, done = std::move(done)](const Ended& ended) {
+                if (!ended.failure) return done({});
+                const std::string said = ended.failure->what();
+                done({said, ended.timed_out || lower_case(said).find("connection") != std::string::npos});
+            }};
 }
 
 }  // namespace sliceprobe

@@ -1,10 +1,21 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
-#include "slicectl/fleet/updater.hpp"
+#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
+
+/// Attributes to append to the template of a host or a VM.
+struct TemplateUpdate {
+    std::string kind;  ///< `host` or `vm`.
+    std::uint64_t id = 0;
+    std::string attributes;
+};
 
 /// How one update ended.
 struct UpdateAnswer {
@@ -17,7 +28,10 @@ struct UpdateAnswer {
 ///
 /// Returns the answers to the first few: it stops after half the timeout, and once oned does not answer.
 /// There are none where `onehost` is not OpenNebula's Ruby program, since a wrapper may lead to another oned.
-std::vector<UpdateAnswer> update_over_connection(const Onehost& onehost,
-                                                 std::span<PlannedUpdate* const> updates);
+std::vector<UpdateAnswer> update_over_connection(std::span<const TemplateUpdate> updates,
+                                                 std::chrono::milliseconds timeout);
+
+/// The same update as a run of `onehost` or `onevm`.
+Job update_by_command(const TemplateUpdate& update, std::function<void(const UpdateAnswer&)> done);
 
 }  // namespace sliceprobe

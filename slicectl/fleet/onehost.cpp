@@ -28,6 +28,11 @@ File list_from(const std::vector<std::string>& words, std::chrono::milliseconds 
     return list;
 }
 
+// Only the extended list has each VM's NUMA nodes and all its attributes.
+File vm_list(std::chrono::milliseconds timeout) {
+    return list_from({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit);
+}
+
 }  // namespace
 
 Remotes remotes_of(const CommandLine& line) {
@@ -45,9 +50,12 @@ HostList Onehost::list() const {
     return parse_host_list(list_from({"onehost", "list", "-x"}, timeout, host_list_limit));
 }
 
-// Only the extended list has each VM's NUMA nodes.
 std::vector<OnedVm> Onehost::vms() const {
-    return parse_vm_list(list_from({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit));
+    return parse_vm_list(vm_list(timeout));
+}
+
+std::vector<DrsBlock> Onehost::drs_blocks() const {
+    return parse_drs_blocks(vm_list(timeout));
 }
 
 std::vector<OnedCluster> Onehost::clusters() const {

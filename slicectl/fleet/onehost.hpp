@@ -24,6 +24,7 @@ struct Onehost {
 
     HostList list() const;
     std::vector<OnedVm> vms() const;
+    std::vector<DrsBlock> drs_blocks() const;
     std::vector<OnedCluster> clusters() const;
     /// None where `onezone` is not on the PATH.
     std::vector<OnedZone> zones() const;

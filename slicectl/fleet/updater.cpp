@@ -3,13 +3,10 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <memory>
 
 #include "base/quoting.hpp"
 #include "base/write.hpp"
 #include "slicectl/fleet/connection.hpp"
-#include "slicectl/fleet/scratch_file.hpp"
-#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -31,10 +28,8 @@ private:
     bool whole_ = true;
 };
 
-UpdateAnswer answer_of(const Ended& ended) {
-    if (!ended.failure) return {};
-    const std::string said = ended.failure->what();
-    return {said, ended.timed_out || lower_case(said).find("connection") != std::string::npos};
+TemplateUpdate update_of(const PlannedUpdate* each) {
+    return {"host", each->host->id, each->update.attributes};
 }
 
 void record(PlannedUpdate& each, const UpdateAnswer& answer, Transcript& transcript) {
@@ -47,7 +42,9 @@ void record(PlannedUpdate& each, const UpdateAnswer& answer, Transcript& transcr
 bool share_a_connection(const Onehost& onehost, std::span<PlannedUpdate* const>& left,
                         Transcript& transcript) {
     while (left.size() > 1) {
-        const auto answers = update_over_connection(onehost, left);
+        std::vector<TemplateUpdate> updates;
+        std::ranges::transform(left, std::back_inserter(updates), update_of);
+        const auto answers = update_over_connection(updates, onehost.timeout);
         if (answers.empty()) break;
         for (std::size_t i = 0; i < answers.size(); ++i) record(*left[i], answers[i], transcript);
         left = left.subspan(answers.size());
@@ -64,13 +61,11 @@ void run_a_command_each(const Onehost& onehost, std::span<PlannedUpdate* const>&
         if (left.empty() || unanswered >= enough_silence) return std::nullopt;
         PlannedUpdate* each = left.front();
         left = left.subspan(1);
-        const auto file = std::make_shared<ScratchFile>(each->update.attributes);
-        return Job{{"onehost", "update", std::to_string(each->host->id), file->path(), "--append"},
-                   [&unanswered, &transcript, each, file](const Ended& ended) {
-                       const UpdateAnswer answer = answer_of(ended);
-                       unanswered = answer.unanswered ? unanswered + 1 : 0;
-                       record(*each, answer, transcript);
-                   }};
+        return update_by_command(update_of(each),
+                                 [&unanswered, &transcript, each](const UpdateAnswer& answer) {
+                                     unanswered = answer.unanswered ? unanswered + 1 : 0;
+                                     record(*each, answer, transcript);
+                                 });
     };
     run_jobs(next, {.timeout = onehost.timeout, .at_once = at_once});
 }

@@ -9,6 +9,7 @@
 #include "parsers/settings/host_pattern.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/fleet/announcement.hpp"
+#include "slicectl/fleet/drs.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/leaving.hpp"
@@ -176,6 +177,8 @@ void Installer::install(const Choices& choices, const HostList& listed, bool was
 void Installer::uninstall() {
     const Canary no_host{std::vector<std::string>{}};
     if (oned_) release(no_host);
+    for (bool unblocked = !oned_ || steps_.is_dry_run(); !unblocked;)
+        unblocked = block_drs_on_closed({}, *oned_, remotes_);
     if (!steps_.is_dry_run()) spare_.remove();
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
     if (const auto kept = tree_.file(Remotes{}.settings()); kept && kept->text != payload_.settings)

@@ -4,6 +4,7 @@
 #include "slicectl/commands.hpp"
 #include "slicectl/fleet/announcement.hpp"
 #include "slicectl/fleet/canary.hpp"
+#include "slicectl/fleet/drs.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/spare.hpp"
@@ -47,10 +48,10 @@ std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLin
     return planned;
 }
 
-// Trouble with the front-end's own files must not keep an update from oned.
-bool chore(void (*work)(const Remotes&), const Remotes& remotes) {
+// Trouble with one of these must not keep an update from oned, or the others from being done.
+bool chore(const std::function<void()>& work) {
     try {
-        if (owns_our_files(remotes)) work(remotes);
+        work();
         return true;
     } catch (const std::exception& error) {
         complain("slicectl", error.what());
@@ -71,8 +72,8 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
     }
     const Descriptor lock = options.dry_run ? Descriptor() : onehost.lock();
     // oned is down while onecfg runs, and gives the hosts the tree as soon as it is back.
-    const bool has_chores = !options.dry_run && !release;
-    const bool guarded = !has_chores || chore(guard_settings, remotes);
+    const bool has_chores = !options.dry_run && !release && owns_our_files(remotes);
+    const bool guarded = !has_chores || chore([&] { guard_settings(remotes); });
     const HostList listed = onehost.list();
     bool all_read = true;
     for (const auto& host : listed.unreadable) {
@@ -83,8 +84,9 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
     std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
     const bool all_updated = make_updates(onehost, planned, options);
     const bool all_confirmed = release || confirm(remotes, canary, planned, options);
-    const bool announced = !has_chores || chore(announce_settings, remotes);
-    return guarded && all_read && all_updated && all_confirmed && announced ? 0 : exit_trouble;
+    const bool announced = !has_chores || chore([&] { announce_settings(remotes); });
+    const bool blocked = !has_chores || chore([&] { block_drs_on_closed(listed.hosts, onehost, remotes); });
+    return guarded && all_read && all_updated && all_confirmed && announced && blocked ? 0 : exit_trouble;
 }
 
 }  // namespace

@@ -168,6 +168,29 @@ class Sync(FrontEndCase):
             self.as_owner("sync")
             self.assertRegex("".join(self.calls()), r'^update 100 --append SLICEPROBE_SERVER_2 = "\w{16}"$' if announces else "^$")
 
+    def test_onedrs_is_kept_off_the_vms_of_a_closed_host_until_it_opens(self):
+        def sync(status, cluster, *attributes):
+            self.hosts(re.sub(r"(?s)<VMS>.*</VMS>", "<VMS><ID>0</ID><ID>1</ID></VMS>", xeon("applied", 1, CGROUP_STATUS=status)))
+            write(self.work / "onecluster.xml", f"<CLUSTER_POOL><CLUSTER><ID>0</ID><TEMPLATE>{cluster}</TEMPLATE></CLUSTER></CLUSTER_POOL>")
+            write(self.work / "onevm.xml", "<VM_POOL>" + "".join(f"<VM><ID>{number}</ID><USER_TEMPLATE>{each}</USER_TEMPLATE></VM>"
+                                                                 for number, each in enumerate(attributes)) + "</VM_POOL>")
+            write(self.work / "calls", "")
+            self.as_owner("sync")
+            return self.calls()
+        self.install()
+        write(self.work / "path/onevm", f'#!/bin/sh\ncd {self.work}; [ "$1" = list ] && echo list >> calls && exec cat onevm.xml\n'
+                                        'echo "$2" $(cat "$3") >> calls\n', 0o755)
+        drs, theirs = "<ONE_DRS><AUTOMATION>full</AUTOMATION></ONE_DRS>", "<ONEDRS_BLOCKED>YES</ONEDRS_BLOCKED>"
+        ours = theirs + "<SLICEPROBE_BLOCKED>YES</SLICEPROBE_BLOCKED>"
+        self.assertEqual(sync("error: no binary", "", "", theirs, ""), [])
+        self.assertEqual(sync("error: no binary", drs, "", theirs, ""), ["list", "0 ONEDRS_BLOCKED = YES SLICEPROBE_BLOCKED = YES"])
+        self.assertEqual(sync("error: no binary", drs, ours, theirs, ""), [])
+        self.assertEqual(sync("ok", drs, ours, theirs, ""), ["list", "0 ONEDRS_BLOCKED = [] SLICEPROBE_BLOCKED = []"])
+        self.assertEqual(sync("ok", drs, "", theirs, ""), [])
+        sync("error: no binary", drs, ours, theirs, "")
+        self.install("--uninstall")
+        self.assertIn("0 ONEDRS_BLOCKED = [] SLICEPROBE_BLOCKED = []", self.calls())
+
     def test_a_second_run_waits_and_a_stopped_one_leaves_no_process(self):
         self.hosts(xeon("pending", 1))
         self.on_update("sleep 600 & echo $! >> calls; wait")

@@ -34,6 +34,17 @@ class Real(RealCase):
                 self.assertFalse({cpu for cpu, _ in placed} & (forbidden or ids(host.text("TEMPLATE/CGROUP_IGNORED"))))
                 self.assertTrue(not mems or {node for _, node in placed} == {0})
 
+    def test_the_vms_of_a_closed_host_are_blocked_for_onedrs_until_it_opens(self):
+        host = self.host("closing")
+        vms = [host.new_vm("MEMORY = 128") for _ in range(40)]  # More than oned serves on one connection.
+        for vm in vms:
+            self.cloud.call("vm.deploy", vm, host.id, True, 0, "")
+        self.cloud.call("cluster.update", 0, 'ONE_DRS = [ AUTOMATION = "manual" ]', 1)
+        self.addCleanup(self.cloud.call, "cluster.update", 0, "ONE_DRS = []", 1)
+        for cpus, count in (("nonsense", 40), ("0-39", 0)):
+            host.set_cpuset("cpus", cpus)
+            self.wait(host, lambda: sum("ONEDRS_BLOCKED" in self.cloud.call("vm.info", vm) for vm in vms) == count)
+
     def test_the_scheduler_pins_only_to_allowed_cpus(self):
         host = self.host("few", cpus="1-2,21-22")
         host.update('PIN_POLICY = "PINNED"')
