@@ -30,6 +30,7 @@ function(install_documents component package)
   install(FILES NOTICE.md ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
           DESTINATION ${folder} COMPONENT ${component})
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${folder} COMPONENT ${component})
+  install(FILES ansible/README.md DESTINATION ${folder}/packaging/ansible COMPONENT ${component})
   file(GLOB notices /usr/share/doc/libboost-program-options*.*-dev/copyright)
   string(REGEX MATCH "^[0-9]+" gcc ${CMAKE_CXX_COMPILER_VERSION})
   foreach(library libc6 gcc-${gcc}-base libfmt-dev libpugixml-dev nlohmann-json3-dev libyaml-cpp-dev)

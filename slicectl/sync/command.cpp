@@ -20,7 +20,7 @@ constexpr std::array sync_options{
     OptionSpec{"include-errors", nullptr, "with --release: also on hosts whose probe has failed"},
     OptionSpec{"carry", "FILE",
                "only print the sections that this settings file lacks for hand-kept ISOLCPUS"},
-    OptionSpec{"parallel", "N", "how many hosts to update at a time (default 8)"},
+    OptionSpec{"parallel", "N", "how many hosts to reach at a time (default 8)"},
     remotes_option,
     timeout_option,
 };
