@@ -70,6 +70,8 @@ std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layo
         "Wants=network-online.target\nAfter=sliceprobe-layout.service network-online.target "
         "irqbalance.service tuned.service\n",
         program);
+    // No target waits for udev to load the drivers, which start kernel threads on all CPUs.
+    files[late_unit] += "ExecStartPre=-udevadm settle\n";
     if (plan.target.steers_interrupts) {
         drop_in("irqbalance.service") +=
             fmt::format("[Unit]\nWants=sliceprobe-layout-late.service\n\n[Service]\nEnvironmentFile=-{}\n",
