@@ -34,6 +34,8 @@ foreach(file ${end_to_end})
   add_test(NAME ${module} COMMAND python3 -B -m unittest e2e.${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${module} PROPERTIES ENVIRONMENT SLICEPROBE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1800)
 endforeach()
+# Under sanitizers it takes as long as all others together, so it starts first.
+set_tests_properties(test_install PROPERTIES COST 1)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT ${fuzz_sources})
