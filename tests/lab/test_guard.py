@@ -10,12 +10,12 @@ from support.oned import Report
 from support.project import BUILD, documented_commands, figure
 
 LINK = "/etc/libvirt/hooks/qemu.d/sliceprobe"
-ON_NODE_1 = "<numatune><memory mode='strict' nodeset='1'/></numatune>"
+ON_NODE_0, ON_NODE_1 = (f"<numatune><memory mode='strict' nodeset='{node}'/></numatune>" for node in (0, 1))
 STORAGE_MIB = 400
 
 
 class Guard(unittest.TestCase):
-    """Two nodes of 1.5 GiB. A storage slice fills its limit on node 1."""
+    """Two nodes of 1.5 GiB. The VMs have each core's lowest thread, to be pinnable. A storage slice fills its limit on node 1."""
 
     @classmethod
     def setUpClass(cls):
@@ -24,8 +24,8 @@ class Guard(unittest.TestCase):
         make_debs(BUILD, cls.guest.files / "root/debs")
         cls.guest.start(machine(2, 1, 1536))
         cls.sh(f"""rm /usr/local/bin/probe; mv /root/debs/sliceprobe-tools_*.deb /root/tools.deb
-            systemctl set-property storage.slice AllowedCPUs=2 MemoryMax={STORAGE_MIB}M
-            systemctl set-property machine.slice AllowedCPUs=1,3
+            systemctl set-property storage.slice AllowedCPUs=3 MemoryMax={STORAGE_MIB}M
+            systemctl set-property machine.slice AllowedCPUs=0,2
             systemd-run --wait --slice storage.slice dd if=/dev/zero of=/dev/shm/objects bs=1M count={STORAGE_MIB - 8}""")
 
     @classmethod
@@ -47,7 +47,7 @@ class Guard(unittest.TestCase):
         self.assertNotRegex(self.sh("dmesg"), "DENIED.*(sliceprobe|hook)")
 
     def test_1_the_package_turns_it_on_without_a_restart(self):
-        self.start("one-1", 22)
+        self.start("one-1", 384, ON_NODE_0)  # The offer takes the VMs to come to be like this one.
         daemon = self.sh("cat /run/libvirtd.pid")
         self.assertEqual(self.sh(f"cat /proc/{daemon.strip()}/attr/current"), "libvirtd (enforce)\n")
         self.sh("dpkg -i /root/tools.deb")
