@@ -21,11 +21,12 @@ echo "$(id -un) $*" >> /var/lib/one/calls
 [ "$1" != sync ] || [ ! -e /var/lib/one/host-is-down ]
 """
 LAYOUT = "[system.slice]\ncores = 1\nmemory = 500M\n[user.slice]\nmemory = 64M\n[storage.slice]\ncores = 1\nmemory = {}\nhugepages = 4 x 2M\n"
-# Everything that a layout or an installation may leave.
+# Everything that a layout or an installation may leave. The metrics' folder stays, since it is node_exporter's.
 STATE = """cd /sys/fs/cgroup; ls -d *.slice; cat machine.slice/cpuset.cpus machine.slice/memory.max system.slice/memory.max
 grep Cpus_allowed_list /proc/1/status /proc/self/status
 cat /sys/devices/virtual/workqueue/cpumask /proc/irq/default_smp_affinity /proc/sys/vm/nr_hugepages
-find /etc/systemd /usr/local/lib /var/lib/one/remotes -printf '%p %m\\n' | sort; ls /var/lib"""
+find /etc/systemd /usr/local/lib /var/lib/one/remotes -printf '%p %m\\n' | sort
+ls --ignore=prometheus /var/lib; ls /var/lib/prometheus/node-exporter 2> /dev/null || :"""
 UNITS = "cd /etc; ls -i sliceprobe/applied/record.json systemd/system/*.slice.d/zz-sliceprobe.conf"
 ALL_UNITS = UNITS + " systemd/system/*.service.d/zz-sliceprobe.conf systemd/system/sliceprobe-layout*"
 
