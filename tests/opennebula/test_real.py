@@ -38,9 +38,9 @@ class Real(RealCase):
         host = self.host("closing")
         vms = [host.new_vm("MEMORY = 128") for _ in range(40)]  # More than oned serves on one connection.
         for vm in vms:
-            self.cloud.call("vm.deploy", vm, host.id, True, 0, "")
-        self.cloud.call("cluster.update", 0, 'ONE_DRS = [ AUTOMATION = "manual" ]', 1)
-        self.addCleanup(self.cloud.call, "cluster.update", 0, "ONE_DRS = []", 1)
+            self.cloud.call("vm.deploy", vm, host.id, False, 0, "")
+        self.cloud.call("cluster.update", 0, 'ONE_DRS = [ AUTOMATION = "manual", POLICY = "pack" ]', 1)
+        self.addCleanup(self.cloud.call, "cluster.update", 0, 'RESERVED_CPU = ""', 0)
         for cpus, count in (("nonsense", 40), ("0-39", 0)):
             host.set_cpuset("cpus", cpus)
             self.wait(host, lambda: sum("ONEDRS_BLOCKED" in self.cloud.call("vm.info", vm) for vm in vms) == count)
