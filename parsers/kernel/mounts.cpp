@@ -44,12 +44,12 @@ struct Fields {
 // Fields are cut at single spaces, since a mount's source can be empty.
 Fields mountinfo_fields(std::string_view line) {
     Fields fields;
-    const auto dash = line.find(" - ");
-    if (dash == std::string_view::npos) return fields;
-    auto after = line.substr(dash + 3);
     for (int skipped = 0; skipped < 3; ++skipped) take_until(line, ' ');
     fields.root = take_until(line, ' ');
     fields.point = take_until(line, ' ');
+    const auto dash = line.find(" - ");
+    if (dash == std::string_view::npos) return fields;
+    auto after = line.substr(dash + 3);
     fields.type = take_until(after, ' ');
     take_until(after, ' ');
     fields.options = take_word(after);

@@ -48,6 +48,7 @@ TEST_CASE("mountinfo: escapes, an empty source, and subtrees") {
     CHECK(host.file("/proc/self/mountinfo", subtree).capacity().memory == gib * 2);
     CHECK_REFUSED(host.read("system.slice"), "only the cgroup /machine.slice is mounted");
     CHECK_REFUSED(host.file("/proc/self/mountinfo", whole + "3 0 0:1 / /c").read(), "mountinfo:3:");
+    CHECK_REFUSED(parse_cgroup_mounts({"mountinfo", "3 - cgroup2 - /c rw\n"}), "not a line of a mount table");
 }
 
 TEST_CASE("a mount without its folder is an absent controller") {
