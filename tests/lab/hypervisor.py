@@ -28,7 +28,8 @@ class Hypervisor(Guest):
 
     def power_on(self, words):
         image = fetched(self.image)
-        options = "console=ttyS0 root=/dev/vda rw quiet mitigations=off"
+        # On a busy machine, tuned and Open vSwitch miss systemd's usual 90 seconds.
+        options = "console=ttyS0 root=/dev/vda rw quiet mitigations=off systemd.default_timeout_start_sec=600"
         self.boot(["-kernel", image / "vmlinuz", "-initrd", image / "initrd",
                    "-append", options + "".join(f" systemd.mask={unit}" for unit in self.masked),
                    "-drive", f"file={self.work}/disk,format=raw,if=none,id=root,cache=unsafe", "-device", "virtio-blk-pci,drive=root",

@@ -41,7 +41,9 @@ class Neighbours(unittest.TestCase):
         write(cls.guest.files / "etc/default/irqbalance", 'IRQBALANCE_BANNED_CPULIST=5\nIRQBALANCE_ARGS="--banirq=1 --interval=5"\n')
         # DPDK needs SSE 4.2.
         cls.guest.start(["-cpu", "Nehalem", "-smp", "6", "-m", "3072", "-device", "virtio-net-pci,romfile="])
-        cls.sh("""mkdir -p /etc/sliceprobe /srv/box; cp /usr/bin/busybox /srv/box; sysctl vm.nr_hugepages=64
+        # irqbalance can start before its settings are unpacked.
+        cls.sh("""systemctl restart irqbalance
+            mkdir -p /etc/sliceprobe /srv/box; cp /usr/bin/busybox /srv/box; sysctl vm.nr_hugepages=64
             update-alternatives --set ovs-vswitchd /usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk
             ovs-vsctl --no-wait set Open_vSwitch . other_config:dpdk-init=true other_config:dpdk-lcore-mask=0x2 other_config:pmd-cpu-mask=0x8
             ovs-vsctl --no-wait set Open_vSwitch . other_config:pmd-cpu-mask=0x2 other_config:pmd-sleep-max=10000 other_config:dpdk-socket-mem=64 other_config:dpdk-extra=--no-pci
@@ -66,7 +68,9 @@ class Neighbours(unittest.TestCase):
 
     def assert_in_force(self):
         self.assertEqual(self.sh(STEERING).split(), ["21", "01", "Cpus_allowed_list:", "0,5"])
-        self.assertEqual(self.sh("cat /proc/sys/vm/nr_hugepages; pgrep -x khugepaged | xargs -n 1 taskset -cp | cut -d : -f 2").split(), ["72", "0,5"])
+        # cpu-partitioning turns transparent hugepages off, which ends khugepaged.
+        self.assertEqual(self.sh("pgrep -x 'ksmd|khugepaged' | xargs -n 1 taskset -cp | cut -d : -f 2 | sort -u").split(), ["0,5"])
+        self.assertEqual(self.sh("cat /proc/sys/vm/nr_hugepages"), "72\n")
         self.assertEqual(self.sh("cat /proc/irq/*/*-config/../smp_affinity_list /proc/irq/*/*-input*/../smp_affinity_list | sort -u"), "0\n")
         self.assertEqual([each for each in self.guest.findings() if each["name"] in ("layout-drift", "interrupts-on-vm-cpus", "pinned-thread")], [])
 
@@ -95,6 +99,7 @@ class Neighbours(unittest.TestCase):
 
     def test_4_each_service_moves_and_irqbalance_keeps_its_own_bans(self):
         type(self).before = self.sh(f"{STEERING}; {BANS}")
+        self.assertIn("CPULIST=5\n", self.before)
         self.plan(LAYOUT)
         self.assertIn("Restart ovs-vswitchd.service straight after apply", self.sh("slicectl apply"))
         self.assert_in_force()
@@ -127,7 +132,7 @@ class Neighbours(unittest.TestCase):
 
     def test_7_an_undo_gives_all_back_even_where_systemd_has_skipped_irqbalance(self):
         self.plan(LAYOUT.replace("0,5", "0"))
-        self.sh("slicectl apply; ! systemctl is-active irqbalance")
+        self.sh("slicectl apply; systemctl restart irqbalance; ! systemctl is-active irqbalance")
         self.sh("slicectl apply --undo")
         self.assertEqual(self.sh(f"{STEERING}; {BANS}"), self.before)
 
