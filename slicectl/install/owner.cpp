@@ -78,7 +78,10 @@ int as_owner_of(const Remotes& remotes, const std::function<void(const Remotes&)
         work(is_folder(remotes.path) ? remotes : Remotes{"."});
         return 0;
     });
-    return wait_for_exit(child) == 0 ? 0 : 2;
+    const int status = wait_for_exit(child);
+    if (status > 128)
+        throw Error(fmt::format("the installer was killed by signal {}; run it again", status - 128));
+    return status == 0 ? 0 : 2;
 }
 
 }  // namespace sliceprobe

@@ -201,6 +201,13 @@ class Install(FrontEndCase):
         self.output(installer, "--offline", "--remotes", self.remotes, status=2)
         self.assertEqual(snapshot(guarded.parent), before)
 
+    @unittest.skipUnless(os.geteuid() == 0, "it needs root")
+    def test_root_says_when_the_owners_process_is_killed(self):
+        installer = self.installer()
+        write(self.work / "path/onehost", "#!/bin/sh\nkill -KILL $PPID\n", 0o755)
+        self.hand_over()
+        self.refused([installer, "--remotes", self.remotes], "installer was killed by signal 9", env=self.live)
+
     def test_killed_at_any_step_the_tree_is_safe_and_the_next_run_finishes(self):
         shutil.rmtree(self.remotes / "im/lxc-probes.d")
         write(self.settings, f"root = {shutil.copy(XEON, self.work)}\n")
