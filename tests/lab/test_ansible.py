@@ -15,6 +15,7 @@ SET_UP, PLAYS = documented_commands(PAGE, "From an inventory to a divided fleet"
 CHECK, APPLY = PLAYS.splitlines()
 (REMOVE,) = documented_commands(PAGE, "Take it out")
 STATE = packages.STATE + "; ls /etc; find /etc/libvirt/hooks ! -type d; dpkg -l | grep ^ii.*sliceprobe || :"
+LAYOUT = packages.LAYOUT.replace("64M", "160M").format("96M")  # Ansible and the installer run in user.slice.
 SETTINGS = "/var/lib/one/remotes/etc/im/kvm-probes.d/sliceprobe.conf"
 
 
@@ -53,7 +54,7 @@ class Ansible(unittest.TestCase):
         assert result.returncode == status, result.stdout + result.stderr
         return result.stdout
 
-    def play(self, command, layout=packages.LAYOUT.format("96M"), nodes=("kvm1",), **options):
+    def play(self, command, layout=LAYOUT, nodes=("kvm1",), **options):
         """What it prints, and how many tasks changed anything on each host."""
         write(self.work / "inventory.yml", json.dumps({
             "all": {"vars": {"ansible_host": "127.0.0.1", "ansible_port": self.port, "ansible_user": "root",
