@@ -69,6 +69,8 @@ class Guard(unittest.TestCase):
 
     def test_3_a_typo_in_the_settings_is_logged_and_the_kill_is_explained(self):
         self.sh("mkdir -p /etc/sliceprobe; echo 'overcomit = no' > /etc/sliceprobe/sliceprobe.conf")
+        # The kernel can kill twice before the first victim's memory is free, and the next test needs this VM.
+        self.sh("echo -1000 > /proc/$(cat /run/libvirt/qemu/one-1.pid)/oom_score_adj")
         self.guest.start_filled("one-3", 768, ON_NODE_1)
         self.assertRegex(self.sh("journalctl -t sliceprobe"), "one-3 starts unchecked: .*overcomit")
         self.sh("rm /etc/sliceprobe/sliceprobe.conf")
