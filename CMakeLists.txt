@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(sliceprobe VERSION 1.2.0 LANGUAGES CXX
+project(sliceprobe VERSION 1.3.0 LANGUAGES CXX
         DESCRIPTION "Reports to OpenNebula exactly what VMs may use in a cgroup slice")
 
 option(SLICEPROBE_SANITIZE "Build with ASan and UBSan, dynamically linked" OFF)

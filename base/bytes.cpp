@@ -11,6 +11,10 @@ std::uint64_t scaled(std::uint64_t value, std::uint64_t part, std::uint64_t whol
     return result > UINT64_MAX ? UINT64_MAX : static_cast<std::uint64_t>(result);
 }
 
+Bytes in_proportion(Bytes size, Bytes part, Bytes whole) {
+    return whole == Bytes{} ? Bytes{} : Bytes{scaled(size.count, part.count, whole.count)};
+}
+
 std::string human(Bytes size) {
     constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     std::size_t step = 0;

@@ -40,6 +40,12 @@ public:
     using Error::Error;
 };
 
+/// A kernel file that is there, for something that this kernel does not do.
+class Unsupported : public Error {
+public:
+    using Error::Error;
+};
+
 /// Throws "PATH: cannot ACTION: " and the text of `errno`.
 [[noreturn]] void fail_with_errno(std::string_view path, std::string_view action);
 

@@ -74,6 +74,14 @@ std::uint64_t parse_unsigned(std::string_view text, const Place& place, std::uin
     return value;
 }
 
+std::uint64_t parse_hex(std::string_view text, const Place& place) {
+    const auto digits = text.substr(text.starts_with("0x") ? 2 : 0);
+    std::uint64_t number = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, 16);
+    if (error != std::errc{} || end != digits.end()) throw Error(place, text, "not a hexadecimal number");
+    return number;
+}
+
 std::int64_t parse_signed(std::string_view text, const Place& place) {
     return parse_integer<std::int64_t>(text, place);
 }

@@ -22,6 +22,8 @@ std::string_view take_line(std::string_view& rest);
 std::string_view take_word(std::string_view& rest);
 
 std::uint64_t parse_unsigned(std::string_view text, const Place& place, std::uint64_t max = UINT64_MAX);
+/// With or without `0x`.
+std::uint64_t parse_hex(std::string_view text, const Place& place);
 std::int64_t parse_signed(std::string_view text, const Place& place);
 
 /// A decimal such as `5.5`, times `unit`, with no floating point in between.

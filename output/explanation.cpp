@@ -20,91 +20,80 @@ std::string cpus_text(CpuPercent percent) {
     return fmt::format("{} CPUs", static_cast<double>(percent) / 100);
 }
 
-std::string why_allowed(const Node& node, const ReportedNode& reported, Bytes allowed,
-                        const Capacity& capacity) {
-    if (node.memory == Bytes{}) return "no memory";
-    if (!capacity.mems.contains(node.id)) return "not allowed";
-    if (!reported.has_pinnable_cpu) return "no CPU to pin";
-    if (!reported.usable) return "held for sync";
-    return allowed.kib() == node.memory.kib() ? "node memory" : "limit";
+// Why a node takes no pinned VM. Empty where it does.
+std::string_view why_closed(const Node& node, const ReportedNode& reported, const Capacity& capacity) {
+    if (node.memory == Bytes{}) return "it has no memory";
+    if (!capacity.mems.contains(node.id)) return "the slice may not use it";
+    return reported.has_pinnable_cpu ? "" : "it has no CPU to pin";
 }
 
-std::string pools_of(const Node& node, const ReportedNode& offer) {
-    std::vector<std::string> pools;
+std::string node_line(const Node& node, const ReportedNode& reported, const Capacity& capacity) {
+    std::string text = human(reported.total);
+    if (const auto reason = why_closed(node, reported, capacity); !reason.empty())
+        text = fmt::format("nothing, since {}", reason);
     for (std::size_t i = 0; i < node.pools.size(); ++i) {
         const auto& pool = node.pools[i];
-        if (pool.pages == 0) continue;
-        const auto share = offer.pools[i].pages == pool.pages ? "" : fmt::format("{}/", offer.pools[i].pages);
-        pools.push_back(fmt::format("{}{} x {}", share, pool.pages, human(pool.page_size)));
+        if (pool.pages == 0 || !reported.usable) continue;
+        const auto part =
+            reported.pools[i].pages == pool.pages ? "" : fmt::format("{} of its ", reported.pools[i].pages);
+        text += fmt::format(", and {}{} pages of {}", part, pool.pages, human(pool.page_size));
     }
-    return or_none(fmt::format("{}", fmt::join(pools, fmt::format("\n{:58}", ""))));
-}
-
-std::string memory_table(const Host& host, const Capacity& capacity, const Palette& palette) {
-    constexpr std::string_view columns = "{:<10}{:>10} {:>10} {:>10}  {:<13} {}";
-    std::string text =
-        palette(Ink::bold, fmt::format(columns, "Memory", "node", "allowed",
-                                       capacity.offer ? "offered" : "free", "bound", "hugepages")) +
-        '\n';
-    for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
-        const Node& node = host.topology.nodes[i];
-        const ReportedNode& offer = capacity.nodes[i];
-        const Bytes allowed = capacity.allowed_memory.nodes[i];
-        text += fmt::format(columns, fmt::format("  node {}", node.id), human(node.memory), human(allowed),
-                            human(capacity.offer ? offer.total : offer.free),
-                            why_allowed(node, offer, allowed, capacity), pools_of(node, offer));
-        text += '\n';
-    }
-    for (const auto& [size, limit] : host.slice.hugetlb_limits) {
-        text += folded("  ", fmt::format("Pages of {} are limited to {} by {}", human(size),
-                                         human(limit.value), limit.file));
-    }
-    return text;
+    return folded(fmt::format("  node {:<8}", node.id), text);
 }
 
 template <class T>
-std::string arithmetic(std::string_view heading, std::string_view result, const std::vector<Bound<T>>& bounds,
-                       std::string (*show)(T), const Palette& palette) {
-    const auto* winner = &*std::ranges::min_element(bounds, {}, &Bound<T>::value);
-    std::string text = fmt::format("{} = {} the least of\n", palette(Ink::bold, heading), result);
-    for (const auto& bound : bounds) {
-        const auto line = fmt::format("{:<14}{:>12}", bound.what, show(bound.value));
-        if (&bound != winner) {
-            text += fmt::format("    {}\n", line);
-        } else {
-            text +=
-                fmt::format("  {}\n{}", palette(Ink::green, "> " + line), folded("      from ", bound.file));
-        }
-    }
+std::string least_bound(const std::vector<Bound<T>>& bounds) {
+    const auto& bound = *std::ranges::min_element(bounds, {}, &Bound<T>::value);
+    return fmt::format("by the {} in {}", bound.what, bound.file);
+}
+
+std::string totals_text(const Host& host, const Capacity& capacity) {
+    std::string text = folded(
+        "  TOTALCPU     ",
+        fmt::format("{} = {}, {}", capacity.cpu, cpus_text(capacity.cpu), least_bound(capacity.cpu_bounds)));
+    const auto reasons = capacity.offer ? why_unusual(*capacity.offer) : std::vector<std::string>{};
+    std::string kind = reasons.empty() ? "the usual total of this host"
+                                       : fmt::format("which is {}", fmt::join(reasons, "; "));
+    if (!capacity.offer) kind = "all that is allowed";
+    text += folded("  TOTALMEMORY  ",
+                   fmt::format("{} = {}, {}", capacity.memory.kib(), human(capacity.memory), kind));
+    for (std::size_t i = 0; i < capacity.nodes.size(); ++i)
+        text += node_line(host.topology.nodes[i], capacity.nodes[i], capacity);
+    return text;
+}
+
+std::string limits_text(const Host& host, const Capacity& capacity) {
+    const Allowed& allowed = capacity.allowed_memory;
+    std::string text =
+        folded("Allowed memory ",
+               fmt::format("{}, {}{}", human(allowed.memory), least_bound(allowed.bounds),
+                           capacity.limit && capacity.pools_on_top ? ", with the hugepages on top" : ""));
+    if (const auto limit = host.slice.lowest_limit(); capacity.offer && limit != capacity.limit)
+        text += folded("Soft limit     ", fmt::format("{}, in {}", human(limit->value), limit->file));
+    for (const auto& [size, limit] : host.slice.hugetlb_limits)
+        text += folded("Allowed pages  ",
+                       fmt::format("{} in pages of {}, by {}", human(limit.value), human(size), limit.file));
     return text;
 }
 
 }  // namespace
 
 std::string offer_text(const Host& host, const Capacity& capacity, const Palette& palette) {
-    std::string text = memory_table(host, capacity, palette) + '\n';
-    text += arithmetic(fmt::format("TOTALCPU {}", capacity.cpu), cpus_text(capacity.cpu) + ',',
-                       capacity.cpu_bounds, cpus_text, palette);
-    const Allowed& allowed = capacity.allowed_memory;
-    text += arithmetic(fmt::format("TOTALMEMORY {}", allowed.memory.kib()),
-                       human(allowed.memory) + (capacity.offer ? " is allowed," : ","), allowed.bounds, human,
-                       palette);
-    if (capacity.limit && capacity.pools_on_top) {
-        text += fmt::format("    The limit is {} plus {} of hugepages on top.\n",
-                            human(capacity.limit->value), human(capacity.offered_pools()));
-    }
-    return capacity.offer ? text + '\n' + offer_steps(capacity, *capacity.offer, palette) : text;
+    return totals_text(host, capacity) +
+           (capacity.offer ? '\n' + offer_table(capacity, *capacity.offer, palette) : "");
 }
 
 std::string explanation(const Facts& facts, const Hardware& hardware, const Findings& findings,
                         const std::string& settings, const Palette& palette) {
     const Host& host = facts.host;
     const Capacity& capacity = facts.capacity;
-    std::string text = folded("Slice          ", capacity.slice);
+    std::string text =
+        palette(Ink::bold, "OpenNebula gets") + '\n' + offer_text(host, capacity, palette) + '\n';
+    text += folded("Slice          ", capacity.slice);
     if (!settings.empty()) text += fmt::format("Settings       {}\n", printable(settings));
     text += folded("Allowed CPUs   ", fmt::format("{} ({} of {})", or_none(capacity.allowed.ranges()),
                                                   capacity.allowed.size(), host.topology.online.size()));
-    text += folded("Allowed nodes  ", or_none(capacity.mems.ranges()));
+    text += folded("Allowed nodes  ", or_none(capacity.mems.ranges())) + limits_text(host, capacity);
     std::set<std::string_view> names;
     for (const auto& finding : findings) {
         if (!finding.ignored) names.insert(finding.name);
@@ -112,9 +101,8 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
     if (!names.empty())
         text += folded("Findings       ", fmt::format("{} (see probe check)", fmt::join(names, ", ")));
 
-    text +=
-        '\n' + core_map(host.topology, hardware, owners_of(host.topology, capacity, facts.around), palette);
-    return text + '\n' + offer_text(host, capacity, palette);
+    return text + '\n' +
+           core_map(host.topology, hardware, owners_of(host.topology, capacity, facts.around), palette);
 }
 
 }  // namespace sliceprobe

@@ -57,7 +57,7 @@ std::string as_prometheus(const Capacity& capacity, std::string_view status) {
 
 std::string as_prometheus(const Usage& usage) {
     Metrics metrics(Labels{{"slice", usage.slice}});
-    metrics.family("used_memory_bytes", "The slice's charge less its inactive file cache.")
+    metrics.family("used_memory_bytes", "The slice's charge less its caches.")
         .sample(usage.used_memory.count);
     metrics.family("free_memory_bytes", "The rest of the memory capacity.").sample(usage.free_memory.count);
     if (usage.cpu) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/host/host.hpp"
-#include "model/host/surroundings.hpp"
+#include "model/findings/facts.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
 
@@ -16,6 +15,7 @@ void read_layout_record(const FileSource& source, Host& host);
 Host read_host(const FileSource& source, const std::string& slice, bool for_offer = false);
 /// With all else that the report needs under these settings.
 Host read_host(const FileSource& source, const Settings& settings);
-Surroundings read_surroundings(const FileSource& source, const Host& host);
+/// All but the capacity, which depends on what the caller makes of `policy`.
+Facts read_host_and_surroundings(const FileSource& source, const std::string& slice, const Policy& policy);
 
 }  // namespace sliceprobe

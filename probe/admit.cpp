@@ -3,7 +3,9 @@
 #include "base/quoting.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/host.hpp"
+#include "parsers/kernel/kernel_memory.hpp"
 #include "parsers/kernel/meminfo.hpp"
+#include "parsers/kernel/pci_windows.hpp"
 #include "parsers/kernel/topology.hpp"
 #include "parsers/libvirt/domain.hpp"
 #include "probe/commands.hpp"
@@ -43,7 +45,9 @@ AdmissionFacts read_admission_facts(const std::string& slice, std::vector<Domain
         facts.default_page_size = std::max(
             Bytes{1024},
             find_meminfo(source.require("/proc/meminfo"), "Hugepagesize").value_or(Bytes{2 * mebibyte}));
-        facts.reserved_pages = read_reserved_pages(source, facts.host.topology);
+        facts.promises = read_page_promises(source, facts.host.topology);
+        facts.movable = read_movable_memory(source, facts.host.topology);
+        for (auto& other : facts.starting) other.pci_windows = read_pci_windows(source, other.pci_devices);
         facts.cpusets_on_v1 = tree.cpuset && !tree.cpuset->is_v2();
         facts.unreclaimable = Controller(source, tree.memory, path).unreclaimable().value_or(Bytes{});
     });
@@ -61,7 +65,8 @@ void refuse_to_guess(const AdmissionFacts& facts) {
 
 Outcome run_admit(const Settings& settings, const RunOptions& options, const FileSource& source) {
     const File xml = read_named_file("-", domain_xml_limit);
-    const Domain domain = parse_domain(xml);
+    Domain domain = parse_domain(xml);
+    source.settle([&] { domain.pci_windows = read_pci_windows(source, domain.pci_devices); });
     // The notes are read before the VMs, so a VM that starts in between is in one or the other.
     const auto starts = options["starts"].empty() ? std::nullopt : std::optional<Starts>(options["starts"]);
     const auto starting = starts ? starts->read() : std::vector<Domain>{};

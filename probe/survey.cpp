@@ -15,10 +15,9 @@ Survey survey_of(Host host, const Settings& settings) {
 }
 
 Facts read_facts(const Settings& settings, const FileSource& source) {
-    Facts facts{read_host(source, settings.slice, true), settings.policy};
+    Facts facts = read_host_and_surroundings(source, settings.slice, settings.policy);
     if (is_for_vms(facts.host)) use_offer(facts.policy);
     facts.capacity = reconcile(facts.host, facts.policy);
-    facts.around = read_surroundings(source, facts.host);
     return facts;
 }
 

@@ -17,7 +17,7 @@ Outcome run_vms(const Settings& settings, const RunOptions& options, const FileS
         facts.host.topology = read_topology(source);
         facts.host.slice = read_slice(source, tree, facts.host.topology, settings.slice);
         read_layout_record(source, facts.host);
-        facts.around.vms = read_vms(source, tree, {}, VmDetail::all);
+        facts.around.vms = read_vms(source, tree, facts.host.slice.path, VmDetail::all);
     });
     facts.policy.headroom = {};
     facts.capacity = reconcile(facts.host, facts.policy);

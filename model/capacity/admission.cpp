@@ -20,31 +20,38 @@ public:
         for (const auto& vm : facts.host.vms) in_use += vm.hugepages;
         for (const auto& [size, limit] : facts.host.slice.hugetlb_limits)
             allowance_[size] = (limit.value - in_use).count / size.count;
-        // The kernel reserves pages for the whole host, and not on a node.
-        for (const auto& [size, reserved] : facts.reserved_pages) {
+        for (const auto& [size, promises] : facts.promises) {
             std::uint64_t free = 0;
             for (const auto& node : facts.host.topology.nodes) {
                 for (const auto& pool : node.pools) free += pool.page_size == size ? pool.free : 0;
             }
-            std::uint64_t& allowance = allowance_of(size);
-            allowance = std::min(allowance, free - std::min(free, reserved));
+            unreserved_[size] = free - std::min(free, promises.reserved);
+            on_demand_[size] = promises.on_demand;
         }
     }
+
+    /// The ordinary memory that the kernel would turn into pages for the domains so far.
+    Bytes made_on_demand() const { return made_; }
 
     Reason take(const Domain& domain) {
         for (const auto& need : needs_of(domain)) {
             const Bytes size = need.page_size.value_or(default_size_);
             const std::uint64_t wanted = (need.size + size - Bytes{1}).count / size.count;
-            std::uint64_t& allowance = allowance_of(size);
+            std::uint64_t& allowance = allowance_.try_emplace(size, UINT64_MAX).first->second;
+            std::uint64_t& unreserved = unreserved_.try_emplace(size, UINT64_MAX).first->second;
             std::uint64_t got = 0;
-            for (auto& [node, free] : free_[size]) {
-                const auto pages = need.nodes.empty() || need.nodes.contains(node)
-                                       ? std::min({free, wanted - got, allowance})
-                                       : 0;
-                free -= pages;
+            const auto take_from = [&](std::uint64_t& source, std::uint64_t most) {
+                const auto pages = std::min({source, most, wanted - got, allowance});
+                source -= pages;
                 allowance -= pages;
                 got += pages;
+                return pages;
+            };
+            for (auto& [node, free] : free_[size]) {
+                if (need.nodes.empty() || need.nodes.contains(node))
+                    unreserved -= take_from(free, unreserved);
             }
+            made_ += size * take_from(on_demand_[size], wanted);
             if (got == wanted) continue;
             return fmt::format("it needs {} hugepages of {}{}, and {} are free for VMs", wanted, human(size),
                                need.nodes.empty() ? "" : " on node " + need.nodes.ranges(), got);
@@ -72,11 +79,13 @@ private:
         return needs;
     }
 
-    std::uint64_t& allowance_of(Bytes size) { return allowance_.try_emplace(size, UINT64_MAX).first->second; }
-
     Bytes default_size_;
     std::map<Bytes, std::map<unsigned, std::uint64_t>> free_;
+    // These are by page size, for the whole host.
     std::map<Bytes, std::uint64_t> allowance_;
+    std::map<Bytes, std::uint64_t> unreserved_;
+    std::map<Bytes, std::uint64_t> on_demand_;
+    Bytes made_;
 };
 
 // cgroup v2 intersects a list with the slice's own. v1 refuses one that reaches beyond it.
@@ -93,7 +102,10 @@ Vm as_running(const Domain& domain) {
     Vm vm{.name = domain.name,
           .guest_memory = size_of(domain.memory),
           .vcpu_count = domain.vcpus,
-          .parts = domain.memory};
+          .parts = domain.memory,
+          .size_is_present = true,
+          .pins_memory = domain.pins_memory,
+          .pci_windows = domain.pci_windows};
     for (const auto& part : domain.memory) vm.hugepages += part.page_size ? part.size : Bytes{};
     return vm;
 }
@@ -119,14 +131,14 @@ std::string shortage(Bytes needed, std::string_view where, Bytes left, std::stri
 }
 
 Reason lack_on_host(const Vm& vm, const std::vector<Vm>& others, const AdmissionFacts& facts,
-                    const Room& room) {
+                    const Room& room, Bytes made_on_demand) {
     const OverheadEstimate& estimate = facts.overhead;
     const bool charged = facts.host.slice.hugepages_charged;
     // What the slice holds beside its VMs and its containers, such as files in tmpfs.
     Bytes stray = facts.unreclaimable;
     for (const auto& each : facts.host.vms) stray = stray - each.unreclaimable();
     for (const auto& group : facts.host.neighbours.groups) {
-        if (facts.host.slice.path.holds(group.path)) stray = stray - group.unreclaimable;
+        if (facts.host.slice.path.holds(group.path)) stray = stray - group.unreclaimable.value_or(Bytes{});
     }
     Bytes against_limit = stray;
     Bytes ordinary = stray;
@@ -138,10 +150,34 @@ Reason lack_on_host(const Vm& vm, const std::vector<Vm>& others, const Admission
         room.limit && room.under_limit && against_limit + needed > *room.under_limit)
         return shortage(needed, "", *room.under_limit - against_limit,
                         "the limit of " + human(room.limit->value));
-    const Bytes needed = estimate.ordinary_need(vm, charged);
+    const Bytes needed = estimate.ordinary_need(vm, charged) + made_on_demand;
     if (ordinary + needed <= room.on_nodes) return std::nullopt;
     return shortage(needed, "", room.on_nodes - ordinary,
                     fmt::format("the {} that the host has for VMs", human(room.on_nodes)));
+}
+
+// A device pins its guest for good, which the kernel does not allow in memory that it must be able to move.
+Reason lack_of_pinnable_memory(const Vm& vm, const std::vector<Vm>& others, const AdmissionFacts& facts,
+                               const Room& room) {
+    if (!vm.pins_memory || size_of(facts.movable) == Bytes{}) return std::nullopt;
+    const auto nodes_of_vm = [&](const Vm& each) {
+        NodeSet nodes;
+        for (const auto& part : each.parts)
+            nodes = nodes | (part.nodes.empty() ? room.allowed() : part.nodes);
+        return nodes.empty() ? room.allowed() : nodes;
+    };
+    const NodeSet nodes = nodes_of_vm(vm);
+    NodeBytes movable = facts.movable;
+    Bytes left;
+    for (const auto& node : room.nodes)
+        left += nodes.contains(node.id) ? node.ordinary() - movable[node.id] : Bytes{};
+    for (const auto& other : others) {
+        if (other.pins_memory && (nodes_of_vm(other) - nodes).empty())
+            left = left - other.chargeable_guest(false);
+    }
+    if (vm.chargeable_guest(false) <= left) return std::nullopt;
+    return fmt::format("its device must pin {} of memory, and {} is left that can be pinned",
+                       human(vm.chargeable_guest(false)), human(left));
 }
 
 // An unbound VM that takes all its memory as it starts can take it on any node.
@@ -209,12 +245,13 @@ std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& f
         if (other.name != domain.name && !runs) pages.take(other);
     }
     if (auto reason = pages.take(domain)) return reason;
-    if (facts.overcommit) return std::nullopt;
 
     const Room room = room_of(facts.host);
     const Vm vm = as_running(domain);
     std::vector<Vm> others = other_vms(domain, facts);
-    if (auto reason = lack_on_host(vm, others, facts, room)) return reason;
+    if (auto reason = lack_of_pinnable_memory(vm, others, facts, room)) return reason;
+    if (facts.overcommit) return std::nullopt;
+    if (auto reason = lack_on_host(vm, others, facts, room, pages.made_on_demand())) return reason;
     return lack_on_nodes(domain, std::move(others), facts, room);
 }
 

@@ -13,14 +13,18 @@ struct Domain {
     std::vector<CpuSet> cpu_lists;
     std::vector<NodeSet> node_lists;
     bool takes_all_at_start = false;
+    bool pins_memory = false;              ///< It has a VFIO or vDPA device.
+    std::vector<std::string> pci_devices;  ///< The addresses of those that are passed through.
+    Bytes pci_windows;                     ///< Theirs, which only the host shows.
 };
 
 struct AdmissionFacts {
     Host host;  ///< With its VMs and its neighbours.
     OverheadEstimate overhead;
     Bytes default_page_size;
-    std::map<Bytes, std::uint64_t> reserved_pages;  ///< Free, and promised to a process. By their size.
-    Bytes unreclaimable;                            ///< By the whole slice, and not reclaimable.
+    std::map<Bytes, PagePromises> promises;  ///< By page size.
+    NodeBytes movable;                       ///< Memory that no device can pin.
+    Bytes unreclaimable;                     ///< By the whole slice, and not reclaimable.
     bool cpusets_on_v1 = false;
     std::vector<Domain> starting;
     bool overcommit = false;

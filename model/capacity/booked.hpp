@@ -1,15 +1,25 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <vector>
 
 #include "model/host/applied.hpp"
 
 namespace sliceprobe {
 
+/// So many small VMs that QEMU's usual share does not cover them. It is empty on an ordinary host.
+struct Crowd {
+    std::size_t vms = 0;
+    Bytes average_guest;
+
+    bool operator==(const Crowd&) const = default;
+};
+
 /// What oned has on its books for this host. It counts VMs that are powered off, which the host cannot see.
 struct Booked {
-    std::size_t vms = 0;
+    Crowd crowd;
+    std::map<unsigned, Crowd> crowds_on_nodes;
     std::vector<NodePages> pages;
 
     bool operator==(const Booked&) const = default;

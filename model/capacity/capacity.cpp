@@ -90,7 +90,7 @@ std::optional<Bytes> limit_with(Bytes pools, const Capacity& capacity) {
 }
 
 void offer_cpu(Capacity& capacity, const Slice& slice) {
-    capacity.cpu_bounds.push_back({"allowed CPUs", 100 * capacity.allowed.size(),
+    capacity.cpu_bounds.push_back({"CPUs", 100 * capacity.allowed.size(),
                                    slice.cpus ? slice.cpus->file : "/sys/devices/system/cpu/online"});
     if (slice.quota) capacity.cpu_bounds.push_back({"quota", slice.quota->value, slice.quota->file});
     capacity.cpu = least(capacity.cpu_bounds);
@@ -98,16 +98,14 @@ void offer_cpu(Capacity& capacity, const Slice& slice) {
 
 void allow_memory(Capacity& capacity, const Host& host, const Policy& policy) {
     const Slice& slice = host.slice;
-    const bool high = policy.honour_high && slice.memory_high &&
-                      (!slice.memory_max || slice.memory_high->value < slice.memory_max->value);
-    capacity.limit = high ? slice.memory_high : slice.memory_max;
+    capacity.limit = policy.honour_high ? slice.lowest_limit() : slice.memory_max;
     capacity.pools_on_top = policy.hugepages_on_top && !slice.hugepages_charged;
 
     Allowed& allowed = capacity.allowed_memory;
     if (const auto limit = limit_with(capacity.offered_pools(), capacity); limit && capacity.limit)
         allowed.bounds.push_back({"limit", *limit, capacity.limit->file});
     allowed.bounds.push_back(
-        {"allowed nodes", capacity.mems_memory, slice.mems ? slice.mems->file : "/sys/devices/system/node"});
+        {"nodes", capacity.mems_memory, slice.mems ? slice.mems->file : "/sys/devices/system/node"});
     allowed.bounds.push_back({"MemTotal", host.topology.memory, "/proc/meminfo"});
     allowed.memory = whole_kib(least(allowed.bounds));
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {
@@ -147,11 +145,6 @@ Bytes Capacity::offered_pools() const {
     Bytes size;
     for (const auto& node : nodes) size += size_of(node.pools);
     return size;
-}
-
-Bytes Capacity::leeway() const {
-    if (!offer) return {};
-    return Bytes{allowed_memory.memory.count / 32} + Bytes{std::uint64_t{256} << 20};
 }
 
 Capacity reconcile(const Host& host, const Policy& policy) {

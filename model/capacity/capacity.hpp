@@ -66,9 +66,6 @@ struct Capacity {
     std::optional<Offer> offer;
 
     Bytes offered_pools() const;
-    /// How far a total may be from that of another reading of the same host. The fleet's probe rounds with
-    /// its last report in mind, knows oned's books, and cannot read the present size of a guest.
-    Bytes leeway() const;
 };
 
 Capacity reconcile(const Host& host, const Policy& policy);

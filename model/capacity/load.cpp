@@ -4,13 +4,18 @@ namespace sliceprobe {
 namespace {
 
 Load part_of(const Load& load, Bytes part, Bytes whole) {
-    const auto share = [&](Bytes size) { return Bytes{scaled(size.count, part.count, whole.count)}; };
+    const auto share = [&](Bytes size) { return in_proportion(size, part, whole); };
     return {1, share(load.guests), share(load.qemu), share(load.hugepages)};
 }
 
 void add_load(Load& sum, const Load& load) {
     sum = {sum.vms + load.vms, sum.guests + load.guests, sum.qemu + load.qemu,
            sum.hugepages + load.hugepages};
+}
+
+void add_bound(Occupancy& occupancy, const Vm& vm, unsigned node, const Load& load) {
+    if (vm.is_counted) return add_load(occupancy.bound[node], load);
+    occupancy.uncounted_bound[node] += load.ordinary();
 }
 
 // Where it is known which parts are hugepages, the guest's ordinary memory lies in the others.
@@ -32,7 +37,7 @@ Bytes count_bound(Occupancy& occupancy, const Vm& vm, const Load& load, const No
         const Load share = load_in(part, vm.parts, load);
         if (!nodes.empty() && nodes != allowed) occupancy.needs.push_back({nodes, share.ordinary(), vm.name});
         if (nodes.size() != 1) continue;
-        add_load(occupancy.bound[nodes.lowest()], share);
+        add_bound(occupancy, vm, nodes.lowest(), share);
         loose = loose - share.ordinary();
     }
     // Less than a page is what the shares were rounded by.
@@ -68,21 +73,25 @@ Occupancy occupancy_of(const std::vector<Vm>& vms, const Room& room, const Overh
     for (const auto& vm : vms) {
         const Bytes guest = vm.chargeable_guest(false);
         const Load load{1, guest, estimate.ordinary_need(vm, hugepages_charged) - guest, vm.hugepages};
-        add_load(occupancy.all, load);
+        if (vm.is_counted) add_load(occupancy.counted, load);
+        if (!vm.is_counted) occupancy.uncounted += load.ordinary();
         if (allowed.size() == 1) {
-            add_load(occupancy.bound[allowed.lowest()], load);
+            add_bound(occupancy, vm, allowed.lowest(), load);
             continue;
         }
         const Bytes loose = count_bound(occupancy, vm, load, allowed);
         const Bytes unreclaimable = std::min(loose, size_of(vm.memory_by_node));
         for (const auto& [node, size] : spread(unreclaimable, vm.memory_by_node))
             occupancy.unbound_held[node] += size;
-        untouched += loose - unreclaimable;
+        // A guest with a balloon may never get the size on its command line, so it counts for what it holds.
+        const Bytes expected =
+            vm.size_is_present || !vm.is_counted ? loose : std::min(loose, vm.unreclaimable());
+        untouched += expected - unreclaimable;
     }
     NodeBytes left;
     for (const auto& node : room.nodes)
-        left[node.id] =
-            node.ordinary() - occupancy.bound[node.id].ordinary() - occupancy.unbound_held[node.id];
+        left[node.id] = node.ordinary() - occupancy.bound[node.id].ordinary() -
+                        occupancy.uncounted_bound[node.id] - occupancy.unbound_held[node.id];
     occupancy.unbound_expected = spread(untouched, left);
     return occupancy;
 }

@@ -24,11 +24,13 @@ struct BoundNeed {
 
 /// Where the memory of a host's VMs is, and will be.
 struct Occupancy {
-    Load all;
-    std::map<unsigned, Load> bound;  ///< To exactly that node, which oned charges for them.
-    std::vector<BoundNeed> needs;    ///< Of all that are bound to fewer nodes than the slice has.
-    NodeBytes unbound_held;          ///< What the others hold on each node.
-    NodeBytes unbound_expected;      ///< And what they have yet to touch, spread over the room that is left.
+    Load counted;                    ///< The VMs that oned has on its books.
+    std::map<unsigned, Load> bound;  ///< Those of them that are bound to exactly that node.
+    Bytes uncounted;                 ///< The ordinary memory that the other VMs need.
+    NodeBytes uncounted_bound;       ///< The part of that which is bound to exactly that node.
+    std::vector<BoundNeed> needs;    ///< Of all VMs that are bound to fewer nodes than the slice has.
+    NodeBytes unbound_held;          ///< What VMs hold on a node that they are not bound to.
+    NodeBytes unbound_expected;      ///< What those have yet to touch, spread over the room that is left.
 };
 
 /// All that must fit in one set of nodes that a VM is bound to.

@@ -1,31 +1,27 @@
 #include "model/capacity/offer.hpp"
 
-#include <bit>
-
 namespace sliceprobe {
 namespace {
 
-// A power of two. What the host's own programs hold varies by some MiB however small the host is.
-Bytes rounding_step(Bytes size, std::uint64_t parts) {
-    constexpr std::uint64_t mib = std::uint64_t{1} << 20;
-    return {std::bit_floor(std::max(size.count / parts, std::clamp(size.count / 32, mib, 32 * mib)))};
+// A total is rounded down to this part of its room, so that a QEMU more or less does not move it.
+constexpr std::uint64_t steps_in_a_total = 256;
+// Beyond the usual share, QEMU gets more in steps of this part of the room.
+constexpr std::uint64_t steps_for_many_qemus = 64;
+// Unbound VMs take more of a node whenever they touch memory, so they count in much larger steps.
+constexpr std::uint64_t steps_for_unbound_vms = 32;
+
+// Containers live at the root of the cgroups, and libvirt makes machine.slice.
+bool runs_containers(const Host& host, const Policy& policy) {
+    return policy.runs_containers.value_or(host.slice.path.is_root() && !host.has_vm_slice) &&
+           host.vms.empty();
 }
 
-// Each change sends a report. So a total falls at once, but rises only by two steps or more.
-Bytes steadied(Bytes now, Bytes step, Bytes before) {
-    return before > Bytes{} && before <= now && now < before + step * 2 ? before : now;
-}
-
-// Rounding must not take a total below guests that fit. OneDRS would plan to move them away.
-Bytes with_guests_that_fit(Bytes rounded, const OfferSteps& steps) {
-    const bool fit = steps.load.guests <= steps.room - steps.unbound - steps.qemu.total();
-    return fit ? std::max(rounded, steps.load.guests) : rounded;
-}
-
-// oned cannot tell hugepages from ordinary memory in a total.
-Bytes total_with_pages(const OfferSteps& steps, bool whole_pools) {
-    const Bytes safe = steps.ordinary + steps.load.hugepages;
-    return whole_pools ? std::max(safe, steps.pages + std::min(steps.load.guests, steps.ordinary)) : safe;
+Bytes pages_in_use(const Topology& topology) {
+    Bytes size;
+    for (const auto& node : topology.nodes) {
+        for (const auto& pool : node.pools) size += pool.size() - pool.page_size * pool.free;
+    }
+    return size;
 }
 
 class OfferMaker {
@@ -33,120 +29,98 @@ public:
     OfferMaker(const Host& host, const Policy& policy, Bytes allowed)
         : host_(host),
           policy_(policy),
-          allowed_(allowed),
+          headroom_(policy.headroom.size +
+                    Bytes{scaled(allowed.count, policy.headroom.hundredths_of_percent, 10'000)}),
           offer_{.room = room_of(host),
-                 .whole_pools = policy.hugepages_on_top || host.hook.state == Hook::State::in_force},
-          occupancy_(occupancy_of(host.vms, offer_.room, policy.overhead, host.slice.hugepages_charged)),
-          forecast_(host, policy.overhead, offer_.room.ordinary(), policy.booked.vms,
-                    host.hook.state == Hook::State::in_force) {}
+                 .whole_pools = policy.hugepages_on_top,
+                 .share_is_set = !policy.headroom.automatic},
+          occupancy_(occupancy_of(host.vms, offer_.room, policy.overhead, host.slice.hugepages_charged)) {}
 
     Offer make(NodeBytes pages) && {
+        offer_on_host(size_of(pages));
         NodeBytes in_use;
         for (const auto& pool : pages_of_running_vms(host_)) in_use[pool.node] += pool.size();
-        OfferSteps& whole = offer_.host;
-        whole.load = occupancy_.all;
-        whole.load.hugepages = std::min(whole.load.hugepages, pages_in_use());
-        whole.pages = size_of(pages);
-        const Bytes charged_pages = host_.slice.hugepages_charged ? whole.load.hugepages : Bytes{};
-        whole.room = std::min(offer_.room.on_nodes, under_limit() - charged_pages);
-        whole.qemu = qemu_in(whole.room, whole.load);
-
-        for (const auto& node : offer_.room.nodes) add_node(node, pages[node.id], in_use[node.id]);
-        settle_host();
-        for (auto& node : offer_.nodes) {
-            node.ordinary = std::min(node.ordinary, whole.ordinary);
-            node.total = std::min(total_with_pages(node, offer_.whole_pools), whole.total);
-            node.capacity =
-                std::max(node.total, std::min(node.room - node.unbound + node.pages, whole.capacity));
-        }
+        for (const auto& node : offer_.room.nodes) offer_on_node(node, pages[node.id], in_use[node.id]);
         return std::move(offer_);
     }
 
 private:
-    Bytes under_limit() const { return offer_.room.under_limit.value_or(beyond_any_memory); }
-
-    Bytes before(std::size_t position) const {
-        const auto& figures = policy_.offered_before;
-        return figures.size() == offer_.room.nodes.size() + 1 ? figures[position] : Bytes{};
-    }
-
-    Bytes pages_in_use() const {
-        Bytes size;
-        for (const auto& node : host_.topology.nodes) {
-            for (const auto& pool : node.pools)
-                size += pool.page_size * (pool.pages - std::min(pool.pages, pool.free));
+    void take_qemus_share(OfferSteps& steps, const Crowd& crowd) const {
+        if (offer_.share_is_set) {
+            // A node gets its part of a share that the administrator has set.
+            steps.share = in_proportion(headroom_, steps.room, offer_.host.room).rounded_up_to(one_mib);
+        } else if (!runs_containers(host_, policy_)) {
+            const Load load = with_resting_vms(steps.load, crowd, policy_.overhead);
+            steps.share = usual_share(steps.room).rounded_up_to(one_mib);
+            const Bytes usual =
+                (steps.room - steps.share).rounded_down_to(step_for(steps.room, steps_in_a_total));
+            steps.rounding = steps.room - steps.share - usual;
+            const Bytes more = needed_share(steps.room, load, policy_.overhead) - (steps.room - usual);
+            steps.more = std::min(usual, more.rounded_up_to(step_for(steps.room, steps_for_many_qemus)));
         }
-        return size;
+        steps.ordinary = steps.room - steps.share - steps.rounding - steps.more;
     }
 
-    // A node gets its part of a share that the administrator has set.
-    QemuShare qemu_in(Bytes room, const Load& load) const {
-        const Headroom& headroom = policy_.headroom;
-        if (headroom.automatic) return forecast_.share_in(room, load);
-        const Bytes set =
-            headroom.size + Bytes{scaled(allowed_.count, headroom.hundredths_of_percent, 10'000)};
-        const Bytes whole = offer_.host.room;
-        return {.ahead = room >= whole ? set : Bytes{scaled(set.count, room.count, whole.count)}};
+    // oned charges a VM's hugepages to the totals, and cannot tell them from ordinary memory there.
+    Bytes total_with_pages(const OfferSteps& steps) const {
+        const Bytes safe = steps.ordinary + steps.load.hugepages;
+        if (!offer_.whole_pools) return safe;
+        return std::max(safe, steps.pages + std::min(steps.load.guests, steps.ordinary));
     }
 
-    void add_node(const NodeRoom& node, Bytes pages, Bytes pages_in_use) {
-        OfferSteps steps{.room = node.ordinary(),
-                         .unbound = occupancy_.unbound_held[node.id] + occupancy_.unbound_expected[node.id],
+    void offer_on_host(Bytes pages) {
+        const bool charged = host_.slice.hugepages_charged;
+        OfferSteps& whole = offer_.host;
+        whole.pages = pages;
+        whole.load = occupancy_.counted;
+        whole.load.hugepages = std::min(whole.load.hugepages, pages_in_use(host_.topology));
+
+        Bytes under_limit = offer_.room.under_limit.value_or(beyond_any_memory);
+        for (const auto& vm : host_.vms)
+            under_limit = under_limit - (charged && !vm.is_counted ? vm.hugepages : Bytes{});
+        const Bytes left =
+            std::min(offer_.room.on_nodes, under_limit - (charged ? whole.load.hugepages : Bytes{}));
+        whole.uncounted = std::min(left, occupancy_.uncounted.rounded_up_to(one_mib));
+        whole.room = (left - whole.uncounted).rounded_down_to(one_mib);
+        take_qemus_share(whole, policy_.booked.crowd);
+
+        whole.total = total_with_pages(whole);
+        whole.capacity = whole.room + std::max(whole.pages, whole.load.hugepages);
+        if (!charged) return;
+        whole.capacity = std::min(whole.capacity, under_limit - whole.uncounted);
+        whole.total = std::min(whole.total, whole.capacity - (whole.room - whole.ordinary));
+    }
+
+    void offer_on_node(const NodeRoom& node, Bytes pages, Bytes pages_in_use) {
+        const OfferSteps& whole = offer_.host;
+        OfferSteps steps{.untouched = occupancy_.unbound_expected[node.id],
                          .load = occupancy_.bound[node.id],
                          .pages = pages};
         steps.load.hugepages = pages_in_use;
-        // The limit caps what the VMs can put on one node, and so what their QEMUs take there.
-        const auto share_in = [&](Bytes room) {
-            return qemu_in(std::min(room, offer_.host.room), steps.load);
-        };
-        const Bytes step = rounding_step(node.memory, 256);
-        offer_.nodes_together += (steps.room - share_in(steps.room).total()).rounded_down_to(step);
+        steps.uncounted =
+            std::min(node.ordinary(), occupancy_.uncounted_bound[node.id].rounded_up_to(one_mib));
+        const Bytes unbound = occupancy_.unbound_held[node.id] + steps.untouched;
+        steps.unbound = std::min(node.ordinary() - steps.uncounted,
+                                 unbound.rounded_up_to(step_for(node.memory, steps_for_unbound_vms)));
+        steps.room = std::min(node.ordinary() - steps.uncounted - steps.unbound, whole.room);
 
-        steps.qemu = share_in(steps.room - steps.unbound);
-        // Unbound VMs move a node's total whenever they touch memory, so its steps are larger then.
-        const Bytes coarse = steps.unbound > Bytes{} ? rounding_step(node.memory, 64) : step;
-        steps.ordinary = steadied((steps.room - steps.unbound - steps.qemu.total()).rounded_down_to(coarse),
-                                  coarse, before(offer_.nodes.size() + 1));
-        steps.ordinary = with_guests_that_fit(steps.ordinary, steps);
+        const auto crowd = policy_.booked.crowds_on_nodes.find(node.id);
+        take_qemus_share(steps, crowd == policy_.booked.crowds_on_nodes.end() ? Crowd{} : crowd->second);
+        steps.ordinary = std::min(steps.ordinary, whole.ordinary);
+        steps.total = std::min(total_with_pages(steps), whole.total);
+        steps.capacity = std::max(
+            steps.total, std::min(node.ordinary() - steps.uncounted - unbound + pages, whole.capacity));
         offer_.nodes.push_back(steps);
-    }
-
-    void settle_host() {
-        OfferSteps& whole = offer_.host;
-        const Bytes step = rounding_step(allowed_, 256);
-        // A limit less a share of a set size does not move, so it needs no rounding.
-        const bool moves =
-            policy_.headroom.automatic || !offer_.room.limit || whole.room != offer_.room.limit->value;
-        const Bytes left = (whole.room - whole.qemu.total()).rounded_down_to(moves ? step : Bytes{1024});
-        whole.ordinary = std::min(left, offer_.nodes_together);
-        if (moves || whole.ordinary < left) whole.ordinary = steadied(whole.ordinary, step, before(0));
-        whole.ordinary = with_guests_that_fit(whole.ordinary, whole);
-
-        whole.total = total_with_pages(whole, offer_.whole_pools);
-        whole.capacity = whole.room + std::max(whole.pages, whole.load.hugepages);
-        if (host_.slice.hugepages_charged) {
-            const Bytes most = std::max(whole.ordinary + whole.load.hugepages,
-                                        (under_limit() - whole.qemu.total()).rounded_down_to(step));
-            whole.total = std::min(whole.total, most);
-            whole.capacity = std::min(whole.capacity, under_limit());
-        }
     }
 
     const Host& host_;
     const Policy& policy_;
-    Bytes allowed_;
+    Bytes headroom_;
     Offer offer_;
     Occupancy occupancy_;
-    Forecast forecast_;
 };
 
 }  // namespace
-
-std::vector<Bytes> Offer::steady_figures() const {
-    std::vector<Bytes> figures{host.ordinary};
-    for (const auto& node : nodes) figures.push_back(node.ordinary);
-    return figures;
-}
 
 // Pages that nobody is shown to hold, such as those of a file left in hugetlbfs, can be in any pool. What a
 // VM holds is certain where it is bound to one node.
@@ -161,9 +135,9 @@ std::vector<NodePages> pages_of_running_vms(const Host& host) {
     Bytes unexplained = size_of(pools);
     NodeBytes certain;
     for (const auto& vm : host.vms) {
+        if (!vm.is_counted) continue;
         unexplained = unexplained - vm.hugepages;
-        if (vm.parts.size() == 1 && vm.parts.front().nodes.size() == 1)
-            certain[vm.parts.front().nodes.lowest()] += vm.hugepages;
+        if (const auto node = vm.only_node()) certain[*node] += vm.hugepages;
     }
     for (auto& pool : pools) {
         const Bytes size = std::max(pool.size() - unexplained, std::min(pool.size(), certain[pool.node]));

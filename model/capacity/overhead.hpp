@@ -14,15 +14,16 @@ struct OverheadEstimate {
     Bytes fixed(unsigned vcpus = 4) const {
         return given.value_or(Bytes{std::uint64_t{8} << 20} * (8 + std::uint64_t{vcpus}));
     }
-    /// With KVM's reverse maps, which it needs for hugepages too.
-    Bytes page_tables(Bytes guest, Bytes hugepages = {}) const {
-        return given ? Bytes{} : Bytes{guest.count / 100 + hugepages.count / 400};
+    /// With KVM's reverse maps, which it also needs for `mapped`: hugepages, and the windows of PCI devices.
+    Bytes page_tables(Bytes guest, Bytes mapped = {}) const {
+        return given ? Bytes{} : guest / 100 + mapped / 200;
     }
 
     /// The estimate is a floor under what is measured.
     Bytes of(const Vm& vm, bool hugepages_charged) const {
-        return std::max(vm.measured_overhead(hugepages_charged),
-                        fixed(vm.vcpu_count) + page_tables(vm.chargeable_guest(false), vm.hugepages));
+        return std::max(
+            vm.measured_overhead(hugepages_charged),
+            fixed(vm.vcpu_count) + page_tables(vm.chargeable_guest(false), vm.hugepages + vm.pci_windows));
     }
     /// What the VM is charged once its guest has touched all its memory.
     Bytes full_charge(const Vm& vm, bool hugepages_charged) const {

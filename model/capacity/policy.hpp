@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "model/capacity/booked.hpp"
 #include "model/capacity/overhead.hpp"
 
@@ -25,9 +23,13 @@ struct Policy {
     bool hugepages_on_top = false;
     Headroom headroom;
     OverheadEstimate overhead;
-    std::vector<Bytes> offered_before;  ///< `Offer::steady_figures` of the last report, where that is known.
-    NodeSet held;                       ///< Nodes that offer no memory yet; see `confirmation.hpp`.
+    std::optional<bool>
+        runs_containers;  ///< OpenNebula's driver tells the shims. Otherwise the host is asked.
+    NodeSet held;         ///< Nodes that offer no memory yet; see `confirmation.hpp`.
     Booked booked;
+
+    /// Whether the fleet's totals leave out the hugepages that no VM uses.
+    bool strands_pages() const { return !hugepages_on_top && !headroom.turned_off; }
 };
 
 /// Makes the offer the default, as it is for all but the bare report.

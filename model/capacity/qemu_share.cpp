@@ -1,61 +1,72 @@
 #include "model/capacity/qemu_share.hpp"
 
+#include <bit>
+
 namespace sliceprobe {
 namespace {
 
-constexpr Bytes one_mib{std::uint64_t{1} << 20};
-constexpr unsigned small_vm_vcpus = 2;
-// oned can place this many VMs on a host between two reports.
-constexpr std::uint64_t vms_in_a_burst = 50;
+// The usual share is a twelfth, but enough for sixteen QEMUs on a small host. A large one needs only page
+// tables, and enough for 150 QEMUs.
+constexpr Bytes for_sixteen_qemus = one_mib * 1280;
+constexpr Bytes for_150_qemus = one_gib * 12;
+// oned can place fifty VMs on a host between two reports.
+constexpr Bytes for_a_burst = one_gib * 4;
+// A VM of 1 GiB with two vCPUs needs 81 thousandths of its room for QEMU.
+constexpr std::uint64_t thousandths_of_an_ordinary_vm = 81;
+constexpr unsigned vcpus_of_an_ordinary_vm = 2;
+// Fewer VMs than this say nothing about those to come. More can add only so much to what is kept for them.
+constexpr std::size_t vms_that_make_a_mix = 8;
+constexpr Bytes most_for_the_mix = one_gib * 2;
+// The timer rounds the number and the size of a crowd to this part of each, so that it seldom calls the host.
+constexpr std::uint64_t steps_in_a_crowd = 16;
+constexpr std::uint64_t least_step_of_vms = 4;
 
-// QEMU's part of `room`, if that is filled with VMs in this proportion.
-Bytes qemu_part(Bytes room, Bytes guests, Bytes qemu) {
-    return qemu == Bytes{} ? Bytes{} : Bytes{scaled(room.count, qemu.count, (guests + qemu).count)};
+Bytes filled_like(const Load& load, Bytes rest) {
+    return in_proportion(rest, load.qemu, load.ordinary() + load.hugepages);
+}
+
+Bytes at_most_a_burst(Bytes ahead, Bytes rest) {
+    return std::min(ahead, rest / 100 + for_a_burst);
 }
 
 }  // namespace
 
-Forecast::Forecast(const Host& host, const OverheadEstimate& estimate, Bytes room, std::size_t booked_vms,
-                   bool guarded)
-    : estimate_(estimate),
-      host_room_(room),
-      small_guest_(std::clamp(Bytes{room.count / 16}, one_mib * 256, one_mib * 1024)),
-      unseen_vms_(booked_vms - std::min(booked_vms, host.vms.size())),
-      guarded_(guarded) {
-    for (const auto& vm : host.vms) {
-        if (!vm.guest_memory) continue;
-        mix_guests_ += *vm.guest_memory;
-        // One QEMU that leaks says nothing about the next.
-        const Bytes usual = estimate.fixed(vm.vcpu_count) + estimate.page_tables(*vm.guest_memory);
-        mix_qemu_ += std::min(estimate.of(vm, host.slice.hugepages_charged), usual + one_mib * 512);
-    }
+Bytes usual_share(Bytes room) {
+    return std::min(std::max(room / 12, std::min(for_sixteen_qemus, room / 4)), room / 100 + for_150_qemus);
 }
 
-Bytes Forecast::as_small_vms(Bytes rest) const {
-    return qemu_part(rest, small_guest_,
-                     estimate_.fixed(small_vm_vcpus) + estimate_.page_tables(small_guest_));
+Bytes needed_share(Bytes room, const Load& load, const OverheadEstimate& estimate) {
+    // Guests that exceed the room are overcommitted or ballooned. What cannot be resident has no page tables.
+    const Bytes qemu = load.qemu - estimate.page_tables(load.guests - room);
+    const Bytes rest = room - load.guests - qemu;
+    Bytes ahead = rest / 1000 * thousandths_of_an_ordinary_vm;
+    if (load.vms >= vms_that_make_a_mix)
+        ahead = std::clamp(filled_like(load, rest), ahead, ahead + most_for_the_mix);
+    return qemu + at_most_a_burst(ahead, rest);
 }
 
-QemuShare Forecast::share_in(Bytes room, const Load& load) const {
-    // Guests that exceed the room are overcommitted or ballooned, so oned may see room where we see none.
-    const Bytes rest = load.guests > room ? room - load.qemu : room - load.ordinary();
-    const Bytes each = estimate_.fixed(small_vm_vcpus);
-    const Bytes whole_burst = each * vms_in_a_burst + estimate_.page_tables(rest);
+Load with_resting_vms(const Load& running, const Crowd& crowd, const OverheadEstimate& estimate) {
+    if (crowd.vms <= running.vms) return running;
+    const Bytes fixed = running.qemu - estimate.page_tables(running.guests, running.hugepages);
+    const Bytes each = running.vms == 0 ? estimate.fixed() : fixed / running.vms;
+    const Bytes guests = crowd.average_guest * crowd.vms - running.guests;
+    return {crowd.vms, running.guests + guests,
+            running.qemu + each * (crowd.vms - running.vms) + estimate.page_tables(guests),
+            running.hugepages};
+}
 
-    // On an empty host anything can come. Only the hook makes it safe to keep less, for one large VM's sake.
-    Bytes burst = guarded_ ? whole_burst : rest;
-    Bytes like_the_mix;
-    if (mix_guests_ > Bytes{}) {
-        burst = std::min(whole_burst, std::max(Bytes{room.count / 50}, each * 2));
-        like_the_mix = qemu_part(rest, mix_guests_, mix_qemu_);
-    }
-    const Bytes unseen{scaled((each * unseen_vms_).count, room.count, std::max(host_room_, Bytes{1}).count)};
-    const Bytes unlike_the_mix =
-        std::max(std::min(burst + unseen, as_small_vms(rest)),
-                 std::min(unseen + estimate_.page_tables(rest), Bytes{rest.count / 2}));
-    // However little is left, one more VM can be placed in it.
-    const Bytes one_more = std::min(rest, estimate_.fixed() + estimate_.page_tables(rest));
-    return {load.qemu, std::max({like_the_mix, unlike_the_mix, one_more})};
+Crowd crowd_in(Bytes room, std::size_t vms, Bytes guests) {
+    const OverheadEstimate estimate;
+    const Load load{vms, guests,
+                    estimate.fixed(vcpus_of_an_ordinary_vm) * vms + estimate.page_tables(guests)};
+    const Bytes rest = room - load.ordinary();
+    const Bytes when_full =
+        load.qemu - estimate.page_tables(guests - room) + at_most_a_burst(filled_like(load, rest), rest);
+    if (vms < vms_that_make_a_mix || when_full <= usual_share(room)) return {};
+    const std::size_t step = std::max(least_step_of_vms, std::bit_floor(vms) / steps_in_a_crowd);
+    const Bytes average = guests / vms;
+    const Bytes size_step = std::max(one_mib, Bytes{std::bit_floor(average.count) / steps_in_a_crowd});
+    return {(vms + step - 1) / step * step, average.rounded_down_to(size_step)};
 }
 
 }  // namespace sliceprobe

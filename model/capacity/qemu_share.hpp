@@ -1,37 +1,22 @@
 #pragma once
 
+#include "model/capacity/booked.hpp"
 #include "model/capacity/load.hpp"
 
 namespace sliceprobe {
 
-/// QEMU's own memory on a host or a node that is full.
-struct QemuShare {
-    Bytes running;  ///< For the VMs that run.
-    Bytes ahead;    ///< For those that are powered off, or yet to be placed.
+// QEMU's share of the room of a host or a node is the larger of these two.
 
-    Bytes total() const { return running + ahead; }
-};
+/// It depends on the room alone, and covers a room that is full of VMs of 1 GiB.
+Bytes usual_share(Bytes room);
 
-/// A guess at the VMs that will fill a host, from those that run.
-class Forecast {
-public:
-    /// `booked_vms` includes those that run. `guarded` says that the hook refuses a VM that does not fit.
-    Forecast(const Host& host, const OverheadEstimate& estimate, Bytes room, std::size_t booked_vms,
-             bool guarded);
+/// The QEMUs of `load`, and those of the VMs that may fill the rest of the room.
+Bytes needed_share(Bytes room, const Load& load, const OverheadEstimate& estimate);
 
-    /// For all or part of the host's room, in which `load` runs.
-    QemuShare share_in(Bytes room, const Load& load) const;
+/// `running` and those VMs of the crowd that are powered off, since oned keeps their place.
+Load with_resting_vms(const Load& running, const Crowd& crowd, const OverheadEstimate& estimate);
 
-private:
-    Bytes as_small_vms(Bytes rest) const;
-
-    OverheadEstimate estimate_;
-    Bytes host_room_;
-    Bytes small_guest_;
-    Bytes mix_guests_;
-    Bytes mix_qemu_;
-    std::size_t unseen_vms_;
-    bool guarded_;
-};
+/// What the timer tells a host about the VMs that oned has booked in `room`. It moves in coarse steps.
+Crowd crowd_in(Bytes room, std::size_t vms, Bytes guests);
 
 }  // namespace sliceprobe

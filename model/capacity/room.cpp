@@ -1,153 +1,152 @@
 #include "model/capacity/room.hpp"
 
 #include <algorithm>
+#include <bit>
+
+#include "model/capacity/taking.hpp"
 
 namespace sliceprobe {
 namespace {
 
-using Basis = NeighbourShare::Basis;
+// What is measured counts in steps of this part of its node, so that the totals stand still while it varies.
+constexpr std::uint64_t steps_in_a_node = 128;
+// Logins, backups and image conversions come and go in the slices that have no limit.
+constexpr std::uint64_t part_for_passing_work = 100;
+// The lower zones hold back this part of a node from a process that is bound to it.
+constexpr std::uint64_t part_in_zone_reserves = 256;
 
-Bytes fraction(Bytes size, std::uint64_t parts) {
-    return {size.count / parts};
+Bytes in_steps(Bytes size, const NodeRoom& node) {
+    return size.rounded_up_to(step_for(node.memory, steps_in_a_node));
 }
 
-// The kernel does not put its own memory on a GPU's or a CXL device's.
-NodeBytes memory_beside_cpus(const Topology& topology) {
-    NodeBytes sizes;
-    for (const auto& node : topology.nodes) {
-        if (!node.is_memory_only()) sizes[node.id] = node.memory;
-    }
-    return sizes;
-}
-
-// A bound process is killed at the lowest watermark, and the lower zones hold back another 256th from it.
-// The watermark is doubled for the free pages that are in pieces, or on the CPUs' own lists.
 void count_kernel(Room& room, const Host& host) {
     const NodeBytes weights = memory_beside_cpus(host.topology);
     const Bytes usual = usual_kernel_memory(host.topology, size_of(weights));
     NodeBytes planned = spread(host.applied ? host.applied->kernel_memory.value_or(usual) : usual, weights);
-    NodeBytes reserves = spread(host.neighbours.min_free * 2 + host.neighbours.per_cpu, weights);
-    for (std::size_t i = 0; i < room.nodes.size(); ++i) {
-        const Node& node = host.topology.nodes[i];
-        room.nodes[i].kernel =
-            std::max(planned[node.id], reserves[node.id] + fraction(node.memory, 256) + node.kernel);
+    NodeBytes measured = host.neighbours.kernel;
+    NodeBytes zfs = spread(host.neighbours.zfs_floor, weights);
+    for (auto& node : room.nodes) {
+        const Bytes share = planned[node.id].rounded_up_to(one_mib);
+        const Bytes more = in_steps(measured[node.id] + node.memory / part_in_zone_reserves - share, node);
+        node.kernel = std::min(share + more, node.memory - node.pools);
+        node.zfs = std::min(zfs[node.id].rounded_up_to(one_mib), node.memory - node.pools - node.kernel);
+        if (node.allowed) room.kernel_beyond_share += more;
     }
 }
 
-// The kernel takes memory from the node that a process runs on, if the process may use that node.
-NodeBytes homes_of(const Neighbour& group, const std::vector<CpuSet>& cpus_by_node,
-                   const Topology& topology) {
-    NodeBytes by_cpus;
-    NodeBytes by_memory;
-    for (std::size_t i = 0; i < topology.nodes.size(); ++i) {
-        const Node& node = topology.nodes[i];
-        if (node.memory == Bytes{} || (!group.mems.empty() && !group.mems.contains(node.id))) continue;
-        by_memory[node.id] = node.memory;
-        const auto cpus = group.cpus.empty() ? cpus_by_node[i].size() : (cpus_by_node[i] & group.cpus).size();
-        if (cpus != 0) by_cpus[node.id] = {cpus};
+/// Puts what each neighbour takes on the nodes where it runs.
+class NeighbourCount {
+public:
+    NeighbourCount(const Host& host, Room& room) : host_(host), room_(room) {
+        for (const auto& node : host.topology.nodes) cpus_by_node_.push_back(node.cpus());
     }
-    return by_cpus.empty() ? by_memory : by_cpus;
-}
 
-// A limit of three quarters of the host is a backstop and no share, unless the slice's own leaves room for
-// it.
-bool is_a_share(Bytes limit, const Host& host, const Room& room) {
-    const Bytes memory = host.topology.memory;
-    return limit < fraction(memory, 4) * 3 || (room.limit && room.limit->value + limit <= memory);
-}
-
-// A kernel that charges hugepages has them in the limit, and they are counted as pools already.
-Bytes ordinary_limit(const Neighbour& group, const Host& host) {
-    const Share* share =
-        host.applied && host.slice.hugepages_charged ? host.applied->find(group.path.name()) : nullptr;
-    return group.limit.value_or(Bytes{}) - (share == nullptr ? Bytes{} : size_of(share->hugepages));
-}
-
-// Its limit can be all that the slice's leaves. Some of each node is still offered, so the host stays open.
-NodeBytes unknown_share(const NodeBytes& homes, const Host& host, const Room& room) {
-    const Bytes outside = room.limit ? host.topology.memory - room.limit->value : Bytes{};
-    NodeBytes sizes;
-    for (const auto& node : room.nodes) {
-        const Bytes memory = node.memory - node.pools;
-        if (homes.contains(node.id))
-            sizes[node.id] = std::clamp(outside, fraction(memory, 4), fraction(memory, 2));
+    void add(const Group& group) {
+        add_alone(group);
+        if (group.is_unknown || limit_taken_by(group, host_)) return;
+        for (const auto& slice : group.limited_slices) add_alone(slice);
+        has_passing_work_ = has_passing_work_ || (group.path.depth() == 1 && group.path.unit());
     }
-    return sizes;
-}
 
-NeighbourShare share_of(const Neighbour& group, const NodeBytes& homes, const Host& host, const Room& room) {
-    NodeBytes unreclaimable = spread(group.unreclaimable - size_of(group.held_by_node), homes);
-    for (const auto& [node, size] : group.held_by_node) unreclaimable[node] += size;
-
-    NeighbourShare share{.name = group.path.name()};
-    if (!group.limit_is_known) {
-        share.basis = Basis::unknown;
-        share.by_node = unknown_share(homes, host, room);
-    } else if (group.limit && is_a_share(*group.limit, host, room)) {
-        share.by_node = spread(ordinary_limit(group, host), homes);
-    } else {
-        share.basis = Basis::use;
-        for (auto& entry : unreclaimable) entry.second += fraction(entry.second, 4);
-    }
-    share.size = std::max(size_of(share.by_node), size_of(unreclaimable));
-    for (const auto& [node, size] : unreclaimable) share.by_node[node] = std::max(share.by_node[node], size);
-    return share;
-}
-
-void count_neighbours(Room& room, const Host& host) {
-    std::vector<CpuSet> cpus_by_node;
-    cpus_by_node.reserve(host.topology.nodes.size());
-    for (const auto& node : host.topology.nodes) cpus_by_node.push_back(node.cpus());
-
-    std::vector<SharedLimit> left = host.neighbours.limits;
-    if (room.limit) left.push_back({host.slice.path, room.limit->value});
-    bool any_unlimited = false;
-    for (const auto& group : host.neighbours.groups) {
-        NeighbourShare share = share_of(group, homes_of(group, cpus_by_node, host.topology), host, room);
-        any_unlimited = any_unlimited || (share.basis == Basis::use && group.path.depth() == 1 &&
-                                          group.path.unit().has_value());
-        for (auto& limit : left) {
-            if (!limit.path.holds(group.path)) continue;
-            limit.size = limit.size - (share.basis == Basis::unknown ? fraction(limit.size, 4) : share.size);
+    void finish() {
+        NodeBytes passing =
+            spread(has_passing_work_ ? host_.topology.memory / part_for_passing_work : Bytes{},
+                   memory_beside_cpus(host_.topology));
+        for (const auto& [node, size] : host_.neighbours.unowned)
+            room_.without_limit[node] += with_margin(size);
+        for (const auto& node : room_.nodes) {
+            room_.without_limit[node.id] = in_steps(room_.without_limit[node.id] + passing[node.id], node);
+            room_.beyond_limits[node.id] = in_steps(room_.beyond_limits[node.id], node);
         }
-        if (share.size > Bytes{}) room.neighbours.push_back(std::move(share));
     }
-    for (const auto& limit : left) room.under_limit = capped(limit.size, room.under_limit);
 
-    // Logins, backups and image conversions come and go in the slices that have no limit.
-    NodeBytes rest = spread(any_unlimited ? fraction(host.topology.memory, 100) : Bytes{},
-                            memory_beside_cpus(host.topology));
-    for (const auto& [node, size] : host.neighbours.unowned) rest[node] += size + fraction(size, 4);
-    if (size_of(rest) > Bytes{}) room.neighbours.push_back({"all else", Basis::use, size_of(rest), rest});
-}
+private:
+    // The kernel takes memory from the node that a process runs on, if the process may use that node.
+    NodeBytes homes_of(const Group& group) const {
+        NodeBytes by_cpus;
+        NodeBytes by_memory;
+        for (std::size_t i = 0; i < cpus_by_node_.size(); ++i) {
+            const Node& node = host_.topology.nodes[i];
+            if (node.memory == Bytes{} || (!group.mems.empty() && !group.mems.contains(node.id))) continue;
+            by_memory[node.id] = node.memory;
+            const auto cpus = (group.cpus.empty() ? cpus_by_node_[i] : cpus_by_node_[i] & group.cpus).size();
+            if (cpus != 0) by_cpus[node.id] = {cpus};
+        }
+        return by_cpus.empty() ? by_memory : by_cpus;
+    }
 
-// What does not fit on its own node goes to the others.
+    void add_alone(const Group& group) {
+        const NodeBytes homes = homes_of(group);
+        if (group.is_unknown) return add_unknown(homes);
+        NodeBytes held = spread(group.held() - size_of(group.held_by_node), homes);
+        for (const auto& [node, size] : group.held_by_node) held[node] += size;
+
+        if (const auto limit = limit_taken_by(group, host_)) {
+            NodeBytes& parts = room_.limits[group.path.name()] = spread(*limit, homes);
+            for (auto& part : parts) part.second = part.second.rounded_up_to(one_mib);
+            for (const auto& [node, size] : held) room_.beyond_limits[node] += size - parts[node];
+        } else {
+            for (const auto& [node, size] : spread(use_taken_by(group), held))
+                room_.without_limit[node] += size;
+        }
+    }
+
+    // Its limit can be all that the slice's leaves. One such share stands for all groups that are unknown.
+    void add_unknown(const NodeBytes& homes) {
+        const Bytes outside = room_.limit ? host_.topology.memory - room_.limit->value : Bytes{};
+        for (const auto& node : room_.nodes) {
+            const Bytes memory = node.memory - node.pools;
+            if (homes.contains(node.id)) room_.unknown[node.id] = std::clamp(outside, memory / 4, memory / 2);
+        }
+    }
+
+    const Host& host_;
+    Room& room_;
+    std::vector<CpuSet> cpus_by_node_;
+    bool has_passing_work_ = false;
+};
+
+// What does not fit on its own node goes to the others. An unknown group leaves a quarter, so the host stays
+// open.
 void charge_nodes(Room& room) {
     NodeBytes taken;
-    NodeBytes unknown;  // One such share stands for them all.
-    for (const auto& share : room.neighbours) {
-        for (const auto& [node, size] : share.by_node) {
-            if (share.basis == Basis::unknown) {
-                unknown[node] = std::max(unknown[node], size);
-            } else {
-                taken[node] += size;
-            }
-        }
+    for (const auto& [name, parts] : room.limits) {
+        for (const auto& [node, size] : parts) taken[node] += size;
     }
     Bytes overflow;
     NodeBytes left;
     for (auto& node : room.nodes) {
-        const Bytes space = node.memory - node.pools - node.kernel;
-        node.others = std::min(taken[node.id], space);
-        overflow += taken[node.id] - space;
-        node.others += std::min(unknown[node.id], fraction(space - node.others, 4) * 3);
+        const Bytes space = node.memory - node.pools - node.kernel - node.zfs;
+        const Bytes known = taken[node.id] + room.without_limit[node.id] + room.beyond_limits[node.id];
+        Bytes& unknown = room.unknown[node.id];
+        unknown = std::min(unknown, (space - known) / 4 * 3).rounded_up_to(one_mib);
+        node.others = std::min(known, space) + unknown;
+        overflow += known - space;
         left[node.id] = space - node.others;
     }
     NodeBytes more = spread(overflow, left);
-    for (auto& node : room.nodes) node.others += more[node.id];
+    for (auto& node : room.nodes)
+        node.others += std::min(more[node.id].rounded_up_to(one_mib), left[node.id]);
+}
+
+std::optional<Bytes> left_under_limits(const Host& host, const Room& room) {
+    std::vector<SharedLimit> limits = host.neighbours.limits;
+    if (room.limit) limits.push_back({host.slice.path, room.limit->value});
+    std::optional<Bytes> least;
+    for (auto [path, left] : limits) {
+        for (const auto& group : host.neighbours.groups) {
+            if (path.holds(group.path)) left = left - (group.is_unknown ? left / 4 : taken_by(group, host));
+        }
+        least = capped(left.rounded_down_to(one_mib), least);
+    }
+    return least;
 }
 
 }  // namespace
+
+Bytes step_for(Bytes memory, std::uint64_t parts) {
+    return {std::bit_floor(std::max(memory / parts, std::clamp(memory / 32, one_mib, one_mib * 32)).count)};
+}
 
 Bytes Room::ordinary_on(const NodeSet& ids) const {
     Bytes size;
@@ -164,15 +163,17 @@ NodeSet Room::allowed() const {
 }
 
 Room room_of(const Host& host) {
-    const Slice& slice = host.slice;
-    Room room{.limit = slice.memory_max};
-    if (slice.memory_high && (!room.limit || slice.memory_high->value < room.limit->value))
-        room.limit = slice.memory_high;
-    for (const auto& node : host.topology.nodes)
-        room.nodes.push_back({node.id, allows_memory(slice, node), node.memory, size_of(node.pools)});
+    Room room{.limit = host.slice.lowest_limit()};
+    for (const auto& node : host.topology.nodes) {
+        room.nodes.push_back({node.id, allows_memory(host.slice, node), node.memory.rounded_down_to(one_mib),
+                              size_of(node.pools).rounded_up_to(one_mib)});
+    }
     count_kernel(room, host);
-    count_neighbours(room, host);
+    NeighbourCount count(host, room);
+    for (const auto& group : host.neighbours.groups) count.add(group);
+    count.finish();
     charge_nodes(room);
+    room.under_limit = left_under_limits(host, room);
 
     // In a container, the nodes are the machine's and `MemTotal` can be less than their sum.
     Bytes taken;
@@ -180,7 +181,7 @@ Room room_of(const Host& host) {
         room.on_nodes += node.ordinary();
         if (node.allowed) taken += node.memory - node.ordinary();
     }
-    room.on_nodes = std::min(room.on_nodes, host.topology.memory - taken);
+    room.on_nodes = std::min(room.on_nodes, host.topology.memory.rounded_down_to(one_mib) - taken);
     return room;
 }
 

@@ -1,32 +1,48 @@
 #include "model/findings/budget.hpp"
 
-#include <fmt/format.h>
+#include "model/capacity/taking.hpp"
 
 namespace sliceprobe {
+namespace {
+
+Bytes taken_by_others(const Facts& facts) {
+    Bytes sum;
+    for (const auto& term : taken_beside_vms(facts)) sum += term.second;
+    return sum;
+}
+
+}  // namespace
+
+const Group* limited_level(const Facts& facts) {
+    const auto level = std::ranges::find_if(
+        facts.around.lineage, [](const Group& group) { return group.own_memory_limit.has_value(); });
+    return level == facts.around.lineage.end() ? facts.own_group() : &*level;
+}
 
 // A limit covers all that lies below it, so the count stops at the slice's outermost limit.
-Budget budget_of(const Facts& facts) {
-    Budget budget;
-    for (const auto& group : facts.around.lineage) {
-        budget.ours = &group;
-        if (group.own_memory_limit) break;
-    }
-    if (budget.ours == nullptr) return budget;
-    const auto count = [&](const std::string& name, std::optional<Bytes> size) {
-        if (size.value_or(Bytes{}) > Bytes{})
-            budget.terms.push_back(fmt::format("{} {}", name, human(*size)));
-        return size.value_or(Bytes{});
-    };
-    const Bytes own = count(budget.ours->path.name(), budget.ours->own_memory_limit);
+std::vector<std::pair<std::string, Bytes>> taken_beside_vms(const Facts& facts) {
+    std::vector<std::pair<std::string, Bytes>> terms;
+    const Group* ours = limited_level(facts);
+    if (ours == nullptr) return terms;
     for (const auto& other : facts.around.neighbours) {
-        if (other.path.depth() <= budget.ours->path.depth())
-            budget.others += count(other.path.name(), other.own_memory_limit);
+        if (other.path.depth() <= ours->path.depth())
+            terms.emplace_back(other.path.name(), taken_by(other, facts.host));
     }
     Bytes pools;
     for (const auto& node : facts.host.topology.nodes) pools += size_of(node.pools);
-    if (!facts.host.slice.hugepages_charged) budget.others += count("hugepages", pools);
-    budget.sum = own + budget.others;
-    return budget;
+    if (!facts.host.slice.hugepages_charged) terms.emplace_back("hugepages", pools);
+    std::erase_if(terms, [](const auto& term) { return term.second == Bytes{}; });
+    return terms;
+}
+
+Bytes taken_in_all(const Facts& facts) {
+    const Group* ours = limited_level(facts);
+    return taken_by_others(facts) + (ours == nullptr ? Bytes{} : ours->own_memory_limit.value_or(Bytes{}));
+}
+
+Bytes largest_limit(const Facts& facts) {
+    const Topology& topology = facts.host.topology;
+    return (topology.memory - taken_by_others(facts) - kernel_reserve(topology)).rounded_down_to(Bytes{4096});
 }
 
 Bytes promised_memory(const Facts& facts) {

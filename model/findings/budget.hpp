@@ -4,20 +4,19 @@
 
 namespace sliceprobe {
 
-/// How the slices' limits and the hugepages share the host's memory.
-struct Budget {
-    const Group* ours = nullptr;  ///< The outermost level of the slice that has a limit, or else the slice.
-    std::vector<std::string> terms;
-    Bytes others;  ///< All but ours.
-    Bytes sum;
+// How the slices and the hugepages share the host's memory.
 
-    /// The largest limit of ours that leaves the kernel its reserve.
-    Bytes room(const Topology& topology) const {
-        return Bytes::from_kib((topology.memory - others - kernel_reserve(topology)).kib() / 4 * 4);
-    }
-};
+/// The outermost level of the VMs' slice that has a limit, or else the slice. Null for the root.
+const Group* limited_level(const Facts& facts);
 
-Budget budget_of(const Facts& facts);
+/// What each slice beside that level takes, and the pools, by name.
+std::vector<std::pair<std::string, Bytes>> taken_beside_vms(const Facts& facts);
+
+/// That and the level's own limit together.
+Bytes taken_in_all(const Facts& facts);
+
+/// The largest limit for that level that leaves the kernel its reserve.
+Bytes largest_limit(const Facts& facts);
 
 /// What the slice will be charged once every guest has touched all its memory, by the kernel's VMs or by
 /// oned's.

@@ -113,7 +113,7 @@ struct Judge {
         const auto limit = [](const Room& room) { return room.under_limit.value_or(beyond_any_memory); };
         const bool limit_sinks = limit(room_after) < std::min(limit(room_before), promised_memory(before));
         if (left >= room_before.ordinary() && !limit_sinks) return;
-        const Group* ours = budget_of(before).ours;
+        const Group* ours = limited_level(before);
         const Bytes unreclaimable = ours == nullptr ? Bytes{} : ours->unreclaimable.value_or(Bytes{});
         if (const Bytes nodes = ordinary_memory(after.host, after.capacity);
             nodes < unreclaimable && !before.host.slice.hugepages_charged) {
@@ -191,8 +191,8 @@ struct Judge {
             own = other.sets_cpuset() && other.cpus != after.host.topology.online ? own - other.cpus : own;
         if (own.empty() && after.capacity.allowed != before.capacity.allowed)
             add(Harm::Kind::crowds, "the VMs would share each of their CPUs with another slice");
-        const Bytes sum = budget_of(after).sum;
-        if (sum > budget_of(before).sum &&
+        const Bytes sum = taken_in_all(after);
+        if (sum > taken_in_all(before) &&
             sum + kernel_reserve(after.host.topology) > after.host.topology.memory)
             add(Harm::Kind::crowds, "limits of {} in all would leave the kernel too little", human(sum));
     }

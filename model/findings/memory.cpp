@@ -8,10 +8,15 @@ void limits_overcommitted(const Facts& facts, Found& found) {
     const Bytes reserve = kernel_reserve(topology);
     const char* consequence =
         "The host can run out of memory, and kill a VM, while every slice is within its limit.";
-    if (const Budget budget = budget_of(facts); budget.sum + reserve > topology.memory) {
+    if (const Bytes sum = taken_in_all(facts); sum + reserve > topology.memory) {
+        std::vector<std::string> terms;
+        if (const Group* ours = limited_level(facts); ours->own_memory_limit)
+            terms.push_back(fmt::format("{} {}", ours->path.name(), limit_text(ours->own_memory_limit)));
+        for (const auto& [name, size] : taken_beside_vms(facts))
+            terms.push_back(fmt::format("{} {}", name, human(size)));
         found.add({.evidence = fmt::format("{} = {}, but the host has {}, and its kernel needs {}",
-                                           first_few(budget.terms, " + "), human(budget.sum),
-                                           human(topology.memory), human(reserve)),
+                                           first_few(terms, " + "), human(sum), human(topology.memory),
+                                           human(reserve)),
                    .consequence = consequence,
                    .choices = {"Lower a limit, or shrink the hugepage pools.",
                                "Move VMs away first if they need what they have."}});
@@ -118,6 +123,24 @@ void hook_not_in_force(const Facts& facts, Found& found) {
                    .consequence = consequence,
                    .choices = {"Run 'probe' without options to see it."}});
     }
+}
+
+// QEMU's share is for small VMs. A host of large ones can give most of it to guests.
+void share_unused(const Facts& facts, Found& found) {
+    if (!facts.capacity.offer || facts.capacity.offer->share_is_set) return;
+    const OfferSteps& whole = facts.capacity.offer->host;
+    const bool nearly_full = whole.load.guests >= whole.ordinary / 10 * 9 && whole.load.guests <= whole.room;
+    const Bytes when_full = in_proportion(whole.room, whole.load.qemu, whole.load.ordinary());
+    const Bytes safe = (when_full + when_full / 2).rounded_up_to(one_mib * 256);
+    if (whole.load.vms == 0 || !nearly_full || safe * 2 > whole.share) return;
+    found.add(
+        {.evidence =
+             fmt::format("the host is nearly full, and its QEMUs need {} of the {} that are kept for them",
+                         human(whole.load.qemu), human(whole.share)),
+         .consequence = "Guests could have more memory here, as long as the VMs stay as large as these.",
+         .choices = {fmt::format(
+             "If they will, put 'headroom = {}M' in the fleet's settings, in a section for this host.",
+             safe.count / one_mib.count)}});
 }
 
 void no_headroom(const Facts& facts, Found& found) {

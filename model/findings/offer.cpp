@@ -1,5 +1,6 @@
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
+#include "model/oned/granted.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -18,6 +19,9 @@ void unreadable_neighbours(const Host& host, Found& found) {
     std::vector<std::string> troubles;
     for (const auto& group : host.neighbours.groups) {
         if (!group.trouble.empty()) troubles.push_back(group.trouble);
+        for (const auto& slice : group.limited_slices) {
+            if (!slice.trouble.empty()) troubles.push_back(slice.trouble);
+        }
     }
     if (troubles.empty()) return;
     found.add({.evidence = first_few(troubles, ", ", 2),
@@ -26,29 +30,22 @@ void unreadable_neighbours(const Host& host, Found& found) {
                .subject = "neighbours"});
 }
 
-// A total has only the pages that are in use, so a VM on pages must fit in the ordinary memory that is left.
-void pages_beyond_totals(const Host& host, const Capacity& capacity, const Offer& offer, Found& found) {
+// A total has only the pages that are in use, so a VM on pages must fit in the ordinary memory on offer.
+void pages_beyond_totals(const Capacity& capacity, const Offer& offer, Found& found) {
+    const auto most_in = [&](const OfferSteps& steps) {
+        return offer.whole_pools ? steps.total : steps.ordinary;
+    };
     Bytes on_nodes;
     for (std::size_t i = 0; i < offer.nodes.size(); ++i) {
-        const OfferSteps& node = offer.nodes[i];
-        if (capacity.nodes[i].usable) on_nodes += std::min(node.pages - node.load.hugepages, node.unbooked());
+        if (capacity.nodes[i].usable) on_nodes += std::min(offer.nodes[i].pages, most_in(offer.nodes[i]));
     }
-    const Bytes free = offer.host.pages - offer.host.load.hugepages;
-    const Bytes largest = std::min(on_nodes, offer.host.unbooked());
-    if (largest >= free) return;
-    Bytes smallest_vm{std::uint64_t{256} << 20};
-    for (const auto& node : capacity.nodes) {
-        for (const auto& pool : node.pools)
-            smallest_vm = std::max(smallest_vm, pool.free == 0 ? Bytes{} : pool.page_size);
-    }
-    found.add(largest < smallest_vm ? Severity::warning : Severity::note,
-              {.evidence = fmt::format("{} of hugepages are free, but the next VM can have only {} of them",
-                                       human(free), human(largest)),
-               .consequence = "oned counts hugepages as memory, and the totals leave no more room than that.",
-               .choices = {
-                   offer.whole_pools || host.slice.hugepages_charged
-                       ? "Raise the limit, or shrink the pools."
-                       : "Install sliceprobe-tools. With its hook in force, the whole pools are offered."}});
+    const Bytes largest = std::min(on_nodes, most_in(offer.host));
+    if (largest >= offer.host.pages) return;
+    Finding finding = stranded_pages_finding(offer.host.pages, largest);
+    if (offer.whole_pools) finding.choices = {"Raise the limit, or shrink the pools."};
+    const bool mostly_pages = !offer.whole_pools && offer.host.pages > offer.host.ordinary;
+    if (mostly_pages) finding.evidence += " without 'hugepages = on-top'";
+    found.add(mostly_pages ? Severity::warning : Severity::note, std::move(finding));
 }
 
 void pages_beyond_limit(const Capacity& capacity, Found& found) {
@@ -70,8 +67,8 @@ void nothing_offered(const Host& /*host*/, const Capacity& capacity, Found& foun
     const Bytes allowed = capacity.allowed_memory.memory;
     if (whole.total > Bytes{} || allowed == Bytes{}) return;
     found.add({.evidence = fmt::format(
-                   "of the {} that are allowed, the host's other needs leave {}, and the headroom is {}",
-                   human(allowed), human(whole.room), human(whole.qemu.total())),
+                   "of the {} that are allowed, the host's other needs leave {}, and QEMU's share is {}",
+                   human(allowed), human(whole.room), human(whole.share + whole.rounding + whole.more)),
                .consequence = "No VM is placed on this host.",
                .choices = {
                    "See what takes the memory with 'probe explain', and lower that limit or the headroom."}});
@@ -82,8 +79,8 @@ void unreadable_file(const Host& host, const Capacity& capacity, Found& found) {
     if (capacity.offer) unreadable_neighbours(host, found);
 }
 
-void hugepages_stranded(const Host& host, const Capacity& capacity, Found& found) {
-    if (capacity.offer) return pages_beyond_totals(host, capacity, *capacity.offer, found);
+void hugepages_stranded(const Host& /*host*/, const Capacity& capacity, Found& found) {
+    if (capacity.offer) return pages_beyond_totals(capacity, *capacity.offer, found);
     pages_beyond_limit(capacity, found);
 }
 

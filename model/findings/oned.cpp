@@ -60,18 +60,23 @@ void other_host(const Facts& facts, Found& found) {
 void totals_differ(const Facts& facts, Found& found) {
     if (!compares_with_oned(facts)) return;
     const OnedHost& oned = *facts.oned;
-    const Bytes leeway = facts.capacity.leeway();
+    const auto& offer = facts.capacity.offer;
+    // The fleet's probe knows of VMs that are powered off, and read the host at another moment.
+    const Bytes leeway = offer ? facts.capacity.allowed_memory.memory / 32 + one_mib * 256 : Bytes{};
+    NodeBytes unbound;
+    for (std::size_t i = 0; offer && i < offer->nodes.size(); ++i)
+        unbound[offer->room.nodes[i].id] = offer->nodes[i].untouched;
     Granted granted = granted_by_host(facts);
     std::vector<std::string> faults;
-    const auto compare = [&](const std::string& name, std::uint64_t theirs, std::uint64_t ours) {
-        if (std::max(theirs, ours) - std::min(theirs, ours) > (name == "TOTALCPU" ? 0 : leeway.kib()))
+    const auto compare = [&](const std::string& name, std::uint64_t theirs, std::uint64_t ours, Bytes gap) {
+        if (std::max(theirs, ours) - std::min(theirs, ours) > gap.kib())
             faults.push_back(fmt::format("{} is {} in oned and {} here", name, theirs, ours));
     };
-    compare("TOTALCPU", oned.total_cpu, granted.cpu);
-    compare("TOTALMEMORY", oned.total_memory.kib(), granted.memory.kib());
+    compare("TOTALCPU", oned.total_cpu, granted.cpu, {});
+    compare("TOTALMEMORY", oned.total_memory.kib(), granted.memory.kib(), leeway);
     for (const auto& node : oned.nodes) {
         compare(fmt::format("node {}'s TOTAL", node.id), node.total().kib(),
-                granted.node_memory[node.id].kib());
+                granted.node_memory[node.id].kib(), leeway + unbound[node.id]);
     }
     if (faults.empty()) return;
     found.add({fmt::to_string(fmt::join(faults, "; ")),

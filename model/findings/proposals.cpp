@@ -31,12 +31,10 @@ Proposals change_nodes(const Finding& finding, const Facts& facts, bool widens) 
     }
     const Adjustment mems{facts.host.slice.mems_knob, nodes.ranges()};
     Capacity narrowed{.mems = nodes};
-    return {
-        {mems},
-        {mems,
-         {facts.host.slice.memory_knob, std::to_string(std::min(ordinary_memory(facts.host, narrowed),
-                                                                budget_of(facts).room(facts.host.topology))
-                                                           .count)}}};
+    return {{mems},
+            {mems,
+             {facts.host.slice.memory_knob,
+              std::to_string(std::min(ordinary_memory(facts.host, narrowed), largest_limit(facts)).count)}}};
 }
 
 }  // namespace
@@ -95,11 +93,10 @@ Proposals drop_nodes_without_cpus(const Finding& finding, const Facts& facts) {
 }
 
 Proposals lower_limit(const Finding& /*finding*/, const Facts& facts) {
-    const Budget budget = budget_of(facts);
-    if (budget.ours == nullptr || !facts.host.slice.memory_max) return {};
-    const Bytes fitting =
-        std::min(budget.room(facts.host.topology), ordinary_memory(facts.host, facts.capacity));
-    return {{{budget.ours->memory_knob, std::to_string(fitting.count)}}};
+    const Group* ours = limited_level(facts);
+    if (ours == nullptr || !facts.host.slice.memory_max) return {};
+    const Bytes fitting = std::min(largest_limit(facts), ordinary_memory(facts.host, facts.capacity));
+    return {{{ours->memory_knob, std::to_string(fitting.count)}}};
 }
 
 Proposals raise_limit_to_pools(const Finding& /*finding*/, const Facts& facts) {

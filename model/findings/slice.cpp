@@ -145,9 +145,7 @@ void limit_above_memory(const Host& /*host*/, const Capacity& capacity, Found& f
 }
 
 void hugepages_in_total(const Host& host, const Capacity& capacity, Found& found) {
-    // The offer has only the pages that are in use, unless the hook guards the rest or the settings ask for
-    // it.
-    if (capacity.offer && (!capacity.offer->whole_pools || host.hook.state == Hook::State::in_force)) return;
+    if (capacity.offer && !capacity.offer->whole_pools) return;
     const auto limit = capacity.limit ? std::optional(capacity.limit->value) : std::nullopt;
     const Bytes excess = capacity.memory - capped(ordinary_memory(host, capacity), limit);
     std::vector<std::string> totals;

@@ -19,16 +19,16 @@ OnReport slice_absent, node_held, no_such_cpu, split_core, cpus_without_memory, 
 OnShim pins_held, pages_short_on_host, state_unwritable, stock_probe_ran;
 OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition, slices_overlap,
     slices_split_core, limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom,
-    hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift, not_partitioned,
-    vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread, interrupts_on_vm_cpus, unread,
-    other_host, totals_differ;
+    share_unused, hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift,
+    not_partitioned, vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread,
+    interrupts_on_vm_cpus, unread, other_host, totals_differ;
 OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten,
     reservation_pending, stale_core, over_allocated, host_full, pages_short, double_reservation;
 OnBooks usage_negative, usage_differs, pin_left_behind, vm_without_pins, vm_pins_unbooked,
     vm_memory_far_in_oned;
 OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_closed, host_warning,
     probe_missing, report_erased, host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked,
-    double_reservation_on_cluster, host_renamed;
+    double_reservation_on_cluster, host_renamed, mostly_hugepages;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
     no_reports, front_ends_differ;
 Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
@@ -75,6 +75,7 @@ constexpr auto table = std::to_array<Rule>({
     {"vm-limit-too-low", warning, vm_limit_too_low},
     {"node-overbooked", warning, node_overbooked, for_vms},
     {"no-headroom", note, no_headroom, for_vms},
+    {"share-unused", note, share_unused, for_vms},
     {"hook-not-in-force", warning, hook_not_in_force},
     {"oom-kills", warning, oom_kills},
     {"oom-kills-elsewhere", warning, oom_kills_elsewhere},
@@ -123,6 +124,7 @@ constexpr auto table = std::to_array<Rule>({
     {"double-reservation", warning, double_reservation_on_cluster},
     {"emulator-outside-slice", error, emulator_outside_by_default},
     {"host-renamed", warning, host_renamed, any_host},
+    {"hugepages-stranded", warning, mostly_hugepages},
     {"timer-stopped", error, timer_stopped},
     {"timer-failing", warning, timer_failing},
     {"unused-section", warning, unused_section},

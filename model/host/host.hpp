@@ -22,6 +22,7 @@ struct Host {
     std::vector<Vm> vms;  ///< In the slice.
     Neighbourhood neighbours;
     Hook hook;
+    bool has_vm_slice = false;  ///< `machine.slice` exists. Read only where the slice is the root.
 };
 
 inline bool allows_memory(const Slice& slice, const Node& node) {

@@ -57,6 +57,11 @@ struct Slice {
     Knob mems_knob;
     Knob memory_knob;
 
+    /// The lower of `memory.max` and `memory.high`, since VMs stall above the latter.
+    std::optional<Limit<Bytes>> lowest_limit() const {
+        return memory_high && (!memory_max || memory_high->value < memory_max->value) ? memory_high
+                                                                                      : memory_max;
+    }
     bool operator==(const Slice&) const = default;
 };
 

@@ -1,35 +1,10 @@
 #pragma once
 
+#include "model/host/group.hpp"
 #include "model/host/services.hpp"
-#include "model/host/slice.hpp"
-#include "model/host/unit_settings.hpp"
 #include "model/host/vm.hpp"
 
 namespace sliceprobe {
-
-/// A cgroup at or beside the slice, with its own settings.
-struct Group {
-    CgroupPath path;
-    bool stopped = false;  ///< It has no cgroup. Its figures are those that its unit would give it.
-    CpuSet cpus;           ///< Effective and online.
-    CpuSet own_cpus;       ///< Empty where it sets no cpuset.
-    NodeSet own_mems;
-    std::optional<Sourced<std::string>> partition;  ///< None for a plain member.
-    std::optional<bool> balances_load;              ///< On v1.
-    std::optional<Bytes> own_memory_limit;
-    std::optional<Bytes> own_memory_high;
-    std::optional<CpuPercent> own_quota;
-    std::optional<Bytes> unreclaimable;
-    std::optional<OomCounters> oom;
-    UnitSettings configured;
-    Knob cpus_knob;
-    Knob memory_knob;
-
-    bool sets_cpuset() const { return !own_cpus.empty(); }
-    bool is_partition() const {
-        return partition && (partition->value == "root" || partition->value == "isolated");
-    }
-};
 
 /// A thread that is not a VM's or the kernel's, and is tied to fewer CPUs than its slice has.
 struct PinnedThread {

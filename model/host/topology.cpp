@@ -2,6 +2,28 @@
 
 namespace sliceprobe {
 
+NodeBytes spread(Bytes size, const NodeBytes& weights) {
+    NodeBytes parts;
+    const Bytes all = size_of(weights);
+    if (all == Bytes{} || size == Bytes{}) return parts;
+    for (const auto& [node, weight] : weights) parts[node] = in_proportion(size, weight, all);
+    return parts;
+}
+
+Bytes size_of(const NodeBytes& sizes) {
+    Bytes sum;
+    for (const auto& entry : sizes) sum += entry.second;
+    return sum;
+}
+
+NodeBytes memory_beside_cpus(const Topology& topology) {
+    NodeBytes sizes;
+    for (const auto& node : topology.nodes) {
+        if (!node.is_memory_only()) sizes[node.id] = node.memory;
+    }
+    return sizes;
+}
+
 CpuSet whole_cores(const Topology& topology, const CpuSet& cpus) {
     std::vector<unsigned> ids(cpus.begin(), cpus.end());
     for (const auto& node : topology.nodes) {

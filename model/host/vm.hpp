@@ -35,7 +35,7 @@ struct Vcpu {
 struct Vm {
     std::string name;
     CgroupPath cgroup;
-    std::optional<Bytes> guest_memory;  ///< Its present size, with hugepages.
+    std::optional<Bytes> guest_memory;  ///< With hugepages.
     std::optional<Bytes> charged;
     Bytes reclaimable;    ///< The part of the charge that the kernel frees instead of killing.
     Bytes kernel_memory;  ///< The part of it that is page tables and the like.
@@ -45,6 +45,14 @@ struct Vm {
     std::vector<MemoryPart> parts;  ///< Only their proportions and their nodes count. Empty if none is bound.
     std::map<unsigned, Bytes> memory_by_node;
     bool is_hidden = false;  ///< This user may read neither its command line nor libvirt's record of it.
+
+    /// libvirt has told its present size. Otherwise `guest_memory` is from QEMU's command line, which has
+    /// the largest size of a guest with a balloon.
+    bool size_is_present = false;
+    bool is_counted = true;           ///< oned has it on its books, to judge by its name.
+    bool pins_memory = false;         ///< It has a VFIO or vDPA device, so none of its memory can be moved.
+    Bytes pci_windows;                ///< Of the devices that are passed through.
+    std::optional<Bytes> guest_held;  ///< Known only for a guest in shared memory.
 
     // The report does not read these.
     NodeSet bound_nodes;
@@ -69,7 +77,18 @@ struct Vm {
 
     /// What QEMU is seen to take beyond the guest. It is too low while the guest has untouched memory.
     Bytes measured_overhead(bool hugepages_charged) const {
-        return std::max(kernel_memory, unreclaimable() - chargeable_guest(hugepages_charged) - ballooned);
+        const Bytes guest = chargeable_guest(hugepages_charged) + ballooned;
+        const Bytes pages = hugepages_charged ? hugepages : Bytes{};
+        return std::max(kernel_memory,
+                        unreclaimable() - (guest_held ? std::min(guest, *guest_held + pages) : guest));
+    }
+
+    /// The node that all its memory is bound to, if there is one.
+    std::optional<unsigned> only_node() const {
+        if (parts.empty() || parts.front().nodes.size() != 1) return std::nullopt;
+        const auto is_elsewhere = [&](const MemoryPart& part) { return part.nodes != parts.front().nodes; };
+        return std::ranges::any_of(parts, is_elsewhere) ? std::nullopt
+                                                        : std::optional(parts.front().nodes.lowest());
     }
 
     /// The CPUs of those of its threads that may not run on all of `allowed`.

@@ -23,7 +23,10 @@ std::string Confirmation::text() const {
     std::string text = nodes.empty() ? token : token + ' ' + nodes.ranges();
     if (!report.empty()) text += " report=" + report;
     if (!settled) text += " settled=no";
-    if (booked.vms != 0) text += fmt::format(" vms={}", booked.vms);
+    if (booked.crowd.vms != 0)
+        text += fmt::format(" crowd={}:{}", booked.crowd.vms, booked.crowd.average_guest.kib());
+    for (const auto& [node, crowd] : booked.crowds_on_nodes)
+        text += fmt::format(" node-crowd={}:{}:{}", node, crowd.vms, crowd.average_guest.kib());
     for (const auto& pool : booked.pages) text += " pages=" + pages_text(pool);
     for (const auto& [node, debt] : debts) text += fmt::format(" debt={}:{}", node, debt.kib());
     return text;

@@ -27,7 +27,7 @@ struct Confirmation {
     std::map<unsigned, Bytes> debts;  ///< By node: how far its `USAGE` is below zero.
 
     /// The content of its file, and of `SLICEPROBE_CONFIRMED`. After `TOKEN 0-1` come those that apply of
-    /// `report=ID settled=no vms=8 pages=NODE:KIB:PAGES debt=NODE:KIB`.
+    /// `report=ID settled=no crowd=VMS:KIB node-crowd=NODE:VMS:KIB pages=NODE:KIB:PAGES debt=NODE:KIB`.
     std::string text() const;
     bool operator==(const Confirmation&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "model/capacity/policy.hpp"
 #include "model/findings/finding.hpp"
 #include "model/oned/host.hpp"
 
@@ -29,6 +30,7 @@ struct Fleet {
     std::function<bool(const OnedHost&)> left_out = [](const OnedHost&) { return false; };
     bool vms_are_listed = true;  ///< If not, the front-end has a finding that says so for all hosts.
     std::function<Rename(const OnedHost&)> rename_of = [](const OnedHost&) { return Rename{}; };
+    std::function<Policy(const OnedHost&)> policy_of = [](const OnedHost&) { return Policy{}; };
 
     std::string emulator_cpus;  ///< From the driver's settings, for a host and a cluster that set none.
 

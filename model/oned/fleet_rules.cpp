@@ -154,6 +154,14 @@ void emulator_outside_by_default(const OnedHost& host, const Fleet& fleet, Found
     add_emulator_outside(fleet.emulator_cpus, "in vmm_exec_kvm.conf", host.allowed, found);
 }
 
+// A report that warns of it has said so already. One from before an upgrade has not.
+void mostly_hugepages(const OnedHost& host, const Fleet& fleet, Found& found) {
+    auto finding = mostly_hugepages_in(host);
+    if (finding && host.status.find("hugepages-stranded") == std::string::npos &&
+        fleet.policy_of(host).strands_pages())
+        found.add(std::move(*finding));
+}
+
 void host_renamed(const OnedHost& host, const Fleet& fleet, Found& found) {
     const Rename rename = fleet.rename_of(host);
     if (!rename.has_lost_anything()) return;

@@ -5,6 +5,7 @@
 
 #include "base/id_list.hpp"
 #include "model/capacity/cores.hpp"
+#include "model/capacity/qemu_share.hpp"
 #include "model/oned/moves.hpp"
 #include "model/oned/update.hpp"
 
@@ -126,6 +127,28 @@ Finding pages_short_finding(const NodePages& booked, std::uint64_t pages) {
                 "admits hugepage VMs without bound.",
             .choices = {"Grow the pool again, or undeploy VMs that use it."},
             .subject = pages_text(booked)};
+}
+
+Finding stranded_pages_finding(Bytes pools, Bytes largest) {
+    return {
+        .evidence = fmt::format("the host has {} of hugepages, but one VM can have at most {} of them",
+                                human(pools), human(largest)),
+        .consequence = "oned counts hugepages as memory, and the totals have only the pages that VMs use.",
+        .choices = {"If only VMs on hugepages run here, put 'hugepages = on-top' in the fleet's settings, in "
+                    "a section for this host.",
+                    "If ordinary VMs run here too, shrink the pools, or accept this with --ignore "
+                    "hugepages-stranded."}};
+}
+
+std::optional<Finding> mostly_hugepages_in(const OnedHost& host) {
+    Bytes pools;
+    for (const auto& node : host.nodes) pools += node.hugepages();
+    const Bytes room = host.room.host.value_or(host.total_memory) - pools;
+    const Bytes ordinary = room - usual_share(room);
+    if (pools <= ordinary || host.in_error()) return std::nullopt;
+    Finding finding = stranded_pages_finding(pools, ordinary);
+    finding.evidence += " without 'hugepages = on-top'";
+    return finding;
 }
 
 void add_double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,

@@ -30,6 +30,12 @@ void add_emulator_outside(const std::string& list, const std::string& where, con
 
 Finding pages_short_finding(const NodePages& booked, std::uint64_t pages);
 
+/// For a host with `pools` of hugepages, of which one VM can have only `largest`.
+Finding stranded_pages_finding(Bytes pools, Bytes largest);
+
+/// The same where oned's document shows a host that is mostly hugepages, whichever probe has reported them.
+std::optional<Finding> mostly_hugepages_in(const OnedHost& host);
+
 /// `owner` is `onehost` or `onecluster`. Nothing for a percentage, which applies to our totals.
 void add_double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,
                             Found& found);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "model/capacity/cores.hpp"
+#include "model/capacity/qemu_share.hpp"
 
 namespace sliceprobe {
 
@@ -15,6 +16,12 @@ CpuSet OnedNode::cpus() const {
 Bytes OnedNode::allocated_hugepages() const {
     Bytes size;
     for (const auto& pool : pools) size += pool.page_size * pool.used;
+    return size;
+}
+
+Bytes OnedNode::hugepages() const {
+    Bytes size;
+    for (const auto& pool : pools) size += pool.page_size * pool.pages;
     return size;
 }
 
@@ -55,6 +62,29 @@ CpuSet OnedHost::outside_slice() const {
 const OnedVm* OnedHost::find_vm(std::int64_t vm) const {
     const auto found = std::ranges::find(vms, vm, &OnedVm::id);
     return found == vms.end() ? nullptr : &*found;
+}
+
+// The list of hosts does not say how many VMs a node has, so it gets its part of them by their memory.
+Booked booked_on(const OnedHost& host) {
+    Booked booked;
+    Bytes pools;
+    const std::size_t vms = host.driver == "lxc" ? 0 : host.vm_ids.size();
+    for (const auto& node : host.nodes) {
+        pools += node.hugepages();
+        for (const auto& pool : node.pools) {
+            if (pool.used != 0) booked.pages.push_back({node.id, pool.page_size, pool.used});
+        }
+        const auto room = host.room.nodes.find(node.id);
+        if (room == host.room.nodes.end()) continue;
+        const Crowd crowd = crowd_in(room->second - node.hugepages(),
+                                     in_proportion({vms}, node.allocated(), host.allocated_memory).count,
+                                     node.allocated() - node.allocated_hugepages());
+        if (crowd.vms != 0) booked.crowds_on_nodes[node.id] = crowd;
+    }
+    if (host.room.host)
+        booked.crowd =
+            crowd_in(*host.room.host - pools, vms, host.allocated_memory - host.allocated_hugepages);
+    return booked;
 }
 
 void assign_vms(std::vector<OnedHost>& hosts, const std::vector<OnedVm>& vms) {

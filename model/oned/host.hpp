@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/capacity/booked.hpp"
 #include "model/oned/vm.hpp"
 
 namespace sliceprobe {
@@ -45,6 +46,7 @@ struct OnedNode {
     Bytes total() const { return Bytes::from_kib(std::max<std::int64_t>(total_kib, 0)); }
     Bytes allocated() const { return Bytes::from_kib(std::max<std::int64_t>(usage_kib, 0)); }
     Bytes allocated_hugepages() const;
+    Bytes hugepages() const;
     CpuSet cpus() const;
     /// Whether every CPU is reserved, as it also is on a node without any.
     bool is_wholly_reserved() const;
@@ -131,6 +133,9 @@ struct OnedHost {
     /// oned goes by the figures of a report that is no longer in the template.
     bool is_erased() const { return !is_ours() && !has_any_report && total_cpu > 0; }
 };
+
+/// What the host has to know of oned's books.
+Booked booked_on(const OnedHost& host);
 
 /// Gives each host its `vms`.
 void assign_vms(std::vector<OnedHost>& hosts, const std::vector<OnedVm>& vms);

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
-
 #include "model/capacity/cores.hpp"
 
 namespace sliceprobe {
@@ -38,12 +36,6 @@ std::vector<std::string> notes_on(const OnedHost& host, const Reservations& rese
     return notes;
 }
 
-// In steps of four, or of an eighth at most, so that the host need not hear of every VM.
-std::size_t rounded_up_vms(std::size_t vms) {
-    const std::size_t step = std::max<std::size_t>(4, std::bit_floor(vms) / 8);
-    return (vms + step - 1) / step * step;
-}
-
 Confirmation confirmation_for(const OnedHost& host, const CpuSet& forbidden, bool settled) {
     Confirmation confirmation{.token = host.token};
     for (const auto& node : host.nodes) {
@@ -53,12 +45,9 @@ Confirmation confirmation_for(const OnedHost& host, const CpuSet& forbidden, boo
     if (host.report.empty()) return confirmation;
     confirmation.report = host.report;
     confirmation.settled = settled;
-    confirmation.booked.vms = rounded_up_vms(host.vm_ids.size());
+    confirmation.booked = booked_on(host);
     for (const auto& node : host.nodes) {
         if (node.usage_kib < 0) confirmation.debts[node.id] = Bytes::from_kib(-node.usage_kib);
-        for (const auto& pool : node.pools) {
-            if (pool.used != 0) confirmation.booked.pages.push_back({node.id, pool.page_size, pool.used});
-        }
     }
     return confirmation;
 }

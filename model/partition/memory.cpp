@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "model/capacity/taking.hpp"
 #include "model/partition/plan.hpp"
 #include "model/partition/quotas.hpp"
 
@@ -105,10 +106,10 @@ std::map<std::string, Bytes> memory_shares(const std::vector<SliceNeeds>& needs,
     if (follows_record && applied) return applied->memory_shares;
     std::map<std::string, Bytes> shares;
     const auto share_of = [&](const std::string& name, Bytes least) {
-        const Bytes unreclaimable = unreclaimable_in(facts, name);
+        const Group group = without_limit(facts, name);
         const bool is_enough = applied && applied->memory_shares.contains(name) &&
-                               applied->memory_shares.at(name) >= unreclaimable;
-        return is_enough ? applied->memory_shares.at(name) : std::max(least, with_margin(unreclaimable));
+                               applied->memory_shares.at(name) >= group.held();
+        return is_enough ? applied->memory_shares.at(name) : std::max(least, taken_by(group, facts.host));
     };
     for (const auto& slice : needs) {
         // A limit that the layout gives the VMs itself is not held against a guess.
@@ -117,7 +118,8 @@ std::map<std::string, Bytes> memory_shares(const std::vector<SliceNeeds>& needs,
             shares[slice.name] = share_of(slice.name, usual_memory(slice.name, plan.target.memory));
     }
     for (const auto& outsider : plan.outsiders)
-        shares[outsider.name] = outsider.limit.value_or(share_of(outsider.name, {}));
+        shares[outsider.top_name()] =
+            limit_taken_by(outsider, facts.host).value_or(share_of(outsider.top_name(), {}));
     std::erase_if(shares, [](const auto& entry) { return entry.second == Bytes{}; });
     return shares;
 }
@@ -137,7 +139,8 @@ void fit_shares(Bytes room, const Facts& facts, Plan& plan) {
         if (plan.target.find(name) == nullptr) continue;
         const Bytes part =
             Bytes{scaled(size.count, room.count, (guessed * 2).count)}.rounded_down_to(Bytes{mebibyte});
-        size = std::max({part, Bytes{mebibyte}, std::min(size, with_margin(unreclaimable_in(facts, name)))});
+        size = std::max(
+            {part, Bytes{mebibyte}, std::min(size, taken_by(without_limit(facts, name), facts.host))});
     }
 }
 

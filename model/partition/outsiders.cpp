@@ -1,43 +1,31 @@
 #include "model/partition/outsiders.hpp"
 
-#include <bit>
-
 #include "base/file.hpp"
 
 namespace sliceprobe {
 
-std::vector<Outsider> outsiders_of(const Facts& facts, const std::vector<std::string>& named) {
-    const Topology& topology = facts.host.topology;
-    std::vector<Outsider> outsiders;
+std::vector<Group> outsiders_of(const Facts& facts, const std::vector<std::string>& named) {
+    const CpuSet& online = facts.host.topology.online;
+    std::vector<Group> outsiders;
     for (const auto& group : facts.around.neighbours) {
         const std::string& name = group.path.parts().front();
         if (is_host_group(group.path) || name == default_vm_slice || std::ranges::count(named, name) != 0)
             continue;
-        Outsider outsider{.name = name, .unreclaimable = group.unreclaimable.value_or(Bytes{})};
-        if (const CpuSet own = group.own_cpus & topology.online; own != topology.online) outsider.cpus = own;
+        CpuSet& kept = outsiders.emplace_back(group).own_cpus;
+        kept = (kept & online) == online ? CpuSet{} : kept & online;
         // A partition further down has CPUs that its ancestors do not show.
         for (const auto& inner : facts.around.others) {
-            if (group.path.holds(inner.path) && inner.is_partition())
-                outsider.cpus = outsider.cpus | inner.cpus;
+            if (group.path.holds(inner.path) && inner.is_partition()) kept = kept | inner.cpus;
         }
-        if (group.own_memory_limit < Bytes{topology.memory.count / 4 * 3})
-            outsider.limit = group.own_memory_limit;
-        outsiders.push_back(std::move(outsider));
     }
     return outsiders;
 }
 
-Bytes unreclaimable_in(const Facts& facts, const std::string& slice) {
-    const Group* group = facts.around.top_group(slice);
-    return group == nullptr ? Bytes{} : group->unreclaimable.value_or(Bytes{});
-}
-
-// An idle slice holds a little of the kernel's own memory, which `kernel-memory` covers.
-Bytes with_margin(Bytes unreclaimable) {
-    if (unreclaimable < Bytes{16 * mebibyte}) return {};
-    const Bytes size = unreclaimable + Bytes{unreclaimable.count / 4};
-    const Bytes step{std::max<std::uint64_t>(64 * mebibyte, std::bit_floor(size.count / 16))};
-    return (size + step - Bytes{1}).rounded_down_to(step);
+Group without_limit(const Facts& facts, const std::string& slice) {
+    const Group* found = facts.around.top_group(slice);
+    Group group = found == nullptr ? Group{} : *found;
+    group.own_memory_limit = group.own_memory_high = std::nullopt;
+    return group;
 }
 
 Bytes usual_memory(const std::string& slice, Bytes host_memory) {

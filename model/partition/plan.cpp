@@ -118,7 +118,7 @@ CpuSet cores_of_outsiders(const Locator& locator, const Plan& plan) {
         cpus = host.applied->online;
         for (const auto& share : host.applied->slices) cpus = cpus - share.cpus;
     } else {
-        for (const auto& outsider : plan.outsiders) cpus = cpus | outsider.cpus;
+        for (const auto& outsider : plan.outsiders) cpus = cpus | outsider.own_cpus;
     }
     return whole_cores(host.topology, cpus) & host.topology.online;
 }
@@ -126,7 +126,7 @@ CpuSet cores_of_outsiders(const Locator& locator, const Plan& plan) {
 [[noreturn]] void refuse_beside_outsiders(const std::string& reason, const CpuSet& kept, const Plan& plan) {
     std::vector<std::string> names;
     for (const auto& outsider : plan.outsiders) {
-        if (!outsider.cpus.empty()) names.push_back(outsider.name);
+        if (!outsider.own_cpus.empty()) names.push_back(outsider.top_name());
     }
     if (names.empty()) throw Error(reason);
     throw Error(fmt::format("{}; CPU {} stays with {}, which the layout does not name", reason, kept.ranges(),

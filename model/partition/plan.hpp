@@ -31,7 +31,7 @@ struct Circumstances {
 struct Plan {
     Applied target;
     std::vector<NodePages> pools;  ///< What each pool of the host is to hold.
-    std::vector<Outsider> outsiders;
+    std::vector<Group> outsiders;  ///< The slices that the host has, and the layout does not name.
     std::vector<MemoryTerm> terms;
     /// By a PCI device's folder: the slice that takes its interrupts.
     std::map<std::string, std::string> near;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "model/capacity/taking.hpp"
 #include "model/findings/check.hpp"
 #include "model/findings/harm.hpp"
 #include "model/findings/phrases.hpp"
@@ -11,15 +12,15 @@
 namespace sliceprobe {
 namespace {
 
-void warn_of_outsider(const Outsider& outsider, Plan& plan) {
+void warn_of_outsider(const Group& outsider, Plan& plan) {
     std::vector<std::string> kept;
-    if (const CpuSet cpus = outsider.cpus - plan.vms().cpus; !cpus.empty())
+    if (const CpuSet cpus = outsider.own_cpus - plan.vms().cpus; !cpus.empty())
         kept.push_back("CPU " + cpus.ranges());
-    if (plan.target.memory_shares.contains(outsider.name))
-        kept.push_back(human(plan.target.memory_shares.at(outsider.name)));
-    std::string text = outsider.name + " is not in the layout.";
+    if (plan.target.memory_shares.contains(outsider.top_name()))
+        kept.push_back(human(plan.target.memory_shares.at(outsider.top_name())));
+    std::string text = outsider.top_name() + " is not in the layout.";
     if (!kept.empty()) text += fmt::format(" It keeps {} from the VMs.", fmt::join(kept, " and "));
-    if (outsider.cpus.empty()) text += " It has no CPUs of its own, so it may run on theirs.";
+    if (outsider.own_cpus.empty()) text += " It has no CPUs of its own, so it may run on theirs.";
     plan.warnings.push_back(text);
 }
 
@@ -108,8 +109,8 @@ void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcom
     plan.refusals = refusals_of(facts, plan.after, overcommit);
 
     for (const auto& outsider : plan.outsiders) {
-        const bool has_nothing = outsider.cpus.empty() && with_margin(outsider.unreclaimable) == Bytes{};
-        if (!has_nothing || std::ranges::count(leaving, outsider.name, &Share::name) == 0)
+        const bool has_nothing = outsider.own_cpus.empty() && use_taken_by(outsider) == Bytes{};
+        if (!has_nothing || std::ranges::count(leaving, outsider.top_name(), &Share::name) == 0)
             warn_of_outsider(outsider, plan);
     }
     warn_of_isolation(facts.around.isolated, plan);

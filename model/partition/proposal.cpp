@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/file.hpp"
+#include "model/capacity/taking.hpp"
 #include "model/findings/ties.hpp"
 #include "model/partition/plan.hpp"
 
@@ -22,14 +23,16 @@ std::string sections_of_outsiders(const Facts& facts) {
     CpuSet taken = whole_cores(topology, {topology.online.lowest()});
     std::string text;
     for (const auto& outsider : outsiders_of(facts, {})) {
-        const CpuSet cpus = whole_cores(topology, outsider.cpus);
-        const bool has_plain_name = outsider.name.ends_with(".slice") &&
-                                    outsider.name.find_first_not_of(
-                                        "abcdefghijklmnopqrstuvwxyz0123456789_") == outsider.name.size() - 6;
+        const CpuSet cpus = whole_cores(topology, outsider.own_cpus);
+        const std::string& name = outsider.top_name();
+        const bool has_plain_name =
+            name.ends_with(".slice") &&
+            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == name.size() - 6;
         if (!has_plain_name || cpus.empty() || !(cpus & taken).empty()) continue;
         taken = taken | cpus;
-        text += fmt::format("\n[{}]\ncpus = {}\n", outsider.name, cpus.ranges());
-        if (outsider.limit) text += memory_line(*outsider.limit);
+        text += fmt::format("\n[{}]\ncpus = {}\n", name, cpus.ranges());
+        if (outsider.own_memory_limit && limit_taken_by(outsider, facts.host))
+            text += memory_line(*outsider.own_memory_limit);
     }
     return text;
 }
@@ -89,7 +92,8 @@ std::string cores_line(std::size_t cores, const std::vector<Keep>& keeps, const 
     for (const auto& keep : keeps)
         (keep.in_system ? cpus : taken) = (keep.in_system ? cpus : taken) | keep.cpus;
     if (cpus.empty()) return fmt::format("cores = {}\n", cores);
-    for (const auto& outsider : outsiders_of(facts, {})) taken = taken | whole_cores(topology, outsider.cpus);
+    for (const auto& outsider : outsiders_of(facts, {}))
+        taken = taken | whole_cores(topology, outsider.own_cpus);
     const unsigned lowest = topology.online.lowest();
     cpus = cpus | whole_cores(topology, {lowest});
     for (const auto& core : topology.nodes.front().cores) {
@@ -110,7 +114,7 @@ std::vector<std::string> proposed_layouts(const Facts& facts) {
     for (const std::uint64_t part : {1, 2, 4}) {
         const auto memory = [&](const std::string& slice) {
             return memory_line(std::max(Bytes{usual_memory(slice, topology.memory).count / part},
-                                        with_margin(unreclaimable_in(facts, slice))));
+                                        taken_by(without_limit(facts, slice), facts.host)));
         };
         for (std::size_t cores = usual_system_cores(topology); cores != 0; cores /= 2) {
             texts.push_back(fmt::format("[system.slice]\n{}{}\n[user.slice]\n{}{}",

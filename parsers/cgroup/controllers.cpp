@@ -127,10 +127,9 @@ std::optional<Bytes> Controller::working_set() const {
     for (auto level = levels_.rbegin(); level != levels_.rend() && !level->path.is_root(); ++level) {
         const auto usage = source_.read_in(level->folder, memory_usage_file());
         if (!usage) continue;
-        const auto stat = source_.read_in(level->folder, "memory.stat");
-        const auto cache =
-            stat ? find_counter(*stat, v2_ ? "inactive_file" : "total_inactive_file") : std::nullopt;
-        return Bytes{parse_unsigned(usage->value(), usage->place())} - Bytes{cache.value_or(0)};
+        const Bytes charged{parse_unsigned(usage->value(), usage->place())};
+        return charged - parse_reclaimable(source_.read_in(level->folder, "memory.stat").value_or(File{}),
+                                           v2_, charged);
     }
     return std::nullopt;
 }
@@ -164,19 +163,22 @@ std::optional<CpuPercent> Controller::own_quota() const {
     return v2_ ? parse_cpu_max(*file) : parse_cfs_quota(*file, own_file("cpu.cfs_period_us"));
 }
 
-std::optional<Bytes> Controller::unreclaimable() const {
+std::optional<Controller::Holding> Controller::holding(bool hugepages_charged) const {
     const auto usage = own_file(memory_usage_file());
     if (!usage) return std::nullopt;
-    return Bytes{parse_unsigned(usage->value(), usage->place())} -
-           parse_reclaimable(own_file("memory.stat").value_or(File{}), v2_);
+    const Bytes charged{parse_unsigned(usage->value(), usage->place())};
+    const File stat = own_file("memory.stat").value_or(File{});
+    return Holding{charged - parse_reclaimable(stat, v2_, charged),
+                   hugepages_charged ? parse_charged_hugepages(stat, charged) : Bytes{}};
 }
 
-std::map<unsigned, Bytes> Controller::memory_by_node() const {
-    return parse_memory_by_node(own_file("memory.numa_stat").value_or(File{}), v2_);
+std::optional<Bytes> Controller::unreclaimable() const {
+    const auto held = holding(false);
+    return held ? std::optional(held->unreclaimable) : std::nullopt;
 }
 
-Bytes Controller::charged_hugepages() const {
-    return {find_counter(own_file("memory.stat").value_or(File{}), "hugetlb").value_or(0)};
+std::map<unsigned, Bytes> Controller::memory_by_node(Bytes held) const {
+    return parse_memory_by_node(own_file("memory.numa_stat").value_or(File{}), v2_, held);
 }
 
 std::optional<Bytes> Controller::hugetlb_in_use(Bytes page_size) const {

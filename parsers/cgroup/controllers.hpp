@@ -31,7 +31,7 @@ public:
 
     /// The memory in use by the cgroup that sets `limit`.
     Bytes charged_against(const std::optional<Limit<Bytes>>& limit) const;
-    /// Charge less inactive file cache, at the nearest level below the root that counts memory.
+    /// The charge less its caches, at the nearest level below the root that counts memory.
     std::optional<Bytes> working_set() const;
     /// At the nearest level below the root that counts it.
     std::optional<std::uint64_t> cpu_nanoseconds() const;
@@ -42,11 +42,14 @@ public:
     std::optional<Bytes> own_memory_max() const;
     std::optional<Bytes> own_memory_high() const;
     std::optional<CpuPercent> own_quota() const;
-    /// Its charge, less what the kernel can free.
+    struct Holding {
+        Bytes unreclaimable;  ///< Its charge, less what the kernel can free.
+        Bytes hugepages;      ///< The part of that which is hugepages.
+    };
+    std::optional<Holding> holding(bool hugepages_charged) const;
     std::optional<Bytes> unreclaimable() const;
-    std::map<unsigned, Bytes> memory_by_node() const;
-    /// The part of its charge that is hugepages, where the kernel both charges and shows them.
-    Bytes charged_hugepages() const;
+    /// Where the ordinary memory that it has `held` is.
+    std::map<unsigned, Bytes> memory_by_node(Bytes held) const;
     std::optional<Sourced<std::string>> partition() const;
     std::optional<OomCounters> oom_counters() const;
     std::optional<Bytes> hugetlb_in_use(Bytes page_size) const;

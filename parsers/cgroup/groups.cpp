@@ -2,6 +2,7 @@
 
 #include "base/id_list.hpp"
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/cgroup/neighbours.hpp"
 #include "parsers/libvirt/names.hpp"
 #include "parsers/systemd/unit_file.hpp"
 
@@ -19,26 +20,29 @@ UnitSettings configured_for(const FileSource& source, const CgroupPath& path, By
     }
 }
 
-Group read_group(const FileSource& source, const CgroupTree& tree, const CgroupPath& path,
-                 const Topology& topology) {
+// What the report has read of a neighbour is not read again.
+Group read_group(const FileSource& source, const CgroupTree& tree, const CgroupPath& path, const Host& host) {
+    const Topology& topology = host.topology;
+    const bool stopped = !tree.has(source, path);
+    const auto known = std::ranges::find(host.neighbours.groups, path, &Group::path);
+    const bool is_read = !stopped && known != host.neighbours.groups.end() && known->trouble.empty();
+    Group group = is_read ? *known : Group{path};
+    if (!is_read) read_memory_of(source, tree, host, group);
+
     const Controller cpuset(source, tree.cpuset, path);
     const Controller memory(source, tree.memory, path);
     const auto effective = cpuset.effective_cpus();
-    Group group{.path = path,
-                .stopped = !tree.has(source, path),
-                .cpus = effective ? effective->value & topology.online : topology.online,
-                .own_cpus = cpuset.own_cpus(),
-                .own_mems = cpuset.own_mems(),
-                .partition = cpuset.partition(),
-                .balances_load = cpuset.balances_load(),
-                .own_memory_limit = memory.own_memory_max(),
-                .own_memory_high = memory.own_memory_high(),
-                .own_quota = Controller(source, tree.cpu, path).own_quota(),
-                .unreclaimable = memory.unreclaimable(),
-                .oom = memory.oom_counters(),
-                .configured = configured_for(source, path, topology.memory),
-                .cpus_knob = cpuset.cpus_knob(),
-                .memory_knob = memory.memory_knob()};
+    group.stopped = stopped;
+    group.cpus = effective ? effective->value & topology.online : topology.online;
+    group.own_cpus = cpuset.own_cpus();
+    group.own_mems = cpuset.own_mems();
+    group.partition = cpuset.partition();
+    group.balances_load = cpuset.balances_load();
+    group.own_quota = Controller(source, tree.cpu, path).own_quota();
+    group.oom = memory.oom_counters();
+    group.configured = configured_for(source, path, topology.memory);
+    group.cpus_knob = cpuset.cpus_knob();
+    group.memory_knob = memory.memory_knob();
     if (!group.stopped) return group;
     if (group.configured.memory_max) group.own_memory_limit = group.configured.memory_max->value;
     if (group.configured.cpus && tree.cpuset && tree.cpuset->is_v2())
@@ -70,7 +74,7 @@ void read_deeper_groups(const FileSource& source, const CgroupTree& tree, const 
             const bool narrows = !own.empty() && (own != inherited || path.depth() == 1);
             const auto partition = source.read(folder + "/cpuset.cpus.partition");
             if (!is_known && (narrows || (partition && partition->value() != "member"))) {
-                around.others.push_back(read_group(source, tree, path, host.topology));
+                around.others.push_back(read_group(source, tree, path, host));
             } else if (!is_known && own.empty()) {
                 // A recording names no service that owns nothing.
                 for (const auto& file : {cpus_name, std::string("/cpuset.cpus.partition")})
@@ -89,16 +93,16 @@ void read_groups(const FileSource& source, const CgroupTree& tree, const Host& h
     for (const auto& hierarchy : tree.all()) hidden = std::max(hidden, hierarchy.top.depth());
     for (std::size_t depth = hidden + 1; depth <= path.depth(); ++depth) {
         const CgroupPath ours = path.ancestor(depth);
-        around.lineage.push_back(read_group(source, tree, ours, host.topology));
+        around.lineage.push_back(read_group(source, tree, ours, host));
         for (const auto& other : tree.slices_in(source, path.ancestor(depth - 1))) {
-            if (other != ours) around.neighbours.push_back(read_group(source, tree, other, host.topology));
+            if (other != ours) around.neighbours.push_back(read_group(source, tree, other, host));
         }
     }
     for (const auto& name :
          hidden == 0 && !path.is_root() ? configured_slices(source) : std::set<std::string>{}) {
         const CgroupPath other = CgroupPath::from_name(name, {});
         if (other.holds(path) || tree.has(source, other)) continue;
-        if (Group group = read_group(source, tree, other, host.topology); group.sets_cpuset())
+        if (Group group = read_group(source, tree, other, host); group.sets_cpuset())
             around.neighbours.push_back(std::move(group));
     }
     read_deeper_groups(source, tree, host, around);

@@ -102,7 +102,14 @@ std::vector<NodePages> read_pages_outside(const FileSource& source, const Cgroup
     others = others > inside ? others - std::max(inside, pages_of_vms(source, tree, host)) : Bytes{};
     if (others > Bytes{} && counted != Counted::some)
         others = std::min(others, mapped_outside(source, host.slice.path) - by_controller);
-    for (auto& entry : anywhere) entry.second += others;
+    for (auto& [size, unplaced] : anywhere) {
+        unplaced += others;
+        // A VM that oned does not count is a neighbour too.
+        for (const auto& vm : host.vms) {
+            const auto node = vm.only_node();
+            if (!vm.is_counted) (node ? by_node[size][*node] : unplaced) += vm.hugepages;
+        }
+    }
     for (auto& pool : pools) {
         pool.pages =
             std::min(pool.pages, (by_node[pool.page_size][pool.node] + anywhere[pool.page_size]).count /

@@ -2,15 +2,25 @@
 
 #include "model/host/surroundings.hpp"
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/kernel/kernel_memory.hpp"
 #include "parsers/kernel/meminfo.hpp"
 #include "parsers/libvirt/names.hpp"
 
 namespace sliceprobe {
 namespace {
 
-std::optional<Bytes> own_limit_of(const Controller& memory) {
-    const auto hard = memory.own_memory_max();
-    return hard ? hard : memory.own_memory_high();
+void read_limits(const Controller& memory, Group& group) {
+    group.own_memory_limit = memory.own_memory_max();
+    group.own_memory_high = memory.own_memory_high();
+}
+
+void read_use(const Controller& memory, const Host& host, Group& group) {
+    const auto holding = memory.holding(host.slice.hugepages_charged);
+    if (!holding) return;
+    group.unreclaimable = holding->unreclaimable;
+    group.charged_pages = holding->hugepages;
+    if (host.topology.nodes.size() > 1 && group.held() > Bytes{})
+        group.held_by_node = memory.memory_by_node(group.held());
 }
 
 class NeighbourReader {
@@ -24,15 +34,15 @@ public:
             read_level(level);
         }
         add_stopped_slices();
-        read_kernel();
+        read_kernel_memory(source_, host_, found_);
+        read_unowned();
         return std::move(found_);
     }
 
 private:
     // Returns whether it was read. A group that has just gone holds nothing, and is no trouble.
     template <class Reading>
-    // NOLINTNEXTLINE(misc-no-recursion): through add_group
-    bool read_for(Neighbour& group, Reading reading) const {
+    bool read_for(Group& group, Reading reading) const {
         try {
             reading();
             return true;
@@ -47,13 +57,17 @@ private:
         return tree_.memory ? tree_.memory->folder_of(path) : "";
     }
 
-    // Inside the slice, only containers and services are not the VMs'. The root holds the host's own slices.
+    // Inside the VMs' slice, only containers and services are not the VMs'. Where that slice is the root, as
+    // on an LXC host, so is every group that holds no VM or container of OpenNebula's.
     bool competes(const CgroupPath& parent, const CgroupPath& path) const {
         const CgroupPath& slice = host_.slice.path;
-        if (slice.is_root()) return is_host_group(path);
         if (parent != slice) return !path.holds(slice);
         const std::string& name = path.parts().back();
-        return is_vm_group(slice) && is_one_workload(name) && !vm_of_folder(name);
+        if (vm_of_folder(name)) return false;
+        const bool is_other = slice.is_root() ? !is_vm_group(path) && !is_opennebulas_container(name)
+                                              : is_vm_group(slice) && is_one_workload(name);
+        return is_other &&
+               std::ranges::none_of(host_.vms, [&](const Vm& vm) { return path.holds(vm.cgroup); });
     }
 
     void read_level(const Level& level) {
@@ -69,92 +83,82 @@ private:
         }
     }
 
-    void read_use(Neighbour& group) const {
-        const Controller memory(source_, tree_.memory, group.path);
-        group.unreclaimable = memory.unreclaimable().value_or(Bytes{});
-        if (host_.slice.hugepages_charged)
-            group.unreclaimable = group.unreclaimable - memory.charged_hugepages();
-        if (host_.topology.nodes.size() > 1 && group.unreclaimable > Bytes{})
-            group.held_by_node = memory.memory_by_node();
-    }
-
-    void read_place(Neighbour& group) const {
+    void read_place(Group& group) const {
         const Controller cpuset(source_, tree_.cpuset, group.path);
         if (const auto cpus = cpuset.effective_cpus()) group.cpus = cpus->value;
         if (const auto mems = cpuset.effective_mems()) group.mems = mems->value;
     }
 
-    // A slice without a limit can hold slices that have one.
-    // NOLINTBEGIN(misc-no-recursion): no deeper than a cgroup's path
-    void split_off_limited(Neighbour& parent) {
+    Group read_group(const CgroupPath& path) const {
+        Group group{path};
+        group.is_unknown = !read_for(group, [&] { read_limits({source_, tree_.memory, path}, group); });
+        const Share* share = host_.applied ? host_.applied->find(path.name()) : nullptr;
+        if (group.is_unknown && share != nullptr && share->memory_max) {
+            group.own_memory_limit = share->memory_max;
+            group.is_unknown = false;
+        }
+        // Where neither its limit nor its use is known, nothing is.
+        if (!read_for(group,
+                      [&] {
+                          read_use({source_, tree_.memory, path}, host_, group);
+                      }) &&
+            !group.limit())
+            group.is_unknown = true;
+        const bool takes_nothing =
+            !group.limit() && group.held() == Bytes{} && is_one_workload(path.parts().back());
+        if (host_.topology.nodes.size() > 1 && !takes_nothing && !read_for(group, [&] { read_place(group); }))
+            group.is_unknown = true;
+        return group;
+    }
+
+    void read_limited_slices(Group& parent) const {
         for (auto& name : source_.list(memory_folder(parent.path), Entries::folders)) {
             if (!name.ends_with(".slice") || parent.path.depth() + 1 >= CgroupPath::max_depth) continue;
-            const CgroupPath path = parent.path.child(std::move(name));
-            if (!own_limit_of(Controller(source_, tree_.memory, path))) continue;
-            add_group(path);
-            const Neighbour& child = found_.groups.back();
-            parent.unreclaimable = parent.unreclaimable - child.unreclaimable;
-            for (const auto& [node, size] : child.held_by_node)
-                parent.held_by_node[node] = parent.held_by_node[node] - size;
+            Group slice{parent.path.child(std::move(name))};
+            read_limits({source_, tree_.memory, slice.path}, slice);
+            if (slice.limit()) parent.limited_slices.push_back(read_group(slice.path));
         }
     }
 
     void add_group(const CgroupPath& path) {
-        Neighbour group{path};
-        group.limit_is_known =
-            read_for(group, [&] { group.limit = own_limit_of(Controller(source_, tree_.memory, path)); });
-        const Share* share = host_.applied ? host_.applied->find(path.name()) : nullptr;
-        if (!group.limit_is_known && share != nullptr && share->memory_max) {
-            group.limit = share->memory_max;
-            group.limit_is_known = true;
+        Group group = read_group(path);
+        if (!group.limit() && !group.is_unknown) {
+            if (!is_one_workload(path.parts().back())) {
+                read_for(group, [&] { read_limited_slices(group); });
+            } else if (group.held() == Bytes{}) {
+                // A recording names no service that holds nothing.
+                return source_.forget(memory_folder(path));
+            }
         }
-        // Where neither its limit nor its use is known, nothing is.
-        if (!read_for(group, [&] { read_use(group); }) && !group.limit) group.limit_is_known = false;
-        const bool is_workload = is_one_workload(path.parts().back());
-        if (is_workload && !group.limit && group.limit_is_known && group.unreclaimable == Bytes{}) {
-            // A recording names no service that holds nothing.
-            source_.forget(memory_folder(path));
-            return;
-        }
-        if (host_.topology.nodes.size() > 1 && !read_for(group, [&] { read_place(group); }))
-            group.limit_is_known = false;
-        if (!is_workload && !group.limit && group.limit_is_known)
-            read_for(group, [&] { split_off_limited(group); });
         found_.groups.push_back(std::move(group));
     }
-    // NOLINTEND(misc-no-recursion)
 
     // A slice of the layout has no cgroup until its first service starts.
     void add_stopped_slices() {
         if (!host_.applied || host_.slice.path.is_root()) return;
         std::vector<Share> stopped = host_.applied->slices;
         std::erase_if(stopped, [&](const Share& share) {
-            return std::ranges::count(found_.groups, CgroupPath::from_name(share.name, {}),
-                                      &Neighbour::path) != 0;
+            return std::ranges::count(found_.groups, CgroupPath::from_name(share.name, {}), &Group::path) !=
+                   0;
         });
         found_ = under_layout(std::move(found_), stopped, host_.slice.path);
     }
 
-    void read_kernel() {
-        const File meminfo = source_.require("/proc/meminfo");
-        found_.per_cpu = find_meminfo(meminfo, "Percpu").value_or(Bytes{});
-        if (const auto file = source_.read("/proc/sys/vm/min_free_kbytes"))
-            found_.min_free = Bytes::from_kib(parse_unsigned(file->value(), file->place()));
-        read_unowned(find_meminfo(meminfo, "AnonPages").value_or(Bytes{}) +
-                     find_meminfo(meminfo, "Shmem").value_or(Bytes{}));
-    }
-
     // Without memory accounting, as is usual on v1, the host's own processes are in no group that counts.
-    void read_unowned(Bytes anonymous) {
+    void read_unowned() {
+        Bytes anonymous;
+        const File meminfo = source_.require("/proc/meminfo");
+        for (const char* key : {"AnonPages", "Shmem"})
+            anonymous += find_meminfo(meminfo, key).value_or(Bytes{});
         if (host_.slice.path.is_root() || anonymous == Bytes{}) return;
-        const Controller memory(source_, tree_.memory, host_.slice.path);
-        const auto own = memory.unreclaimable();
-        if (!own && host_.slice.exists) return;
-        Bytes unowned = anonymous - own.value_or(Bytes{});
-        NodeBytes explained = memory.memory_by_node();
+        Group own;
+        read_use({source_, tree_.memory, host_.slice.path}, host_, own);
+        if (!own.unreclaimable && host_.slice.exists) return;
+        Bytes unowned = anonymous - own.held();
+        NodeBytes explained = own.held_by_node;
         for (const auto& group : found_.groups) {
             if (host_.slice.path.holds(group.path)) continue;
-            unowned = unowned - group.unreclaimable;
+            unowned = unowned - group.held();
             for (const auto& [node, size] : group.held_by_node) explained[node] += size;
         }
         NodeBytes weights;
@@ -173,6 +177,12 @@ private:
 
 Neighbourhood read_neighbours(const FileSource& source, const CgroupTree& tree, const Host& host) {
     return NeighbourReader(source, tree, host).read();
+}
+
+void read_memory_of(const FileSource& source, const CgroupTree& tree, const Host& host, Group& group) {
+    const Controller memory(source, tree.memory, group.path);
+    read_limits(memory, group);
+    read_use(memory, host, group);
 }
 
 }  // namespace sliceprobe

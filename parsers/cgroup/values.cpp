@@ -1,5 +1,7 @@
 #include "parsers/cgroup/values.hpp"
 #include "base/id_set.hpp"
+#include "model/host/topology.hpp"
+#include "parsers/kernel/meminfo.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -63,23 +65,41 @@ std::map<unsigned, std::uint64_t> find_node_counters(const File& file, std::stri
     return counters;
 }
 
-std::map<unsigned, Bytes> parse_memory_by_node(const File& stat, bool v2) {
+std::map<unsigned, Bytes> parse_memory_by_node(const File& stat, bool v2, Bytes held) {
     std::map<unsigned, Bytes> sizes;
     for (const char* key : {v2 ? "anon" : "hierarchical_anon", v2 ? "shmem" : "hierarchical_unevictable"}) {
         for (const auto& [node, count] : find_node_counters(stat, key)) {
-            if (count != 0) sizes[node] += Bytes{v2 ? 1U : 4096U} * count;
+            if (count != 0) sizes[node] += Bytes{count};
         }
     }
+    if (v2) return sizes;
+    const Bytes page = page_size_given(held, size_of(sizes).count);
+    for (auto& entry : sizes) entry.second = page * entry.second.count;
     return sizes;
 }
 
-Bytes parse_reclaimable(const File& stat, bool v2) {
-    Bytes size;
-    for (const char* key : {v2 ? "active_file" : "total_active_file",
-                            v2 ? "inactive_file" : "total_inactive_file", "slab_reclaimable"}) {
-        size += Bytes{find_counter(stat, key).value_or(0)};
-    }
-    return size;
+Bytes parse_file_cache(const File& stat, bool v2) {
+    return Bytes{find_counter(stat, v2 ? "active_file" : "total_active_file").value_or(0)} +
+           Bytes{find_counter(stat, v2 ? "inactive_file" : "total_inactive_file").value_or(0)};
+}
+
+// v1 does not say how much of a group's kernel memory is a cache. What is not shows in the nodes' meminfo.
+Bytes parse_reclaimable(const File& stat, bool v2, Bytes charged) {
+    if (v2) return parse_file_cache(stat, v2) + Bytes{find_counter(stat, "slab_reclaimable").value_or(0)};
+    const auto anonymous = find_counter(stat, "total_rss");
+    const Bytes kernel =
+        anonymous ? charged - Bytes{*anonymous} - Bytes{find_counter(stat, "total_cache").value_or(0)}
+                  : Bytes{};
+    return parse_file_cache(stat, v2) + kernel;
+}
+
+// Before Linux 6.13 they have no line, and are what the other lines leave of the charge.
+Bytes parse_charged_hugepages(const File& stat, Bytes charged) {
+    if (const auto size = find_counter(stat, "hugetlb")) return {*size};
+    if (!find_counter(stat, "anon")) return {};
+    for (const char* key : {"anon", "file", "kernel", "sock"})
+        charged = charged - Bytes{find_counter(stat, key).value_or(0)};
+    return charged.rounded_down_to(one_mib * 2);
 }
 
 }  // namespace sliceprobe

@@ -5,8 +5,10 @@
 namespace sliceprobe {
 
 std::optional<Bytes> find_meminfo(const File& file, std::string_view key) {
-    std::string_view rest = file.text;
-    for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view text = file.text;
+    for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+        const auto start = text.rfind('\n', at) + 1;
+        auto rest = text.substr(start);
         const auto line = trim(take_until(rest, '\n'));
         auto words = line;
         if (words.starts_with("Node ")) {
@@ -14,12 +16,19 @@ std::optional<Bytes> find_meminfo(const File& file, std::string_view key) {
             take_word(words);
         }
         if (trim(take_until(words, ':')) != key) continue;
-        const Place place = file.place(number, key);
+        const Place place = file.place(std::ranges::count(text.substr(0, start), '\n') + 1, key);
         const auto kib = parse_unsigned(take_word(words), place, beyond_any_memory.kib());
         if (trim(words) != "kB") throw Error(place, line, "the unit must be kB");
         return Bytes::from_kib(kib);
     }
     return std::nullopt;
+}
+
+Bytes page_size_given(Bytes size, std::uint64_t pages) {
+    for (const Bytes page : {Bytes{65536}, Bytes{16384}}) {
+        if (pages != 0 && size >= page / 2 * pages) return page;
+    }
+    return {4096};
 }
 
 Bytes require_meminfo(const File& file, std::string_view key) {

@@ -11,4 +11,8 @@ namespace sliceprobe {
 std::optional<Bytes> find_meminfo(const File& file, std::string_view key);
 Bytes require_meminfo(const File& file, std::string_view key);
 
+/// The kernel's page size, from two readings of about the same memory. A recording does not state it, and
+/// arm64 kernels have pages of 4, 16 or 64 KiB.
+Bytes page_size_given(Bytes size, std::uint64_t pages);
+
 }  // namespace sliceprobe

@@ -35,7 +35,10 @@ std::vector<HugepagePool> read_pools(const FileSource& source, const std::string
             const File file = source.require(path + leaf);
             return parse_unsigned(file.value(), file.place(), beyond_any_memory.count / size.count);
         };
-        pools.push_back({size, count("/nr_hugepages"), count("/free_hugepages")});
+        HugepagePool& pool =
+            pools.emplace_back(HugepagePool{size, count("/nr_hugepages"), count("/free_hugepages")});
+        if (const auto file = pool.pages == 0 ? std::nullopt : source.read(path + "/surplus_hugepages"))
+            pool.surplus = std::min(pool.pages, parse_unsigned(file->value(), file->place()));
     }
     std::ranges::sort(pools, {}, &HugepagePool::page_size);
     return pools;
@@ -65,16 +68,26 @@ NodeSet read_node_ids(const FileSource& source) {
     return ids;
 }
 
+// `unlisted` still has the pools, which meminfo shows only for one page size.
 Node node_with_memory(unsigned id, const File& meminfo) {
-    const auto sum = [&](const char* one, const char* other) {
-        return find_meminfo(meminfo, one).value_or(Bytes{}) + find_meminfo(meminfo, other).value_or(Bytes{});
+    const auto sum = [&](std::initializer_list<const char*> keys) {
+        Bytes size;
+        for (const char* key : keys) size += find_meminfo(meminfo, key).value_or(Bytes{});
+        return size;
     };
-    return {.id = id,
-            .memory = require_meminfo(meminfo, "MemTotal"),
-            .free = require_meminfo(meminfo, "MemFree"),
-            .memory_file = meminfo.path,
-            .kernel = sum("SUnreclaim", "KernelStack"),
-            .anonymous = sum("AnonPages", "Shmem")};
+    Node node{.id = id,
+              .memory = require_meminfo(meminfo, "MemTotal"),
+              .free = require_meminfo(meminfo, "MemFree"),
+              .memory_file = meminfo.path,
+              .kernel = sum({"SUnreclaim", "KernelStack"}),
+              .page_tables = sum({"PageTables", "SecPageTables"}),
+              .anonymous = sum({"AnonPages", "Shmem"})};
+    if (const auto inactive = find_meminfo(meminfo, "Inactive")) {
+        const Bytes caches = std::max(sum({"KReclaimable"}), sum({"SReclaimable"}));
+        node.unlisted = node.memory - node.free - node.kernel - node.page_tables - caches - *inactive -
+                        sum({"Active", "Unevictable"});
+    }
+    return node;
 }
 
 // Returns, by CPU, the position of its node.
@@ -97,6 +110,7 @@ std::vector<int> read_nodes(const FileSource& source, const File& meminfo, Topol
         node.distances = read_distances(source, folder, ids.size());
         topology.nodes.push_back(std::move(node));
     }
+    for (auto& node : topology.nodes) node.unlisted = node.unlisted - size_of(node.pools);
     return node_of;
 }
 
@@ -142,17 +156,21 @@ void read_cores(const FileSource& source, const std::vector<int>& node_of, Topol
 
 }  // namespace
 
-std::map<Bytes, std::uint64_t> read_reserved_pages(const FileSource& source, const Topology& topology) {
-    std::map<Bytes, std::uint64_t> reserved;
+std::map<Bytes, PagePromises> read_page_promises(const FileSource& source, const Topology& topology) {
+    std::map<Bytes, PagePromises> promises;
     for (const auto& node : topology.nodes) {
-        for (const auto& pool : node.pools) reserved[pool.page_size] = 0;
+        for (const auto& pool : node.pools) promises[pool.page_size] = {};
     }
-    for (auto& [size, pages] : reserved) {
-        const auto file =
-            source.read(fmt::format("/sys/kernel/mm/hugepages/hugepages-{}kB/resv_hugepages", size.kib()));
-        if (file) pages = parse_unsigned(file->value(), file->place());
+    for (auto& [size, pages] : promises) {
+        const auto count = [&, kib = size.kib()](const char* name) {
+            const auto file =
+                source.read(fmt::format("/sys/kernel/mm/hugepages/hugepages-{}kB/{}_hugepages", kib, name));
+            return file ? parse_unsigned(file->value(), file->place()) : 0;
+        };
+        const auto allowed = count("nr_overcommit");
+        pages = {count("resv"), allowed - std::min(allowed, count("surplus"))};
     }
-    return reserved;
+    return promises;
 }
 
 CpuSet read_online_cpus(const FileSource& source) {

@@ -10,7 +10,7 @@ namespace sliceprobe {
 Topology read_topology(const FileSource& source);
 CpuSet read_online_cpus(const FileSource& source);
 
-/// By page size: the free hugepages that a process has mapped and has yet to touch.
-std::map<Bytes, std::uint64_t> read_reserved_pages(const FileSource& source, const Topology& topology);
+/// By page size.
+std::map<Bytes, PagePromises> read_page_promises(const FileSource& source, const Topology& topology);
 
 }  // namespace sliceprobe

@@ -41,6 +41,19 @@ std::optional<CgroupPath> partition_of(pugi::xml_node root, const File& file) {
     return CgroupPath::from_name(unit + ".slice", file.place(0, "partition"));
 }
 
+std::vector<std::string> pci_devices_of(pugi::xml_node root) {
+    std::vector<std::string> addresses;
+    for (const auto device : root.child("devices").children()) {
+        const auto type = attribute_of(device, "type");
+        const auto address = device.child("source").child("address");
+        if ((type != "pci" && type != "hostdev" && type != "nvme") || address.empty()) continue;
+        const auto part = [&](const char* name) { return address.attribute(name).as_uint(); };
+        addresses.push_back(fmt::format("{:04x}:{:02x}:{:02x}.{:x}", part("domain"), part("bus"),
+                                        part("slot"), part("function")));
+    }
+    return addresses;
+}
+
 }  // namespace
 
 Domain parse_domain(File file) {
@@ -48,11 +61,18 @@ Domain parse_domain(File file) {
     const auto root = load_xml(document, file, {"domain", "virsh dumpxml"});
     refuse_long_lists(root, file);
     const auto vcpu = root.child("vcpu");
+    DeclaredMemory declared = parse_guest_memory(root, file);
+    // Windows clears all its memory before its balloon starts. Hyper-V's enlightenments are the sign of it.
+    const bool clears_all = !root.child("features").child("hyperv").empty() && declared.balloon;
+    const Bytes with_balloon = size_of(resident_parts(declared));
+    if (clears_all) declared.balloon.reset();
     Domain domain{.name = std::string(text_at(root, "name")),
                   .partition = partition_of(root, file),
-                  .memory = resident_parts(parse_guest_memory(root, file)),
+                  .memory = resident_parts(declared),
                   .vcpus = vcpu.attribute("current").as_uint(vcpu.text().as_uint(1)),
-                  .takes_all_at_start = takes_all_at_start(root)};
+                  .pins_memory = pins_memory(root),
+                  .pci_devices = pci_devices_of(root)};
+    domain.takes_all_at_start = takes_all_at_start(root) || size_of(domain.memory) > with_balloon;
     std::size_t pinned = 0;
     for (const auto pin : root.child("cputune").children()) {
         add_list(domain.cpu_lists, domain_list<CpuSet>(pin, "cpuset", file));

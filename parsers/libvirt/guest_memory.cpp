@@ -95,14 +95,8 @@ bool has_working_balloon(pugi::xml_node domain) {
 
 }  // namespace
 
-bool takes_all_at_start(pugi::xml_node domain) {
-    const auto backing = domain.child("memoryBacking");
-    const auto security = attribute_of(domain.child("launchSecurity"), "type");
-    if (!backing.child("locked").empty() ||
-        attribute_of(backing.child("allocation"), "mode") == "immediate" || security.starts_with("sev") ||
-        security == "tdx")
-        return true;
-    // VFIO and vDPA pin the whole guest, since the device may write anywhere in it.
+// The device may write anywhere in the guest.
+bool pins_memory(pugi::xml_node domain) {
     return std::ranges::any_of(domain.child("devices").children(), [](pugi::xml_node device) {
         const std::string_view name = device.name();
         const auto type = attribute_of(device, "type");
@@ -111,6 +105,14 @@ bool takes_all_at_start(pugi::xml_node domain) {
         return name == "interface" && (type == "hostdev" || type == "vdpa" ||
                                        attribute_of(device.child("actual"), "type") == "hostdev");
     });
+}
+
+bool takes_all_at_start(pugi::xml_node domain) {
+    const auto backing = domain.child("memoryBacking");
+    const auto security = attribute_of(domain.child("launchSecurity"), "type");
+    return !backing.child("locked").empty() ||
+           attribute_of(backing.child("allocation"), "mode") == "immediate" || security.starts_with("sev") ||
+           security == "tdx" || pins_memory(domain);
 }
 
 DeclaredMemory parse_guest_memory(pugi::xml_node domain, const File& file) {

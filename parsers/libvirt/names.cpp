@@ -27,6 +27,11 @@ std::string without_unit_escapes(std::string_view text) {
     return plain;
 }
 
+bool is_numbered(std::string_view name, std::string_view start) {
+    return name.starts_with(start) && name.size() > start.size() &&
+           name.find_first_not_of("0123456789", start.size()) == std::string_view::npos;
+}
+
 class Renamer {
 public:
     std::string path(std::string_view rest) {
@@ -34,15 +39,17 @@ public:
         for (take_until(rest, '/'); !rest.empty();) {
             const std::string folder(take_until(rest, '/'));
             renamed += '/';
-            if (!vm_of_folder(folder)) {
+            const auto name = vm_of_folder(folder);
+            if (!name) {
                 renamed += folder;
                 continue;
             }
             // A recording of a recording keeps its names, since they sort as they were given out.
             const auto number = numbers_.try_emplace(folder, numbers_.size() + 1).first->second;
-            renamed += folder.ends_with(scope_end)
-                           ? fmt::format("{}vm{:04}{}", scope_start, number, scope_end)
-                           : fmt::format("qemu-vm{:04}{}", number, plain_end);
+            const auto made_up =
+                fmt::format("vm{:04}{}", number, is_opennebulas_vm(*name, folder) ? "" : "foreign");
+            renamed += folder.ends_with(scope_end) ? fmt::format("{}{}{}", scope_start, made_up, scope_end)
+                                                   : fmt::format("qemu-{}{}", made_up, plain_end);
         }
         return renamed;
     }
@@ -108,6 +115,17 @@ std::optional<std::string> vm_of_folder(std::string_view folder) {
     const auto digits = name.find_first_not_of("0123456789");
     if (digits != 0 && digits != std::string::npos && name[digits] == '-') name.erase(0, digits + 1);
     return name;
+}
+
+// In a recording such a VM is called vm0001, and its folder lacks the domain's id that libvirt puts first.
+bool is_opennebulas_vm(std::string_view name, std::string_view folder) {
+    if (is_numbered(name, "one-")) return vm_of_folder(folder).has_value();
+    return is_numbered(name, "vm") &&
+           (folder.starts_with(std::string(scope_start) + "vm") || folder.starts_with("qemu-vm"));
+}
+
+bool is_opennebulas_container(std::string_view folder) {
+    return is_numbered(folder, "lxc.payload.one-") || is_numbered(folder, "lxc.monitor.one-");
 }
 
 bool is_in_a_vm(const CgroupPath& path) {

@@ -73,6 +73,25 @@ MemoryPart part_in(Properties& backend) {
     return part;
 }
 
+bool is_shared(Properties& backend) {
+    const std::string& share = backend["share"];
+    return share == "true" || share == "on" || share == "yes" ||
+           (share.empty() && (backend["qom-type"] + backend["driver"]).ends_with("memfd"));
+}
+
+bool is_boot_memory(const std::string& id) {
+    return id.starts_with("ram-node") || id.ends_with(".ram");
+}
+
+void add_pinning_device(QemuCommand& command, Properties device) {
+    const std::string driver = device["driver"] + device["type"];
+    if (!driver.starts_with("vfio") && driver.find("vhost-vdpa") == std::string::npos) return;
+    command.pins_memory = true;
+    // QEMU lets the PCI domain be left out.
+    if (const std::string& host = device["host"]; !host.empty())
+        command.pci_devices.push_back(lower_case(std::ranges::count(host, ':') == 1 ? "0000:" + host : host));
+}
+
 // A device names its backend. Without one, the names that libvirt gives tell what the backend is for.
 DeclaredMemory declared_by(Bytes at_boot, std::vector<Properties>& backends,
                            std::map<std::string, Properties>& devices) {
@@ -89,10 +108,9 @@ DeclaredMemory declared_by(Bytes at_boot, std::vector<Properties>& backends,
             declared.regions.push_back({std::move(part), Kind::virtio_mem,
                                         qemu_size(device["requested-size"], 'b').value_or(Bytes{})});
         } else if (driver.ends_with("nvdimm")) {
-            const std::string& share = backend["share"];
-            const bool shared = share == "true" || share == "on" || share == "yes";
-            declared.regions.push_back({std::move(part), shared ? Kind::not_ram : Kind::private_file});
-        } else if (driver.empty() && (id.starts_with("ram-node") || id.ends_with(".ram"))) {
+            declared.regions.push_back(
+                {std::move(part), is_shared(backend) ? Kind::not_ram : Kind::private_file});
+        } else if (driver.empty() && is_boot_memory(id)) {
             at_boot = at_boot - part.size;
             declared.regions.push_back({std::move(part)});
         }
@@ -104,14 +122,18 @@ DeclaredMemory declared_by(Bytes at_boot, std::vector<Properties>& backends,
 }  // namespace
 
 std::string QemuCommand::text() const {
-    std::string line = fmt::format("qemu{0}-smp{0}{1}{0}", '\0', vcpus);
+    std::string line = fmt::format("{0}{1}-smp{1}{2}{1}", is_qemu ? "qemu" : "program", '\0', vcpus);
     if (memory) {
         line += fmt::format("-m{0}{1}B{2}{0}", '\0', memory->count,
                             most_memory == Bytes{} ? "" : fmt::format(",maxmem={}B", most_memory.count));
     }
-    for (const auto& part : parts) {
-        line +=
-            fmt::format("-object{}memory-backend-ram,id=ram-node,size={},policy=bind", '\0', part.size.count);
+    if (pins_memory) line += fmt::format("-device{0}vfio-pci{0}", '\0');
+    for (const auto& address : pci_devices)
+        line += fmt::format("-device{0}vfio-pci,host={1}{0}", '\0', address);
+    for (const auto& part :
+         parts.empty() && shares_memory ? std::vector{MemoryPart{memory.value_or(Bytes{})}} : parts) {
+        line += fmt::format("-object{}memory-backend-{},id=ram-node,size={},policy=bind", '\0',
+                            shares_memory ? "memfd" : "ram", part.size.count);
         for (const unsigned node : part.nodes) line += fmt::format(",host-nodes={}", node);
         line += '\0';
     }
@@ -122,7 +144,9 @@ std::string QemuCommand::text() const {
 }
 
 QemuCommand parse_qemu_command(std::string_view text) {
-    QemuCommand command;
+    const auto program = text.substr(0, text.find('\0'));
+    const auto name = program.substr(program.rfind('/') + 1);
+    QemuCommand command{.is_qemu = name.starts_with("qemu") || name == "kvm"};
     std::vector<Properties> backends;
     std::map<std::string, Properties> devices;
     for (std::string_view option; !text.empty();) {
@@ -139,6 +163,9 @@ QemuCommand parse_qemu_command(std::string_view text) {
             Properties device = object_properties(word);
             devices[device["memdev"]] = device;
         }
+        if ((option == "-device" || option == "-netdev" || option == "-blockdev") &&
+            (word.find("vfio") != std::string_view::npos || word.find("vdpa") != std::string_view::npos))
+            add_pinning_device(command, object_properties(word));
         if (option == "-smp") {
             const std::string count = listed_properties(word, "cpus")["cpus"];
             std::from_chars(count.data(), count.data() + count.size(), command.vcpus);
@@ -148,6 +175,12 @@ QemuCommand parse_qemu_command(std::string_view text) {
     if (!command.memory) return command;
     command.parts = resident_parts(declared_by(*command.memory, backends, devices));
     command.memory = size_of(command.parts);
+    Bytes shared;
+    for (auto& backend : backends) {
+        const bool is_guest = is_boot_memory(backend["id"]) || !devices[backend["id"]]["driver"].empty();
+        if (is_guest && is_shared(backend)) shared += part_in(backend).size;
+    }
+    command.shares_memory = shared > Bytes{} && shared >= *command.memory;
     if (std::ranges::all_of(command.parts, [](const MemoryPart& part) { return part.nodes.empty(); }))
         command.parts.clear();
     return command;

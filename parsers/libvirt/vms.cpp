@@ -5,8 +5,10 @@
 
 #include "base/id_list.hpp"
 #include "model/capacity/overhead.hpp"
+#include "model/host/surroundings.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/cgroup/values.hpp"
+#include "parsers/kernel/pci_windows.hpp"
 #include "parsers/kernel/process.hpp"
 #include "parsers/libvirt/names.hpp"
 #include "parsers/libvirt/qemu_command.hpp"
@@ -28,8 +30,9 @@ std::vector<std::string> folders_in_sight(const FileSource& source, const std::s
     }
 }
 
+// A scope or a service in the VMs' slice may be a QEMU that libvirt did not start.
 std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTree& tree,
-                                       const CgroupPath& top) {
+                                       const CgroupPath& top, const CgroupPath& slice) {
     std::map<std::string, CgroupPath> found;
     for (const auto& hierarchy : tree.all()) {
         const CgroupPath start = top.is_root() ? hierarchy.top : top;
@@ -37,8 +40,9 @@ std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTre
         while (!waiting.empty() && hierarchy.top.holds(start)) {
             const CgroupPath parent = std::move(waiting.back());
             waiting.pop_back();
-            for (auto& name : folders_in_sight(source, hierarchy.folder_of(parent), parent == top)) {
-                if (vm_of_folder(name)) {
+            const bool is_for_vms = slice.holds(parent) && is_vm_group(parent);
+            for (auto& name : folders_in_sight(source, hierarchy.folder_of(parent), parent == slice)) {
+                if (vm_of_folder(name) || (is_for_vms && is_one_workload(name))) {
                     CgroupPath path = parent.child(std::move(name));
                     found.try_emplace(path.text(), std::move(path));
                 } else if (!is_one_workload(name) && parent.depth() + 1 < CgroupPath::max_depth) {
@@ -83,12 +87,15 @@ public:
           memory_(folder_in(tree.memory, path)),
           cpuset_(folder_in(tree.cpuset, path)),
           cpu_(folder_in(tree.cpu, path)),
-          vm_{.name = *vm_of_folder(path.parts().back()), .cgroup = path} {}
+          libvirts_name_(vm_of_folder(path.parts().back())),
+          vm_{.name = libvirts_name_.value_or(path.parts().back()), .cgroup = path} {}
 
     /// `may_ask_libvirt` turns false once this user is refused.
     std::optional<Vm> read(VmDetail detail, bool& may_ask_libvirt) && {
-        read_charge();
         read_process();
+        if (!libvirts_name_ && !process_) return std::nullopt;
+        vm_.is_counted = is_opennebulas_vm(vm_.name, vm_.cgroup.parts().back());
+        read_charge();
         if (detail != VmDetail::sums) read_size(may_ask_libvirt);
         if (detail == VmDetail::placed || detail == VmDetail::all) read_binding();
         const bool on_one_node =
@@ -129,7 +136,9 @@ private:
         vm_.charged = Bytes{parse_unsigned(usage->value(), usage->place())};
         const auto stat = file(memory_, "memory.stat");
         if (!stat) return;
-        vm_.reclaimable = parse_reclaimable(*stat, v2);
+        vm_.reclaimable = parse_reclaimable(*stat, v2, *vm_.charged);
+        if (shares_memory_)
+            vm_.guest_held = Bytes{find_counter(*stat, v2 ? "shmem" : "total_shmem").value_or(UINT64_MAX)};
         const auto kernel = find_counter(*stat, "kernel");
         vm_.kernel_memory = kernel
                                 ? Bytes{*kernel} - Bytes{find_counter(*stat, "slab_reclaimable").value_or(0)}
@@ -150,12 +159,16 @@ private:
     }
 
     bool find_qemu(const File& pids) {
-        for (const pid_t pid : parse_pids(pids)) {
+        // A container can have thousands, and a QEMU in one is among the first.
+        constexpr std::size_t most_of_a_container = 8;
+        auto ids = parse_pids(pids);
+        if (!libvirts_name_) ids.resize(std::min(ids.size(), most_of_a_container));
+        for (const pid_t pid : ids) {
             const Task process(source_, pid);
             const auto line = process.read(
                 "cmdline", [](const File& whole) { return parse_qemu_command(whole.text).text(); });
             QemuCommand command = parse_qemu_command(line ? line->text : "");
-            if (!command.memory) {
+            if (!command.memory || (!libvirts_name_ && !command.is_qemu)) {
                 unseen_process_ = unseen_process_ || !line;
                 denied_ = denied_ || (!line && source_.has_folder(fmt::format("/proc/{}", pid)));
                 process.forget();
@@ -165,7 +178,10 @@ private:
             vm_.guest_memory = command.memory;
             vm_.vcpu_count = command.vcpus;
             vm_.parts = std::move(command.parts);
+            vm_.pins_memory = command.pins_memory;
+            vm_.pci_windows = read_pci_windows(source_, command.pci_devices);
             most_memory_ = command.most_memory;
+            shares_memory_ = command.shares_memory;
             if (const auto facts = process.facts()) vm_.hugepages = facts->hugepages;
             process_ = process;
             return true;
@@ -176,13 +192,14 @@ private:
     void read_size(bool& may_ask_libvirt) {
         std::optional<PresentSize> present;
         try {
-            if (may_ask_libvirt) present = read_present_size(source_, vm_.name);
+            if (may_ask_libvirt && libvirts_name_) present = read_present_size(source_, vm_.name);
         } catch (const Denied&) {
             may_ask_libvirt = false;
         }
         if (present) {
             vm_.guest_memory = present->size;
             vm_.ballooned = present->ballooned;
+            vm_.size_is_present = true;
         } else if (vm_.guest_memory) {
             count_plugged_memory(vm_, most_memory_);
         }
@@ -209,7 +226,7 @@ private:
 
     void read_nodes() {
         if (const auto stat = file(memory_, "memory.numa_stat"))
-            vm_.memory_by_node = parse_memory_by_node(*stat, on_v2(tree_.memory));
+            vm_.memory_by_node = parse_memory_by_node(*stat, on_v2(tree_.memory), vm_.unreclaimable());
     }
 
     // libvirt sets a VM's limit on its group `libvirt`, and before 7.1 on the scope.
@@ -245,17 +262,35 @@ private:
         vm_.vcpus.push_back(vcpu);
     }
 
+    std::optional<microseconds> read_throttled(const std::string& below) {
+        const bool v2 = on_v2(tree_.cpu);
+        const auto time = find_counter(file(cpu_, below, "cpu.stat").value_or(File{}),
+                                       v2 ? "throttled_usec" : "throttled_time");
+        return time ? std::optional(microseconds(*time / (v2 ? 1 : 1000))) : std::nullopt;
+    }
+
+    // Where the kernel does not track pressure, the file can exist and refuse to be read.
+    std::optional<microseconds> read_pressure(const std::string& below) {
+        std::optional<File> pressure;
+        try {
+            pressure = file(cpu_, below, "/cpu.pressure");
+        } catch (const Unsupported&) {
+            return std::nullopt;
+        }
+        if (!pressure) return std::nullopt;
+        const auto line = pressure->value().substr(0, pressure->text.find('\n'));
+        return microseconds(parse_unsigned(line.substr(line.rfind('=') + 1), pressure->place()));
+    }
+
     void read_vcpu_group(const std::string& below, Vcpu vcpu) {
         Affinity affinity;
         const std::string prefix = cpuset_prefix(below);
         if (const auto asked = file(cpuset_, prefix, "cpus")) affinity.asked = kernel_list<CpuSet>(*asked);
         if (const auto mems = vm_.vcpus.empty() ? file(cpuset_, prefix, "mems") : std::nullopt)
             vm_.bound_nodes = kernel_list<NodeSet>(*mems);
-        if (const auto stat = file(cpu_, below, "/cpu.stat")) {
-            const bool v2 = on_v2(tree_.cpu);
-            if (const auto time = find_counter(*stat, v2 ? "throttled_usec" : "throttled_time"))
-                vcpu.throttled = microseconds(*time / (v2 ? 1 : 1000));
-        }
+        if (const auto own = read_throttled(below + '/')) vcpu.throttled = *own;
+        if (whole_vm_throttled_)
+            vcpu.throttled = vcpu.throttled.value_or(microseconds{}) + *whole_vm_throttled_;
         auto members = file(cpuset_, below, on_v2(tree_.cpuset) ? "/cgroup.threads" : "/tasks");
         if (!members) members = file(cpu_, below, on_v2(tree_.cpu) ? "/cgroup.threads" : "/tasks");
         if (const auto ids = members ? parse_pids(*members) : std::vector<pid_t>{};
@@ -263,10 +298,7 @@ private:
             const Task thread = process_->thread(ids.front());
             read_thread(thread, thread.facts(), vcpu, affinity);
         }
-        if (const auto pressure = vcpu.waited ? std::nullopt : file(cpu_, below, "/cpu.pressure")) {
-            auto line = pressure->value().substr(0, pressure->text.find('\n'));
-            vcpu.waited = microseconds(parse_unsigned(line.substr(line.rfind('=') + 1), pressure->place()));
-        }
+        if (!vcpu.waited) vcpu.waited = read_pressure(below);
         if (!affinity.cpus.empty() || denied_) return add_vcpu(vcpu, std::move(affinity));
         const auto effective =
             Controller(source_, tree_.cpuset, CgroupPath::from_name(vm_.cgroup.text() + '/' + below, {}))
@@ -282,6 +314,10 @@ private:
     }
 
     void read_vcpus() {
+        // A quota for the whole VM stops all its vCPUs. It is on the group `libvirt`, and before 7.1 on the
+        // scope.
+        whole_vm_throttled_ = read_throttled("libvirt/");
+        if (!whole_vm_throttled_) whole_vm_throttled_ = read_throttled("");
         for (const std::string* folder : {&cpuset_, &cpu_}) {
             for (const std::string level : {"libvirt/", ""}) {
                 if (folder->empty() || !vm_.vcpus.empty()) continue;
@@ -312,8 +348,11 @@ private:
     std::string memory_;
     std::string cpuset_;
     std::string cpu_;
+    std::optional<std::string> libvirts_name_;
     std::optional<Task> process_;
+    std::optional<microseconds> whole_vm_throttled_;
     Bytes most_memory_;
+    bool shares_memory_ = false;
     bool denied_ = false;
     bool unseen_process_ = false;
     Vm vm_;
@@ -321,11 +360,12 @@ private:
 
 }  // namespace
 
-std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& top,
+std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& slice,
                          VmDetail detail) {
     std::vector<Vm> vms;
     bool may_ask_libvirt = true;
-    for (const auto& path : find_vm_groups(source, tree, top)) {
+    for (const auto& path :
+         find_vm_groups(source, tree, detail == VmDetail::all ? CgroupPath{} : slice, slice)) {
         // A group that is being set up or torn down can change more than once.
         for (int attempt = 0; attempt < 3; ++attempt) {
             try {

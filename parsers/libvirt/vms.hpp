@@ -13,9 +13,10 @@ enum class VmDetail {
     all,
 };
 
-/// The VMs below `top`, from the cgroups that libvirt makes and from `/proc`. It needs no privileges, and
-/// reads no file that walks a guest's page tables. A VM that ends meanwhile is left out.
-std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& top,
+/// The VMs in `slice`, from the cgroups that libvirt makes and from `/proc`, with any QEMU that something
+/// else has started there. With `VmDetail::all`, libvirt's VMs in other slices are among them. It needs no
+/// privileges, and reads no file that walks a guest's page tables. A VM that ends meanwhile is left out.
+std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& slice,
                          VmDetail detail);
 
 }  // namespace sliceprobe

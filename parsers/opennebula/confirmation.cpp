@@ -19,7 +19,12 @@ NodePages parse_node_pages(std::string_view text) {
 void set_confirmed(Confirmation& confirmation, std::string_view key, std::string_view value) {
     if (key == "report" && is_token(value)) confirmation.report = value;
     if (key == "settled") confirmation.settled = parse_switch(value, {});
-    if (key == "vms") confirmation.booked.vms = parse_unsigned(value, {}, UINT32_MAX);
+    if (key == "crowd" || key == "node-crowd") {
+        Crowd& crowd = key == "crowd" ? confirmation.booked.crowd
+                                      : confirmation.booked.crowds_on_nodes[take_node(value)];
+        crowd.vms = parse_unsigned(take_until(value, ':'), {}, UINT32_MAX);
+        crowd.average_guest = Bytes::from_kib(parse_unsigned(value, {}));
+    }
     if (key == "pages") confirmation.booked.pages.push_back(parse_node_pages(value));
     if (key == "debt") {
         const unsigned node = take_node(value);

@@ -23,6 +23,7 @@ const char* relative(const std::string& path) {
 [[noreturn]] void fail(const std::string& path, std::string_view action) {
     // The kernel's answers for a file whose CPU, cgroup or process has just gone.
     if (errno == ENODEV || errno == ESRCH) throw Changed({path}, "vanished while it was read");
+    if (errno == EOPNOTSUPP) throw Unsupported({path}, "this kernel does not support it");
     if (errno == EACCES || errno == EPERM)
         throw Denied({path}, std::string("cannot ").append(action).append(": ").append(std::strerror(errno)));
     fail_with_errno(path, action);

@@ -26,8 +26,7 @@ Settings fleet_settings(const ShimCall& call) {
     // Containers live at the cgroup root.
     if (call.driver == "lxc" && !lines.contains("slice")) settings.slice = "/";
     use_offer(settings.policy);
-    for (const auto& figure : typed_words(read_hint(call, "offered")))
-        settings.policy.offered_before.push_back({std::strtoull(figure.c_str(), nullptr, 10)});
+    settings.policy.runs_containers = call.driver == "lxc";
     return settings;
 }
 
@@ -81,13 +80,6 @@ ReportState state_of_failure(const ShimCall& call, const Error& error) {
     return {.content = digest_of(error.what()), .managed = is_folder(call.remotes.confirmations())};
 }
 
-void remember_offer(const ShimCall& call, const Capacity& capacity) {
-    std::string figures;
-    for (const Bytes size : capacity.offer ? capacity.offer->steady_figures() : std::vector<Bytes>{})
-        figures += fmt::format("{} ", size.count);
-    write_hint(call, "offered", figures);
-}
-
 }  // namespace
 
 std::string report_system(const ShimCall& call) {
@@ -101,7 +93,6 @@ std::string report_system(const ShimCall& call) {
     }();
     // A stock probe that ran first has won this round, so the watcher is to send another at once.
     const std::string report = note_sent(call, call.stock_active ? ReportState{} : state_of_view(view));
-    remember_offer(call, view.survey.capacity);
     view.shim.state_trouble = view.file.save();
     view.shim.stock_probe_ran = call.stock_active;
     return as_template(view.survey.capacity, status_of(view.findings())) + view.room +

@@ -6,6 +6,7 @@
 #include "base/lock.hpp"
 #include "base/quoting.hpp"
 #include "base/write.hpp"
+#include "model/oned/granted.hpp"
 #include "parsers/settings/host_pattern.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/fleet/announcement.hpp"
@@ -25,6 +26,15 @@ void refuse_idle_patterns(const Canary& canary, const HostList& listed) {
                                  [&](const OnedHost& host) { return host_matches(pattern, host.name); })) {
             throw Error({"--only"}, pattern, "oned has no such host");
         }
+    }
+}
+
+void warn_of_stranded_pages(const HostList& listed, const Canary& canary, const SettingsFile& settings) {
+    for (const auto& host : listed.hosts) {
+        const auto finding = mostly_hugepages_in(host);
+        if (finding && canary.includes(host.name) && settings.for_host(host.name).policy.strands_pages())
+            complain("slicectl",
+                     "warning: " + about_host(host, finding->evidence + ". " + finding->choices.front()));
     }
 }
 
@@ -157,6 +167,7 @@ void Installer::install(const Choices& choices, const HostList& listed, bool was
     const bool was_replaced = was_installed && !is_folder(remotes_.ours()) && spare_.exists();
     const Canary had = was_replaced ? spare_.canary() : Canary::read(remotes_);
     const Canary wanted = choices.canary.value_or(had);
+    warn_of_stranded_pages(listed, wanted, present);
     const std::string leaving = with_hosts_outside(leaving_hosts(tree_), wanted, listed);
     const bool turns_off = oned_ && !leaving.empty();
     put({settings.text, turns_off && has_shims(tree_) ? had : wanted, leaving});

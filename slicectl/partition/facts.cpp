@@ -15,8 +15,8 @@ bool asks_for_json(const CommandLine& line) {
 Facts read_partition_facts(const FileSource& source, const Policy& policy) {
     bool has_cgroups = false;
     source.settle([&] { has_cgroups = !read_cgroup_tree(source).all().empty(); });
-    Facts facts{read_host(source, std::string(has_cgroups ? default_vm_slice : "/"), true), policy};
-    facts.around = read_surroundings(source, facts.host);
+    Facts facts =
+        read_host_and_surroundings(source, std::string(has_cgroups ? default_vm_slice : "/"), policy);
     facts.host.slice.name = default_vm_slice;
     facts.host.slice.path = CgroupPath::from_name(default_vm_slice, {});
     use_offer(facts.policy);

@@ -45,19 +45,23 @@ void keep_named(std::vector<HostStatus>& statuses, std::span<const std::string> 
     });
 }
 
-// The fleet's `ignore` settings apply here as they do on the hosts. A fault in them is a finding already.
-void apply_ignored(FleetStatus& status, const Remotes& remotes, const std::vector<std::string>& typed) {
-    std::optional<SettingsFile> file;
+// A fault in them is a finding of its own.
+SettingsFile sound_settings(const Remotes& remotes) {
     try {
-        file.emplace(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
-        file->refuse_faults();
+        SettingsFile file(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
+        file.refuse_faults();
+        return file;
     } catch (const Error&) {
-        file.emplace(File{});
+        return SettingsFile(File{});
     }
+}
+
+// The fleet's `ignore` settings apply here as they do on the hosts.
+void apply_ignored(FleetStatus& status, const SettingsFile& file, const std::vector<std::string>& typed) {
     const auto mark = [&](Findings& findings, const std::string& host) {
         if (findings.empty()) return;
         auto names = typed;
-        const auto lines = file->lines_for(host);
+        const auto lines = file.lines_for(host);
         if (lines.contains("ignore"))
             std::ranges::move(parse_finding_names(lines.at("ignore").value, {}), std::back_inserter(names));
         mark_ignored(findings, names);
@@ -83,6 +87,7 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
 
     FleetReading reading = read_hosts_and_vms(onehost);
     const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
+    const SettingsFile settings = sound_settings(remotes);
     const Fleet fleet{.hosts = std::move(reading.hosts),
                       .clusters = onehost.clusters(),
                       .now = seconds_now(),
@@ -90,6 +95,7 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
                       .left_out = [&](const OnedHost& host) { return !canary.includes(host.name); },
                       .vms_are_listed = reading.vms_trouble.empty(),
                       .rename_of = [&](const OnedHost& host) { return read_rename(remotes, canary, host); },
+                      .policy_of = [&](const OnedHost& host) { return settings.for_host(host.name).policy; },
                       .emulator_cpus = read_emulator_cpus(remotes)};
     FleetStatus status{.now = fleet.now, .hosts = host_statuses(fleet)};
     FrontEnd front_end = read_front_end(remotes, status.hosts);
@@ -98,7 +104,7 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     front_end.zones = onehost.zones();
     front_end.shown = status.hosts;
     status.front_end = front_end_findings(front_end);
-    apply_ignored(status, remotes, ignored);
+    apply_ignored(status, settings, ignored);
 
     if (format == "nagios") {
         const auto result = as_nagios(fmt::format("{} hosts", status.hosts.size()), status.outline(),

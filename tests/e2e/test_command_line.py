@@ -64,7 +64,7 @@ class Settings(Case):
         self.assertIn('"used_memory_kib"', self.output(PROBE, "--config", file))
         for name in ("text", "one"):
             self.assertRegex(self.output(PROBE, "--config", file, "--format", name), "^USEDMEMORY = ")
-        self.assertRegex(self.output(PROBE, "explain", "--config", file), "^Slice ")
+        self.assertRegex(self.output(PROBE, "explain", "--config", file), "^OpenNebula gets")
 
     def test_each_option_is_a_key(self):
         for option in set(re.findall(r"^  --([a-z-]+)", self.output(PROBE, "--help"), re.M)) - {"version", "list-findings"}:

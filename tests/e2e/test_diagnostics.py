@@ -36,7 +36,7 @@ class Check(Case):
 
     def test_oned_should_have_the_offer(self):
         (finding,) = self.against(XEON, document("xeon-4114.applied"), "auto")
-        self.assertIn(f"TOTALMEMORY is 302034944 in oned and {264 << 20} here", finding["evidence"])
+        self.assertIn(f"TOTALMEMORY is 302034944 in oned and {273 << 20} here", finding["evidence"])
 
     def test_another_hosts_document(self):
         (hint,) = self.against(EPYC, document("xeon-4114.applied"))
@@ -74,7 +74,7 @@ class Record(Case):
 
         def lasting(*words):
             report = self.output(PROBE, "--slice", "/", "--config", "/dev/null", *words)
-            the_map = self.output(PROBE, "explain", "--slice", "/", "--config", "/dev/null", *words).split("\n\n")[1]
+            the_map = self.output(PROBE, "explain", "--slice", "/", "--config", "/dev/null", *words).split("\n\n")[-1]
             return re.sub(r'(FREE|USED) = "\d+"', "", report), the_map
         self.assertEqual(lasting(), lasting("--root", recording))
 

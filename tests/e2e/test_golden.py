@@ -18,13 +18,14 @@ class Golden(Case):
             with self.subTest(host.stem):
                 report = Report(expected_report(host))
                 explained, checked, planned = re.split(r"^\$ .*\n", golden_path(host).read_text(), flags=re.M)[1:]
-                for name in ("TOTALCPU", "TOTALMEMORY"):
-                    self.assertIn(f"\n{name} {report[name]} = ", explained)
+                self.assertRegex(explained, rf"TOTALCPU +{report['TOTALCPU']} = ")
+                number, unit = re.search(r"Allowed memory ([\d.]+) ([KMG])iB", explained).groups()
+                self.assertAlmostEqual(int(report["TOTALMEMORY"]) / 1024 ** "KMG".index(unit), float(number), delta=0.05)
                 self.assertIn(f"Allowed CPUs   {report['CGROUP_ALLOWED']} ({len(ids(report['CGROUP_ALLOWED']))} of", explained)
                 self.assertIn(f"Allowed nodes  {report['CGROUP_MEMS']}\n", explained)
-                the_map = explained.split("\n\n")[1]
+                the_map = explained.split("\n\n")[-1]
                 self.assertEqual(the_map.count("#") - the_map.count("\n  # "), len(report.offered()))
-                named = re.findall(r"[a-z]+(?:-[a-z]+)+", explained.split("\n\n")[0].partition("Findings")[2])
+                named = re.findall(r"[a-z]+(?:-[a-z]+)+", explained.split("\n\n")[-2].partition("Findings")[2])
                 self.assertEqual(set(named), set(re.findall(r"^(?:note|warning|error): (\S+)", checked, re.M)))
                 self.assertTrue(checked.endswith("[exit 1]\n" if re.search("^(warning|error): ", checked, re.M) else "[exit 0]\n"))
                 self.assert_plan_adds_up(planned)

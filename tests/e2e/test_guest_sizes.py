@@ -43,7 +43,7 @@ class GuestSizes(Case):
         for host in (recording, root, root):
             (vm,) = json.loads(self.output(PROBE, "vms", "--format", "json", "--root", host))["vms"]
             self.assertEqual((vm["guest_memory_bytes"], vm["overhead_bytes"]), (16 * GIB, 100 << 20))
-            self.assertGreater(self.offered(host), 62 * GIB)
+            self.assertEqual(self.offered(host), 58.5 * GIB)  # The usual total under a limit of 64.
             if host == root:
                 (root / "run/libvirt/qemu/one-1.xml").unlink(missing_ok=True)
 

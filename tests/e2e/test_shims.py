@@ -28,10 +28,10 @@ class Shims(FrontEndCase):
 
     def test_ours_win(self):
         report = Report(self.section())
-        self.assertEqual([report[name] for name in ("TOTALCPU", "TOTALMEMORY", "CGROUPS_VERSION")], ["3300", str(264 << 20), "1"])  # 288 GiB less 8.1% for QEMU
+        self.assertEqual([report[name] for name in ("TOTALCPU", "TOTALMEMORY", "CGROUPS_VERSION")], ["3300", str(273 << 20), "1"])  # 288 GiB less 1% and 12 GiB for QEMU
         self.assertEqual(report.offered(), ids("0-10,14-29,34-39"))
         monitor = self.section("monitor")
-        self.assertEqual([Report(monitor)[name] for name in ("USEDMEMORY", "FREEMEMORY")], ["260807132", str((264 << 20) - 260807132)])
+        self.assertEqual([Report(monitor)[name] for name in ("USEDMEMORY", "FREEMEMORY")], ["260807132", str((273 << 20) - 260807132)])
         self.assertNotIn("NODE_ID", monitor)
 
     def test_the_third_argument_selects_the_section(self):

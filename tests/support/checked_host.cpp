@@ -13,9 +13,8 @@ MadeUpHost sound() {
 
 Facts facts_of(const MadeUpHost& files, const Policy& policy, const std::string& slice) {
     const RecordingSource source = files.source();
-    Facts facts{read_host(source, slice, true), policy};
+    Facts facts = read_host_and_surroundings(source, slice, policy);
     facts.capacity = reconcile(facts.host, policy);
-    facts.around = read_surroundings(source, facts.host);
     return facts;
 }
 

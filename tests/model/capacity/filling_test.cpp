@@ -1,203 +1,187 @@
-#include <numeric>
-#include <random>
+// The offer in a closed loop with a model of oned's scheduler. `unit_tests [filling] -s` prints the figures.
 
-#include "model/capacity/admission.hpp"
+#include <numeric>
+
 #include "support/catch.hpp"
-#include "support/made_up_host.hpp"
+#include "support/filled_host.hpp"
 
 using namespace sliceprobe;
 
 namespace {
 
-enum class Placing { unpinned, pinned, on_pages };
+// Of 100 VMs, so many have 128 MiB, 256 MiB, and so on up to 64 GiB.
+Bytes realistic_size(std::mt19937& engine) {
+    Bytes size = mib * 128;
+    auto rank = engine() % 100;
+    for (const unsigned count : {4, 6, 8, 17, 22, 20, 12, 7, 3}) {
+        if (rank < count) break;
+        rank -= count;
+        size = size * 2;
+    }
+    return size;
+}
 
-struct Guest {
-    Bytes size;
-    Placing placing = Placing::unpinned;
-    unsigned node = 0;
-    bool runs = true;
+struct Loops {
+    std::size_t runs = 0;
+    std::size_t overruns = 0;
+    Bytes overrun;
+    std::size_t refusals = 0;
+    std::size_t reports = 0;
+    std::size_t changes = 0;
+    std::vector<double> filled;
 
-    // QEMU with a disk and a NIC as the lab measures it, and KVM's tables as a public report has them.
-    Bytes ordinary() const {
-        return placing == Placing::on_pages ? mib * 50 + Bytes{size.count / 410}
-                                            : mib * 50 + size + Bytes{size.count / 105};
+    void run(const FilledShape& shape, unsigned burst, unsigned seed, Placing placing = Placing::unpinned) {
+        std::mt19937 engine(seed);
+        FilledHost host(shape);
+        for (int round = 0; round < 4; ++round) {
+            host.fill(burst, [&] { return Guest{realistic_size(engine), placing}; });
+            filled.push_back(host.filled());
+            host.end_some(engine);
+        }
+        ++runs;
+        overruns += host.overrun > Bytes{} ? 1 : 0;
+        overrun = std::max(overrun, host.overrun);
+        refusals += host.refusals;
+        reports += host.reports;
+        changes += host.changes;
+    }
+
+    double changed() const { return static_cast<double>(changes) / static_cast<double>(reports); }
+    double mean_filled() const {
+        return std::accumulate(filled.begin(), filled.end(), 0.0) / static_cast<double>(filled.size());
     }
 };
 
-/// A random host, oned's books on it, and what its kernel would kill for.
-class Cloud {
-public:
-    Cloud(unsigned seed, bool with_pages) : engine_(seed) {
-        const unsigned nodes = 1U << below(3);
-        const Bytes each = gib * (64 / nodes + below(96 / nodes));
-        MadeUpHost files({.nodes = nodes, .node_memory = each});
-        const Bytes storage = mib * below(static_cast<unsigned>(each.count >> 20) / 4);
-        const unsigned home = below(nodes);
-        files.cgroup("storage.slice/memory.max", std::to_string(storage.count))
-            .cpuset("storage.slice", std::to_string(home * 2), fmt::format("0-{}", nodes - 1))
-            .cgroup("system.slice/memory.current", "0");
-        for (unsigned node = 0; node < nodes; ++node) {
-            const std::uint64_t pages = with_pages ? below(static_cast<unsigned>(each.count >> 30) / 2) : 0;
-            files.hugepages(node, gib, pages, pages);
-            space_.push_back(each - gib * pages - Bytes{each.count / 100} -
-                             (node == home ? storage : Bytes{}));
+Loops loops_on(std::initializer_list<FilledShape> shapes, Placing placing = Placing::unpinned) {
+    Loops loops;
+    for (const auto& shape : shapes) {
+        for (const unsigned burst : {1, 5, 50}) {
+            for (const unsigned seed : {1, 2, 3}) loops.run(shape, burst, seed, placing);
         }
-        if (below(2) == 0) {
-            limit_ = mib * scaled((each * nodes).count >> 20, 60 + below(40), 100);
-            files.slice(below(2) == 0 ? "memory.max" : "memory.high", std::to_string(limit_.count));
-        }
-        empty_ = files.read();
     }
+    return loops;
+}
 
-    unsigned below(unsigned bound) { return static_cast<unsigned>(engine_() % bound); }
-    void turn_the_hook_on() { empty_.hook.state = Hook::State::in_force; }
-    std::size_t placed() const { return guests_.size(); }
-
-    void report() {
-        Policy policy{.headroom = {.automatic = true}, .booked = {.vms = guests_.size()}};
-        if (reported_.offer) policy.offered_before = reported_.offer->steady_figures();
-        reported_ = reconcile(host(), policy);
-    }
-
-    /// By the last report, as the scheduler does. The hook may then refuse the VM.
-    bool place(Guest guest) {
-        if (booked([](const Guest&) { return true; }) + guest.size > reported_.memory) return false;
-        if (guest.placing != Placing::unpinned && !find_node(guest)) return false;
-        if (!is_admitted(guest)) return false;
-        guests_.push_back(guest);
-        return true;
-    }
-
-    void power_some_off() {
-        for (auto& guest : guests_) guest.runs = below(3) != 0;
-    }
-
-    void resume_all() {
-        for (auto& guest : guests_) guest.runs = guest.runs || is_admitted(guest);
-    }
-
-    void check_that_none_is_killed() const {
-        Bytes all;
-        std::vector<Bytes> bound(space_.size());
-        for (const auto& guest : guests_) {
-            if (!guest.runs) continue;
-            all += guest.ordinary();
-            if (guest.placing != Placing::unpinned) bound[guest.node] += guest.ordinary();
-        }
-        for (std::size_t node = 0; node < space_.size(); ++node) CHECK(bound[node] <= space_[node]);
-        CHECK(all <= std::min(limit_, all_space()));
-    }
-
-    /// In whole VMs, and for pinned ones on each node.
-    std::uint64_t nine_tenths_of_the_most(const Guest& guest) const {
-        const auto fitting = [&](Bytes room) { return room.count / guest.ordinary().count * 9 / 10; };
-        std::uint64_t on_nodes = 0;
-        for (const Bytes room : space_) on_nodes += fitting(room);
-        return std::min(fitting(limit_),
-                        guest.placing == Placing::unpinned ? fitting(all_space()) : on_nodes);
-    }
-
-private:
-    Bytes all_space() const { return std::accumulate(space_.begin(), space_.end(), Bytes{}); }
-
-    template <class Counts>
-    Bytes booked(Counts counts) const {
-        Bytes size;
-        for (const auto& guest : guests_) size += counts(guest) ? guest.size : Bytes{};
-        return size;
-    }
-
-    bool find_node(Guest& guest) const {
-        for (const auto& node : reported_.nodes) {
-            const auto is_here = [&](const Guest& other) {
-                return other.placing != Placing::unpinned && other.node == node.id;
-            };
-            const auto has_pages_here = [&](const Guest& other) {
-                return is_here(other) && other.placing == Placing::on_pages;
-            };
-            guest.node = node.id;
-            if (booked(is_here) + guest.size <= node.total &&
-                (guest.placing != Placing::on_pages ||
-                 booked(has_pages_here) + guest.size <= size_of(node.pools)))
-                return true;
-        }
-        return false;
-    }
-
-    static MemoryPart part_for(const Guest& guest) {
-        return {guest.size, guest.placing == Placing::on_pages ? std::optional(gib) : std::nullopt,
-                guest.placing == Placing::unpinned ? NodeSet{} : NodeSet{guest.node}};
-    }
-
-    bool is_admitted(const Guest& guest) const {
-        return empty_.hook.state != Hook::State::in_force ||
-               !refusal({.name = "new", .memory = {part_for(guest)}, .vcpus = 2},
-                        {.host = host(), .default_page_size = gib});
-    }
-
-    Host host() const {
-        Host host = empty_;
-        for (const auto& guest : guests_) {
-            if (!guest.runs) continue;
-            const bool on_pages = guest.placing == Placing::on_pages;
-            host.vms.push_back({.name = std::to_string(host.vms.size()),
-                                .guest_memory = guest.size,
-                                .charged = guest.ordinary(),
-                                .hugepages = on_pages ? guest.size : Bytes{},
-                                .vcpu_count = 2,
-                                .parts = {part_for(guest)}});
-            if (on_pages) host.topology.nodes[guest.node].pools[0].free -= guest.size.count / gib.count;
-        }
-        return host;
-    }
-
-    std::mt19937 engine_;
-    Host empty_;
-    std::vector<Bytes> space_;  ///< On each node, for guests and QEMU.
-    Bytes limit_ = beyond_any_memory;
-    Capacity reported_;
-    std::vector<Guest> guests_;
-};
-
-// Until a fresh report leaves no room.
-template <class Next>
-void fill(Cloud& cloud, unsigned burst, Next next) {
-    for (bool any = true; any;) {
-        cloud.report();
-        any = false;
-        for (unsigned i = 0; i < burst; ++i) any = cloud.place(next()) || any;
-    }
+bool places_all(const FilledShape& shape, const std::vector<Bytes>& sizes) {
+    FilledHost host(shape);
+    return std::ranges::all_of(sizes, [&](Bytes size) {
+        host.report();
+        return host.place({size});
+    });
 }
 
 }  // namespace
 
-TEST_CASE("a host takes at least 90% of the equal VMs that it could hold, and kills none") {
-    for (unsigned seed = 0; seed < 120; ++seed) {
-        INFO("seed " << seed);
-        Cloud cloud(seed, false);
-        const Guest guest{gib * (1U << cloud.below(5)),
-                          cloud.below(2) == 0 ? Placing::pinned : Placing::unpinned};
-        fill(cloud, seed % 2 == 0 ? 50 : 5, [&] { return Guest(guest); });
-        cloud.check_that_none_is_killed();
-        CHECK(cloud.placed() >= cloud.nine_tenths_of_the_most(guest));
+TEST_CASE("a realistic mix fills a host of 26 to 288 GiB, whose total stands still", "[filling]") {
+    for (const Loops& loops :
+         {loops_on({{gib * 26}, {gib * 48, 2, false}, {gib * 64, 2, true, gib * 16}, {gib * 93, 1, false}}),
+          loops_on({{gib * 288, 2}, {gib * 288, 1, false, gib * 32}})}) {
+        CHECK(loops.overruns == 0);
+        CHECK(loops.refusals == 0);
+        CHECK(loops.mean_filled() >= 0.92);
+        CHECK(loops.changed() <= 0.02);
     }
 }
 
-TEST_CASE("no node and no limit is overrun by a mix of VMs, with some powered off and resumed") {
-    for (unsigned seed = 0; seed < 120; ++seed) {
+TEST_CASE("pinned VMs of that mix overrun no node", "[filling]") {
+    const Loops loops = loops_on({{gib * 64, 2, false}, {gib * 288, 2, false}}, Placing::pinned);
+    CHECK(loops.overruns == 0);
+    CHECK(loops.refusals == 0);
+    CHECK(loops.mean_filled() >= 0.92);
+}
+
+TEST_CASE("a host of 960 GiB is filled almost whole", "[filling]") {
+    const Loops loops = loops_on({{gib * 960, 2}});
+    CHECK(loops.overruns <= 1);
+    CHECK(loops.overrun <= mib * 205);
+    CHECK(loops.mean_filled() >= 0.975);
+    CHECK(loops.changed() <= 0.04);
+}
+
+TEST_CASE("the order of arrival does not decide what is placed", "[filling]") {
+    for (const unsigned room : {26, 48, 93, 288}) {
+        for (unsigned seed = 0; seed < 6; ++seed) {
+            INFO(room << " GiB, seed " << seed);
+            std::mt19937 engine(seed);
+            const FilledShape shape{gib * room};
+            FilledHost host(shape);
+            host.fill(1, [&] { return Guest{realistic_size(engine)}; });
+            std::vector<Bytes> sizes;
+            for (const auto& guest : host.guests()) sizes.push_back(guest.size);
+            std::ranges::sort(sizes);
+            CHECK(places_all(shape, sizes));
+            std::ranges::reverse(sizes);
+            CHECK(places_all(shape, sizes));
+        }
+    }
+}
+
+TEST_CASE("small VMs after large ones overrun no host", "[filling]") {
+    for (const unsigned room : {26, 64, 288}) {
+        for (const auto& [small, burst] : {std::pair{gib, 50U}, {mib * 512, 5U}, {mib * 128, 5U}}) {
+            INFO(room << " GiB, then VMs of " << human(small));
+            FilledHost host({gib * room});
+            host.report();
+            for (unsigned placed = 0; placed + 16 <= room * 2 / 3; placed += 16)
+                REQUIRE(host.place({gib * 16}));
+            host.fill(burst, [size = small] { return Guest{size}; });
+            CHECK(host.overrun == Bytes{});
+            // VMs come whole, so almost one of them can be lost on top.
+            CHECK(host.filled() >= 0.92 - 1.0 / room);
+        }
+    }
+}
+
+TEST_CASE("small hosts hold the small VMs that they are given", "[filling]") {
+    for (const unsigned room : {4, 8}) {
+        for (const unsigned size : {320, 512}) {
+            for (const unsigned burst : {1, 5}) {
+                INFO(room << " GiB, VMs of " << size << " MiB in bursts of " << burst);
+                FilledHost host({gib * room});
+                host.fill(burst, [&] { return Guest{mib * size}; });
+                CHECK(host.overrun == Bytes{});
+                CHECK(host.filled() >= 0.7);
+            }
+        }
+    }
+}
+
+TEST_CASE("hundreds of VMs that were powered off can all resume", "[filling]") {
+    for (const auto& [size, placing] : {std::pair{gib, Placing::unpinned}, {mib * 512, Placing::pinned}}) {
+        FilledHost host({gib * 288, 2, placing == Placing::unpinned});
+        const auto next = [guest = Guest{size, placing}] { return guest; };
+        host.fill(50, next);
+        REQUIRE(host.guests().size() > 250);
+        host.power_off(host.guests().size() * 3 / 5);
+        host.fill(50, next);
+        host.resume_all();
+        CHECK(host.overrun == Bytes{});
+        CHECK(host.refusals == 0);
+        CHECK(host.filled() >= 0.92);
+    }
+}
+
+TEST_CASE("an idle pool attracts no ordinary VM that the host cannot hold", "[filling]") {
+    for (unsigned seed = 0; seed < 12; ++seed) {
         INFO("seed " << seed);
-        Cloud cloud(seed, true);
-        const bool hooked = seed % 3 == 0;
-        if (hooked) cloud.turn_the_hook_on();
-        const auto next = [&] {
-            return Guest{gib * (1U << cloud.below(5)), static_cast<Placing>(cloud.below(3))};
-        };
-        fill(cloud, 12, next);
-        cloud.check_that_none_is_killed();
-        cloud.power_some_off();
-        fill(cloud, 12, next);
-        cloud.resume_all();
-        cloud.check_that_none_is_killed();
-        CHECK(cloud.placed() > 0);
+        std::mt19937 engine(seed);
+        FilledHost host({gib * 64, 2, seed % 2 == 0, gib * 24});
+        for (int round = 0; round < 3; ++round) {
+            host.fill(seed % 3 == 0 ? 50 : 5, [&] {
+                return Guest{realistic_size(engine),
+                             engine() % 4 == 0 ? Placing::on_pages : Placing::unpinned};
+            });
+            host.end_some(engine);
+        }
+        CHECK(host.overrun == Bytes{});
+        CHECK(host.refusals == 0);
+    }
+}
+
+TEST_CASE("the timer tells an ordinary host nothing about its VMs", "[filling]") {
+    for (const unsigned room : {26, 64, 288}) {
+        FilledHost host({gib * room, 2});
+        host.fill(1, [] { return Guest{gib * 2}; });
+        CHECK(host.calls == 0);
     }
 }

@@ -22,7 +22,7 @@ std::uint64_t offered_pages(const MadeUpHost& host, unsigned node) {
 TEST_CASE("the estimate is a floor under what is measured, and file cache is no overhead") {
     const auto running = [](const MadeUpHost& host) {
         const auto offer = host.capacity({.headroom = automatic, .overhead = {mib * 100}}).offer;
-        return offer ? offer->host.qemu.running : Bytes{};
+        return offer ? offer->host.load.qemu : Bytes{};
     };
     CHECK(running(sound().vm({.charged = mib * 20})) == mib * 100);
     auto host = sound().vm({.charged = mib * 912});

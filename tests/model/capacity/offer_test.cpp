@@ -9,7 +9,8 @@ Policy offering() {
     return {.headroom = {.automatic = true}};
 }
 
-// Two nodes of 64 GiB. The kernel's share of each is half of 1 GiB and 1% of the host: 1,167 MiB.
+// Two nodes of 64 GiB. The kernel's share of each is half of 1 GiB and 1% of the host: 1,168 MiB.
+// What is measured counts in steps of 512 MiB.
 MadeUpHost large() {
     return MadeUpHost({.node_memory = gib * 64});
 }
@@ -39,11 +40,12 @@ MadeUpVm bound_vm(unsigned id, Bytes guest, const char* node) {
 }  // namespace
 
 TEST_CASE("the kernel's share is the larger of its part of kernel-memory and what it is seen to need") {
-    CHECK(mebibytes_taken(large(), &NodeRoom::kernel) == Sizes{1167, 1167});
+    CHECK(mebibytes_taken(large(), &NodeRoom::kernel) == Sizes{1168, 1168});
     auto host = large().file("/proc/sys/vm/min_free_kbytes", "1048576");
     host.system("node/node1/meminfo",
                 "Node 1 MemTotal: 67108864 kB\nNode 1 MemFree: 1 kB\nNode 1 SUnreclaim: 2097152 kB");
-    CHECK(mebibytes_taken(host, &NodeRoom::kernel) == Sizes{1024 + 256, 1024 + 256 + 2048});
+    // It needs 1,024 + 256 MiB on each node, and 2,048 more on node 1.
+    CHECK(mebibytes_taken(host, &NodeRoom::kernel) == Sizes{1168 + 512, 1168 + 5 * 512});
 }
 
 TEST_CASE("a neighbour may take its limit on the nodes where it has CPUs, or what it holds") {
@@ -56,21 +58,21 @@ TEST_CASE("a neighbour may take its limit on the nodes where it has CPUs, or wha
                     .cgroup("storage.slice/memory.stat", "inactive_file 1073741824")
                     .cgroup("storage.slice/memory.numa_stat", "anon N0=8589934592 N1=0");
     CHECK(mebibytes_taken(host) == Sizes{8192, 24576});
-    // 70 GiB do not fit on node 1, which has 65,536 - 1,167 MiB.
+    // 70 GiB do not fit on node 1, which has 65,536 - 1,168 MiB.
     CHECK(mebibytes_taken(host.without("/sys/fs/cgroup/storage.slice/memory")
-                              .cgroup("storage.slice/memory.max", "75161927680")) == Sizes{7311, 64368});
+                              .cgroup("storage.slice/memory.max", "75161927680")) == Sizes{7312, 64368});
 }
 
 TEST_CASE("a neighbour without a limit, or with one that says nothing, counts for its use and a margin") {
     auto host = large()
                     .cgroup("user.slice/memory.current", "4294967296")
                     .cgroup("user.slice/memory.numa_stat", "anon N0=4294967296");
-    // A quarter more, and half of 1% of the host on each node.
-    CHECK(mebibytes_taken(host) == Sizes{5120 + 655, 655});
-    CHECK(mebibytes_taken(host.cgroup("user.slice/memory.max", "123695058124")) == Sizes{5120 + 655, 655});
+    // A quarter more, and half of 1% of the host on each node, in two steps.
+    CHECK(mebibytes_taken(host) == Sizes{5120 + 1024, 1024});
+    CHECK(mebibytes_taken(host.cgroup("user.slice/memory.max", "123695058124")) == Sizes{5120 + 1024, 1024});
     host.cgroup("user.slice/user-7.slice/memory.max", "2147483648");
     CHECK(mebibytes_taken(host.cgroup("user.slice/memory.max", "max")) ==
-          Sizes{5120 + 655 + 1024, 655 + 1024});
+          Sizes{5120 + 1024 + 1024, 1024 + 1024});
 }
 
 TEST_CASE("processes that no cgroup is charged for count too") {
@@ -108,63 +110,173 @@ TEST_CASE("a set headroom replaces only QEMU's share") {
     CHECK(limited.capacity({.headroom = {mib * 100}}).memory == gib * 32 - mib * 100);
     CHECK(limited.capacity({.headroom = {.hundredths_of_percent = 1250}}).memory == gib * 28);
     CHECK(limited.capacity({.headroom = {gib}}).nodes[0].total == gib * 31);
-    CHECK(with_storage(large(), "2,6").capacity({.headroom = {mib}}).nodes[1].total == gib * 38 + mib * 768);
+    CHECK(with_storage(large(), "2,6").capacity({.headroom = {mib}}).nodes[1].total ==
+          mib * (65536 - 1168 - 24576 - 1));
     CHECK(limited.capacity({.headroom = {.turned_off = true}}).memory == gib * 32);
-    CHECK_HOLDS(raised(limited, "nothing-offered", {.headroom = {gib * 400}}), "the headroom is 400 GiB");
+    CHECK_HOLDS(raised(limited, "nothing-offered", {.headroom = {gib * 400}}), "QEMU's share is 400 GiB");
 }
 
-TEST_CASE("an empty host leaves room for small VMs, or with the hook for fifty of them") {
-    const auto host = large().slice("memory.max", "107374182400");
-    // A guest of 1,024 MiB takes 90.24 more, and totals go in steps of 256 MiB.
-    CHECK(host.capacity(offering()).memory == gib * 91 + mib * 768);
-    CHECK(with_hook(host).capacity(offering()).memory == gib * 95);
+TEST_CASE("the usual total depends on the room alone") {
+    for (const auto& [limit, total] : {std::pair{gib * 2, mib * 1536},
+                                       {gib * 8, mib * 6912},
+                                       {gib * 48, gib * 44},
+                                       {gib * 288, gib * 273}}) {
+        INFO(human(limit));
+        const auto host =
+            MadeUpHost({.node_memory = gib * 160}).slice("memory.max", std::to_string(limit.count));
+        CHECK(host.capacity(offering()).memory == total);
+        CHECK(with_hook(host).capacity(offering()).memory == total);
+        for (const Bytes guest : {mib * 128, total / 2, total})
+            CHECK(MadeUpHost(host).vm({.guest = guest, .charged = guest}).capacity(offering()).memory ==
+                  total);
+    }
 }
 
-TEST_CASE("VMs that oned counts and the host cannot see raise QEMU's share") {
-    const auto host = large().slice("memory.max", "68719476736").vm({.guest = gib * 16});
+TEST_CASE("a heavy QEMU, or a crowd that is powered off, lowers the total") {
+    const auto host = large().slice("memory.max", "51539607552");
+    // The QEMU's 10 GiB and 8.1% of the other 34 are 8.75 more than the usual 4, in steps of 512 MiB.
+    CHECK(MadeUpHost(host).vm({.guest = gib * 4, .charged = gib * 14}).capacity(offering()).memory ==
+          gib * 35);
+    // 100 VMs of 256 MiB take 9,856 MiB for their QEMUs. The other 13,696 keep 8.1% and 2 GiB: 8.7 more.
     Policy policy = offering();
-    CHECK(host.capacity(policy).memory > gib * 62);
-    policy.booked.vms = 41;
-    CHECK(host.capacity(policy).memory < gib * 64 - mib * 80 * 41);
+    policy.booked.crowd = {100, mib * 256};
+    CHECK(host.capacity(policy).memory == gib * 35);
 }
 
-TEST_CASE("a host that is merely full keeps a total that covers its guests") {
-    const Bytes guest = gib * 63 + mib * 200;
-    const auto host = large().slice("memory.max", "68719476736").vm({.guest = guest});
-    CHECK(host.capacity(offering()).memory == guest);
-    CHECK(MadeUpHost(host).vm({.id = 8, .guest = mib * 512}).capacity(offering()).memory < guest + mib * 512);
+TEST_CASE("a VM that oned does not count is a neighbour, however it was started") {
+    const auto empty = large().slice("memory.max", "68719476736");
+    const auto qemu = [](MadeUpHost host, const std::string& group, const std::string& program) {
+        return host.slice(group + "/cgroup.procs", "9")
+            .file("/proc/9/cmdline", fmt::format("{0}{1}-m{1}16G{1}", program, '\0'));
+    };
+    // It takes 16,384 + 72 + 164 MiB. A twelfth comes off the other 48,916, and totals go in steps of 128
+    // MiB.
+    for (const auto& host : {qemu(empty, R"(machine-qemu\x2d1\x2dfrontend.scope)", "/usr/bin/kvm"),
+                             qemu(empty, R"(machine-qemu\x2d1\x2dvm0001.scope)", "/usr/bin/kvm"),
+                             qemu(empty, "run-r1.scope", "/usr/bin/qemu-system-x86_64")}) {
+        CHECK(host.capacity(offering()).memory == mib * 44800);
+    }
+    CHECK(qemu(empty, "web.service", "python3").capacity(offering()).memory ==
+          empty.capacity(offering()).memory);
+}
+
+TEST_CASE("a host of containers pays no share for QEMU, and each other group is its neighbour") {
+    auto host =
+        large().without("/sys/fs/cgroup/machine.slice").cgroup("lxc.payload.one-7/memory.max", "17179869184");
+    const auto total = [&](const Policy& policy) { return reconcile(host.read("/"), policy).memory; };
+    CHECK(total(offering()) == gib * 128 - mib * 2336);
+    host.cgroup("storage.slice/memory.max", "8589934592").cgroup("lxc.payload.web/memory.max", "4294967296");
+    CHECK(total(offering()) == gib * 116 - mib * 2336);
+    CHECK(total({.headroom = {.automatic = true}, .runs_containers = false}) < gib * 105);
+}
+
+TEST_CASE("memory on no line of meminfo is the kernel's, unless it is a cache or counted elsewhere") {
+    const auto holding = [](Bytes size) {
+        return large().system("node/node1/meminfo",
+                              fmt::format("Node 1 MemTotal: 67108864 kB\nNode 1 MemFree: {} kB\nNode 1 "
+                                          "Active: 1048576 kB\nNode 1 Inactive: 0 kB",
+                                          (gib * 63 - size).kib()));
+    };
+    const auto kernel = [](const MadeUpHost& host) { return mebibytes_taken(host, &NodeRoom::kernel); };
+    CHECK(kernel(holding(mib * 82)) == Sizes{1168, 1168});
+    CHECK(kernel(holding(gib * 8)) == Sizes{1168, 1168 + 15 * 512});
+
+    const auto zfs = holding(gib * 8).file("/proc/spl/kstat/zfs/arcstats",
+                                           "name type data\nc_min 4 2147483648\nsize 4 8589934592");
+    CHECK(kernel(zfs) == Sizes{1168, 1168});
+    CHECK(mebibytes_taken(zfs, &NodeRoom::zfs) == Sizes{1024, 1024});
+
+    // These pages have 64 KiB.
+    auto zram = holding(gib * 8).system("node/node1/vmstat", "nr_free_pages 901120\nnr_zspages 131072");
+    CHECK(kernel(zram) == Sizes{1168, 1168 + 15 * 512});
+    CHECK(kernel(
+              zram.file("/proc/meminfo", "MemTotal: 134217728 kB\nSwapTotal: 20000000 kB\nSwapFree: 0 kB")) ==
+          Sizes{1168, 1168});
+
+    CHECK(kernel(holding(gib * 8).file(
+              "/proc/zoneinfo", "Node 1, zone Normal\n  managed 33554432\n  cpu: 0\n    count: 2097152")) ==
+          Sizes{1168, 1168});
+}
+
+TEST_CASE("a neighbour's caches and hugepages are not what it holds") {
+    const auto v1 =
+        large()
+            .on_v1()
+            .cgroup("memory/system.slice/memory.usage_in_bytes", "47244640256")
+            .cgroup("memory/system.slice/memory.stat", "total_cache 0\ntotal_rss 4294967296")
+            .cgroup("memory/system.slice/memory.numa_stat", "hierarchical_anon=65536 N0=0 N1=65536");
+    // 40 of its 44 GiB are dentries, and the other 4 are pages of 64 KiB on node 1.
+    CHECK(mebibytes_taken(v1) == Sizes{1024, 5120 + 1024});
+
+    auto charged =
+        large()
+            .file("/proc/mounts", "cgroup2 /sys/fs/cgroup cgroup2 rw,memory_hugetlb_accounting 0 0")
+            .cgroup("dpdk.slice/memory.current", "21474836480")
+            .cgroup("dpdk.slice/memory.stat", "anon 4294967296\nfile 0\nkernel 0");
+    CHECK(mebibytes_taken(charged) == Sizes{2560 + 1024, 2560 + 1024});
+    CHECK(mebibytes_taken(charged.cgroup("dpdk.slice/memory.max", "25769803776")) == Sizes{4096, 4096});
+}
+
+TEST_CASE("the offer and check pass over the same backstop") {
+    const auto host =
+        large().slice("memory.max", "107374182400").cgroup("user.slice/memory.max", "126443837194");
+    CHECK(room_of(host.read()).ordinary() == gib * 100);
+    CHECK(raised(host, "limits-overcommitted").empty());
+    const auto holding = MadeUpHost(host).cgroup("user.slice/memory.current", "25769803776");
+    CHECK(room_of(holding.read()).ordinary() < gib * 100);
+    CHECK_HOLDS(raised(holding, "limits-overcommitted"), "machine.slice 100 GiB + user.slice 30 GiB");
+}
+
+TEST_CASE("a nearly full host of large VMs is told of a headroom that is safe") {
+    auto host = large().slice("memory.max", "103079215104").vm({.id = 1, .guest = gib * 42});
+    CHECK(raised(host, "share-unused", offering()).empty());
+    // Their QEMUs would take 1.15% of 96 GiB. Half as much again is 1,701 MiB.
+    const Findings findings = checked(host.vm({.id = 2, .guest = gib * 42}), offering());
+    CHECK_HOLDS(std::ranges::find(findings, "share-unused", &Finding::name)->choices.at(0),
+                "'headroom = 1792M'");
 }
 
 TEST_CASE("what unbound VMs hold comes off their node's total, and not off the host's") {
     const auto bound = large().vm(bound_vm(1, gib * 16, "0")).capacity(offering());
     const auto unbound = large().vm({.id = 1, .guest = gib * 16, .charged = gib * 16}).capacity(offering());
-    CHECK(bound.nodes[0].total > gib * 61);
-    CHECK((unbound.nodes[0].total > gib * 44 && unbound.nodes[0].total < gib * 47));
-    CHECK(unbound.nodes[1].total > gib * 60);
-    CHECK(unbound.memory > gib * 122);
+    // A twelfth comes off 64,368 MiB, or off 16 GiB less, and totals go in steps of 128 MiB.
+    CHECK(bound.nodes[0].total == mib * 58880);
+    CHECK(unbound.nodes[0].total == mib * 43904);
+    CHECK(unbound.nodes[1].total <= mib * 58880);
+    CHECK(unbound.memory == large().capacity(offering()).memory);
 
-    const auto untouched = large().vm({.id = 1, .guest = gib * 16, .charged = {}}).capacity(offering());
-    CHECK((untouched.nodes[0].total < gib * 55 && untouched.nodes[1].total < gib * 55));
+    // Only libvirt can tell whether a guest will ever get the size on its command line.
+    auto untouched = large().vm({.id = 1, .guest = gib * 32, .charged = {}});
+    CHECK(untouched.capacity(offering()).nodes[0].total == bound.nodes[0].total);
+    const auto known = untouched
+                           .file("/run/libvirt/qemu/one-1.xml",
+                                 "<domstatus><domain><memory>33554432</memory><currentMemory>16777216</"
+                                 "currentMemory></domain></domstatus>")
+                           .capacity(offering());
+    // Each node loses half of 16.2 GiB, in steps of 2 GiB.
+    CHECK((known.nodes[0].total == mib * 49536 && known.nodes[1].total == mib * 49536));
 }
 
-TEST_CASE("a total has the hugepages in use, and with the hook the whole pools") {
+TEST_CASE("a total has the hugepages in use, and the whole pools only when they are on top") {
     const Policy policy{.headroom = {gib}};
+    const Policy on_top{.hugepages_on_top = true, .headroom = {gib}};
     auto host = large().slice("memory.max", "22548578304").hugepages(0, gib, 40, 40);
     CHECK(host.capacity(policy).memory == gib * 20);
+    CHECK(with_hook(host).capacity(policy).memory == gib * 20);
     CHECK_HOLDS(raised(host, "hugepages-stranded", policy),
-                "note|40 GiB of hugepages are free, but the next VM can have only 20 GiB");
-    CHECK(with_hook(host).capacity(policy).memory == gib * 40);
-    CHECK(raised(with_hook(host), "hugepages-stranded", policy).empty());
-    CHECK(host.capacity({.hugepages_on_top = true, .headroom = {gib}}).memory == gib * 40);
+                "warning|the host has 40 GiB of hugepages, but one VM can have at most 20 GiB of them "
+                "without 'hugepages = on-top'");
+    CHECK(host.capacity(on_top).memory == gib * 40);
+    CHECK(raised(host, "hugepages-stranded", on_top).empty());
 
     // Of the ten pages that are gone, two are nobody's.
     host.hugepages(0, gib, 40, 30).vm({.id = 1, .guest = gib * 8, .hugepages = gib * 8, .nodes = "0"});
     CHECK(host.capacity(policy).memory == gib * 28);
     CHECK(host.capacity(policy).nodes[0].total == gib * 28);
     host.vm(bound_vm(2, gib * 5, "1"));
-    CHECK(with_hook(host).capacity(policy).memory == gib * 45);
+    CHECK(host.capacity(on_top).memory == gib * 45);
     host.file("/proc/mounts", "cgroup2 /sys/fs/cgroup cgroup2 rw,memory_hugetlb_accounting 0 0");
-    CHECK(with_hook(host).capacity(policy).memory == gib * 20);
+    CHECK(host.capacity(on_top).memory == gib * 20);
 }
 
 TEST_CASE("the pages on offer never fall below those that VMs hold") {
@@ -186,21 +298,18 @@ TEST_CASE("the hook is in force only once libvirt knows of it, and while it test
                 "a mistake");
 }
 
-TEST_CASE("the totals stand still while use hovers, even at a step") {
-    Policy policy = offering();
-    std::set<std::vector<Bytes>> reports;
-    for (unsigned round = 0; round < 40; ++round) {
-        // It swings by 200 MiB with its margin, which is most of a node's step.
-        const auto use = std::to_string((gib * 3 + mib * (round % 2 == 0 ? 160 : 0)).count);
-        auto host = large()
-                        .cgroup("system.slice/memory.current", use)
-                        .cgroup("system.slice/memory.numa_stat", "anon N0=" + use);
-        const auto offer = host.capacity(policy).offer.value_or(Offer{});
-        policy.offered_before = offer.steady_figures();
-        reports.insert(policy.offered_before);
+TEST_CASE("a neighbour without a limit moves the totals only in steps") {
+    std::set<Bytes> totals;
+    for (unsigned use = 3072; use < 3072 + 800; use += 10) {
+        const auto bytes = std::to_string((mib * use).count);
+        totals.insert(large()
+                          .cgroup("system.slice/memory.current", bytes)
+                          .cgroup("system.slice/memory.numa_stat", "anon N0=" + bytes)
+                          .capacity(offering())
+                          .memory);
     }
-    CHECK(reports.size() == 1);
-    CHECK(large().capacity(policy).memory > policy.offered_before.at(0) + gib * 3);
+    // With its margin it grows by less than two steps.
+    CHECK(totals.size() == 3);
 }
 
 TEST_CASE("an overbooked node is named before the kill") {

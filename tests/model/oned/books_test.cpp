@@ -10,7 +10,6 @@ using namespace sliceprobe;
 namespace {
 
 constexpr std::int64_t kib_in_gib = 1 << 20;
-constexpr Bytes one_gib = Bytes::from_kib(kib_in_gib);
 
 /// Two nodes of 8 GiB and two cores each: CPUs 0-3 and 4-7.
 OnedHost empty_books(std::uint64_t id = 3) {

@@ -47,8 +47,12 @@ TEST_CASE("a host that loses a CPU or a page holds its pins until sync has answe
 }
 
 TEST_CASE("a confirmation is read as it was written, and the files of release 1.1 still open") {
-    const Confirmation full{
-        "ab", {0, 2}, "cd", false, {8, {{2, Bytes::from_kib(2048), 7}}}, {{0, Bytes::from_kib(5)}}};
+    const Confirmation full{"ab",
+                            {0, 2},
+                            "cd",
+                            false,
+                            {{8, one_gib}, {}, {{2, Bytes::from_kib(2048), 7}}},
+                            {{0, Bytes::from_kib(5)}}};
     CHECK(parse_confirmation(full.text() + " later=key   \n") == full);
     CHECK(parse_confirmation("ab 0-1 pages=0:x:1") == Confirmation{});
     CHECK(parse_confirmation("abcdef 0-1    \n") == Confirmation{"abcdef", {0, 1}});

@@ -99,22 +99,31 @@ TEST_CASE("an overwritten ISOLCPUS is restored, and the other writer's CPUs are 
     CHECK_HOLDS(update_for(host).notes.at(0), "To keep CPU 5 reserved, put 'isolate = 5,22' under [host ");
 }
 
-TEST_CASE("the confirmation has the exact pages and debts, and the VMs in steps") {
+TEST_CASE("the confirmation has the exact pages and debts") {
     OnedHost host = sample_host("applied");
     host.token = "ab";
     host.nodes[0].pools[0].used = 7;
     host.nodes[1].usage_kib = -5;
     CHECK(update_for(host).confirmation.text() == "ab 0-1");
     host.report = "cd";
-    CHECK(update_for(host).confirmation.text() == "ab 0-1 report=cd vms=8 pages=0:1048576:7 debt=1:5");
+    CHECK(update_for(host).confirmation.text() == "ab 0-1 report=cd pages=0:1048576:7 debt=1:5");
+}
 
+TEST_CASE("a host hears of its VMs only where they crowd it, and then in steps") {
+    OnedHost host{.room = {gib * 64}};
     std::set<std::size_t> steps;
-    host.vm_ids.clear();
-    for (std::size_t vms = 1; vms <= 256; ++vms) {
+    for (std::size_t vms = 1; vms <= 192; ++vms) {
         host.vm_ids.insert(static_cast<std::int64_t>(vms));
-        const std::size_t booked = update_for(host).confirmation.booked.vms;
-        REQUIRE((vms <= booked && booked <= vms + std::max<std::size_t>(3, vms / 8)));
-        steps.insert(booked);
+        host.allocated_memory = gib * std::min<std::size_t>(vms, 58);
+        if (vms <= 58) REQUIRE(booked_on(host).crowd == Crowd{});
+        host.allocated_memory = mib * 256 * vms;
+        const Crowd crowd = booked_on(host).crowd;
+        // Eight take 0.64 GiB, and a burst 4.6 more, which a twelfth of the room covers.
+        if (vms <= 8) continue;
+        REQUIRE((vms <= crowd.vms && crowd.vms <= vms + std::max<std::size_t>(3, vms / 16) &&
+                 crowd.average_guest == mib * 256));
+        steps.insert(crowd.vms);
     }
-    CHECK(steps.size() == 32);
+    // In fours from 12 to 128, and in eights from there.
+    CHECK(steps.size() == 30 + 8);
 }
