@@ -39,6 +39,8 @@ class FullCloud(unittest.TestCase):
         cls.host.id = cls.cloud.call("host.allocate", "hypervisor", "qemu", "qemu", 0)
         wait_until(lambda: cls.host.reserved() == {0, 1, 4, 5} and all(cls.host.totals().values()), 1500,
                    lambda: (cls.cloud.log(), cls.host.nodes()))
+        # The scheduler places nothing until oned has monitored a system datastore, which it first does after 300 s.
+        wait_until(lambda: int(xml.fromstring(cls.cloud.call("datastore.info", 0)).findtext("TOTAL_MB")), 900, cls.cloud.log)
 
     @classmethod
     def sh(cls, script):
@@ -89,22 +91,24 @@ class FullCloud(unittest.TestCase):
         self.sh("dpkg -i /root/tools.deb; systemctl reload libvirtd; rm -f /run/sliceprobe-hook-waits" if hook else f"rm -f {HOOK}")
         self.host.update(f'PIN_POLICY = "{policy}"\nVMS_THREAD = 8')
 
-    def assert_none_killed(self, what, at_least):
+    def assert_none_is_harmed(self, what, at_least):
         running, refused = self.those(RUNNING), self.those(BOOT_FAILURE)
         totals = {node: total >> 10 for node, total in self.host.totals().items()}
         figure(f"{what}: {len(running)} run, {len(refused)} refused, {len(self.those(PENDING))} pending, "
                f"{self.kills() - self.kills_before} killed; the nodes offer {totals} MiB")
         self.assertEqual(self.kills(), self.kills_before, self.sh("dmesg | grep oom-kill: || :"))
         self.assertEqual(self.guest.domains(), {f"one-{vm}" for vm in running})
-        for vm in refused:
-            self.assertIn("does not fit", (self.cloud.home / f"var/vms/{vm}/vm.log").read_text())
+        # A VM whose resume is refused is powered off again, and says so only in its log.
+        logs = {vm: self.cloud.home / f"var/vms/{vm}/vm.log" for vm in self.vms}
+        self.assertEqual([line for log in logs.values() if log.exists() for line in log.read_text().splitlines() if "does not fit" in line], [])
+        self.assertEqual(refused + self.those(POWERED_OFF), [])
         self.assertGreaterEqual(len(running), at_least)
-        self.assertTrue(self.those(PENDING) or refused, "the host is not full")
+        self.assertTrue(self.those(PENDING), "the host is not full")
 
     def pinned(self, hook):
         self.prepare(hook, "PINNED")
         self.ask_for(*["pinned"] * 8)
-        self.assert_none_killed("pinned", 2)
+        self.assert_none_is_harmed("pinned", 2)
         resting = self.those(RUNNING)[::2]
         for vm in resting:
             self.cloud.call("vm.action", "poweroff-hard", vm)
@@ -112,23 +116,23 @@ class FullCloud(unittest.TestCase):
         for vm in resting:
             self.cloud.call("vm.action", "resume", vm)
         self.settle()
-        self.assert_none_killed("after a power-off and a resume", 2)
+        self.assert_none_is_harmed("after a power-off and a resume", 2)
         self.assertLessEqual(set(resting), set(self.those(RUNNING)))
 
     def unpinned_and_on_pages(self, hook):
         self.prepare(hook, "NONE")
         self.ask_for(*["unpinned"] * 8)
-        self.assert_none_killed("unpinned", 3)
+        self.assert_none_is_harmed("unpinned", 3)
         self.end_all()
         self.vms = []
         self.ask_for(*["on pages"] * 3)
-        self.assert_none_killed("on hugepages", 2)
+        self.assert_none_is_harmed("on hugepages", 2)
 
     def test_0_on_the_node_of_the_storage_without_the_hook(self):
         """Two of these fit the slice's limit, but not that node."""
         self.prepare(False, "NONE")
         self.ask_for(*["on node 1"] * 3, mebibytes=540)
-        self.assert_none_killed("on node 1", 1)
+        self.assert_none_is_harmed("on node 1", 1)
 
     def test_1_pinned_without_the_hook(self):
         self.pinned(hook=False)
@@ -140,7 +144,7 @@ class FullCloud(unittest.TestCase):
         self.prepare(False, "NONE")
         for kinds in (["unpinned", "on pages"], ["on node 1"] * 3, ["unpinned"] * 3):
             self.ask_for(*kinds)
-        self.assert_none_killed("mixed", 3)
+        self.assert_none_is_harmed("mixed", 3)
 
     def test_4_pinned_with_the_hook(self):
         self.pinned(hook=True)
@@ -148,4 +152,4 @@ class FullCloud(unittest.TestCase):
     def test_5_mixed_and_all_at_once_with_the_hook(self):
         self.prepare(True, "NONE")
         self.ask_for(*["on node 1", "unpinned", "on pages"] * 4)
-        self.assert_none_killed("mixed, all at once", 2)
+        self.assert_none_is_harmed("mixed, all at once", 2)

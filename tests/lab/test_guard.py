@@ -47,7 +47,7 @@ class Guard(unittest.TestCase):
         self.assertNotRegex(self.sh("dmesg"), "DENIED.*(sliceprobe|hook)")
 
     def test_1_the_package_turns_it_on_without_a_restart(self):
-        self.start("one-1", 384, ON_NODE_0)  # The offer takes the VMs to come to be like this one.
+        self.start("one-1", 22, ON_NODE_0)
         daemon = self.sh("cat /run/libvirtd.pid")
         self.assertEqual(self.sh(f"cat /proc/{daemon.strip()}/attr/current"), "libvirtd (enforce)\n")
         self.sh("dpkg -i /root/tools.deb")

@@ -10,27 +10,26 @@ from support.oned import ids
 from support.project import EPYC, XEON, figure, snapshot, write
 
 FORBIDDEN = ids("11-13,30-33")
-XEON_NODES, XEON_LIMIT = {0: 166373912, 1: 167772160}, 302034944
+# In KiB. The limit of 288 GiB less 1% and 12 GiB; and each node's 156.0 and 157.9 GiB of room less a twelfth, in steps of a half.
+XEON_TOTAL, XEON_NODES = 273 << 20, {0: 143 << 20, 1: 289 << 19}
 LAST_RELEASE = os.environ.get("SLICEPROBE_LAST_RELEASE")
 
 
 def offers_both_nodes(host):
-    """Nearly all of each, since the shipped settings keep some memory for QEMU and the kernel."""
-    return all(0.85 * size < host.totals()[node] <= size for node, size in XEON_NODES.items())
+    return host.totals() == XEON_NODES
 
 
 class Real(RealCase):
     def test_the_five_trials(self):
-        # 33 allowed threads; 17 cores whose lowest thread is allowed; 288 GiB and 25.6 GiB of limit; node 0 alone has 158.7 GiB.
-        # Where memory is the bound, the offer keeps up to a tenth for QEMU, the kernel and other slices.
-        for name, recording, mems, policy, mebibytes, counts, forbidden in [
-                ("thread", XEON, None, "THREAD", 128, [33], FORBIDDEN), ("core", XEON, None, "CORE", 128, [17], FORBIDDEN),
-                ("large", XEON, None, "THREAD", 20 << 10, [13, 14], FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, [11, 12], None),
-                ("node0", XEON, "0", "THREAD", 8 << 10, [17, 18, 19], FORBIDDEN)]:
+        # 33 allowed threads; 17 cores whose lowest thread is allowed; offers of 273 GiB, of 23.4, and of 143 on node 0 alone.
+        for name, recording, mems, policy, mebibytes, count, forbidden in [
+                ("thread", XEON, None, "THREAD", 128, 33, FORBIDDEN), ("core", XEON, None, "CORE", 128, 17, FORBIDDEN),
+                ("large", XEON, None, "THREAD", 20 << 10, 13, FORBIDDEN), ("epyc", EPYC, None, "THREAD", 2048, 11, None),
+                ("node0", XEON, "0", "THREAD", 8 << 10, 17, FORBIDDEN)]:
             with self.subTest(name):
                 host = self.host(name, recording, mems=mems)
                 placed = host.fill(policy, mebibytes)
-                self.assertIn(len(placed), counts)
+                self.assertEqual(len(placed), count)
                 self.assertFalse({cpu for cpu, _ in placed} & (forbidden or ids(host.text("TEMPLATE/CGROUP_IGNORED"))))
                 self.assertTrue(not mems or {node for _, node in placed} == {0})
 
@@ -59,7 +58,7 @@ class Real(RealCase):
         for host in self.cloud.add_hosts([f"order{number}" for number in range(10)], XEON):
             self.settle(host)
             self.assertEqual((host.text("HOST_SHARE/TOTAL_CPU"), offers_both_nodes(host), host.reserved()), ("3300", True, FORBIDDEN))
-            self.assertTrue(0.9 * XEON_LIMIT < int(host.text("HOST_SHARE/TOTAL_MEM")) < XEON_LIMIT)
+            self.assertEqual(int(host.text("HOST_SHARE/TOTAL_MEM")), XEON_TOTAL)
             self.assertIn(host.text("TEMPLATE/CGROUPS_VERSION"), ("1", "2"))
             capacity = host.document().find("MONITORING/CAPACITY")
             self.assertEqual(int(capacity.findtext("USED_MEMORY")), 260807132)
