@@ -2,7 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "base/digest.hpp"
+
 namespace sliceprobe {
+namespace {
+
+constexpr int seal_version = 1;
+
+std::string ascii_text(const nlohmann::json& value) {
+    return value.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
 
 nlohmann::json parse_json(const File& file, const nlohmann::json::parser_callback_t& keep) {
     using nlohmann::json;
@@ -22,6 +33,22 @@ nlohmann::json parse_json(const File& file, const nlohmann::json::parser_callbac
         return json::parse(file.typed_text(), within_limits);
     } catch (const json::exception& error) {
         throw Error(file.place(), fmt::format("malformed or truncated JSON: {}", reason_of(error)));
+    }
+}
+
+std::string sealed(const nlohmann::json& content) {
+    const std::string text = ascii_text(content);
+    return fmt::format(R"({{"version":{},"digest":"{}","content":{}}})", seal_version, digest_of(text), text);
+}
+
+nlohmann::json unsealed(const std::string& text) {
+    try {
+        auto whole = parse_json({"", text});
+        const bool is_sound = whole.at("version") == seal_version &&
+                              whole.at("digest") == digest_of(ascii_text(whole.at("content")));
+        return is_sound ? std::move(whole.at("content")) : nlohmann::json();
+    } catch (const std::exception&) {
+        return {};
     }
 }
 

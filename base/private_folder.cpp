@@ -8,7 +8,7 @@
 
 namespace sliceprobe {
 
-std::optional<std::string> private_folder() {
+std::optional<std::string> private_path() {
     const auto absolute = [](const char* name) {
         const char* value = std::getenv(name);
         return std::string(value != nullptr && *value == '/' ? value : "");
@@ -16,7 +16,12 @@ std::optional<std::string> private_folder() {
     std::string folder = absolute("XDG_STATE_HOME");
     if (folder.empty() && absolute("HOME").empty()) return std::nullopt;
     if (folder.empty()) folder = absolute("HOME") + "/.local/state";
-    folder += "/sliceprobe";
+    return folder + "/sliceprobe";
+}
+
+std::optional<std::string> private_folder() {
+    const std::string folder = private_path().value_or("");
+    if (folder.empty()) return std::nullopt;
 
     // Under sudo, root can have another user's HOME, and must not leave folders of its own there.
     struct stat status {};

@@ -18,6 +18,7 @@ struct Settings {
     Policy policy;
     std::chrono::milliseconds interval{500};
     bool overcommit = false;
+    bool debug = false;
     std::vector<std::string> ignore;  ///< Names of findings.
 };
 

@@ -70,13 +70,6 @@ std::string problem_text(const Problem& problem, const Palette& palette) {
     return text + '\n';
 }
 
-std::string age_text(const std::optional<std::chrono::seconds>& age) {
-    if (!age) return "-";
-    if (age->count() < 120) return fmt::format("{} s", age->count());
-    return age->count() < 7200 ? fmt::format("{} min", age->count() / 60)
-                               : fmt::format("{} h", age->count() / 3600);
-}
-
 template <class Visit>
 void for_each_finding(const FleetStatus& status, Visit visit) {
     for (const auto& finding : status.front_end) visit(finding, static_cast<const OnedHost*>(nullptr));
@@ -102,7 +95,8 @@ std::string as_text(const FleetStatus& status, const Palette& palette) {
         const bool versioned = host->is_ours() && !host->version.empty();
         text += fmt::format(columns, printable(host->name), host->is_ours() ? printable(host->slice) : "-",
                             static_cast<double>(host->total_cpu) / 100, human(host->total_memory),
-                            age_text(age), versioned ? printable(host->version) : "-", name_of(host->state));
+                            age ? duration_text(*age) : "-", versioned ? printable(host->version) : "-",
+                            name_of(host->state));
     }
     return text;
 }

@@ -30,6 +30,10 @@ void attribute(std::string& text, std::string_view name, const Value& value) {
     text += fmt::format("{} = \"{}\"\n", name, value);
 }
 
+std::int64_t signed_kib(Bytes total, Bytes debt) {
+    return static_cast<std::int64_t>(total.kib()) - static_cast<std::int64_t>(debt.kib());
+}
+
 void host_attributes(std::string& text, const Capacity& capacity, std::string_view status) {
     attribute(text, "TOTALCPU", capacity.cpu);
     attribute(text, "TOTALMEMORY", capacity.memory.kib());
@@ -64,7 +68,8 @@ void memory(std::string& text, const ReportedNode& node) {
     text += fmt::format(
         "MEMORY_NODE = [ NODE_ID = \"{}\", TOTAL = \"{}\", FREE = \"{}\", USED = \"{}\", DISTANCE = \"{}\" "
         "]\n",
-        node.id, node.total.kib(), node.free.kib(), node.used().kib(), fmt::join(node.by_distance, " "));
+        node.id, signed_kib(node.total, node.debt), node.free.kib(), node.used().kib(),
+        fmt::join(node.by_distance, " "));
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ ReportedNode outline(const Node& node, const Topology& topology, const Capacity&
         node.cores, [&](const Core& core) { return capacity.pinnable.contains(core.cpus.lowest()); });
     return {.id = node.id,
             .has_pinnable_cpu = pinnable,
-            .usable = pinnable && capacity.mems.contains(node.id) && !capacity.held.contains(node.id),
+            .usable = pinnable && capacity.mems.contains(node.id),
             .by_distance = nodes_by_distance(node, topology.nodes),
             .cores = identified_cores(node),
             .pools = node.pools};
@@ -163,7 +163,6 @@ Capacity reconcile(const Host& host, const Policy& policy) {
         capacity.mems.insert(node.id);
         capacity.mems_memory += node.memory;
     }
-    capacity.held = policy.held & capacity.mems;
     for (const auto& node : topology.nodes) capacity.nodes.push_back(outline(node, topology, capacity));
 
     if (policy.filter_cores) {
@@ -179,7 +178,9 @@ Capacity reconcile(const Host& host, const Policy& policy) {
     const auto in_use = capacity.offer ? pages_of_running_vms(host) : std::vector<NodePages>{};
     for (auto& node : capacity.nodes) {
         cover_pages(node, in_use);
-        cover_pages(node, policy.booked.pages);
+        for (const auto& pool : node.pools)
+            capacity.real_pages.push_back({node.id, pool.page_size, pool.pages});
+        cover_pages(node, host.booked.pages);
     }
     return capacity;
 }

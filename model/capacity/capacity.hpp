@@ -21,6 +21,9 @@ struct ReportedNode {
     bool usable = false;
     Bytes total;
     Bytes free;
+    /// oned offers `TOTAL - USAGE`. So where `USAGE` is negative, only a `TOTAL` as far below zero closes a
+    /// node.
+    Bytes debt;
     std::vector<unsigned> by_distance;
     std::vector<ReportedCore> cores;
     std::vector<HugepagePool> pools;
@@ -55,8 +58,9 @@ struct Capacity {
     CpuSet reserved;  ///< `ISOLCPUS`.
     CpuSet absent;    ///< In `--isolate`, and not on this host.
     NodeSet mems;
-    NodeSet held;
     std::vector<ReportedNode> nodes;  ///< In the order of `Topology::nodes`.
+    /// The pools before they are raised to what oned has booked.
+    std::vector<NodePages> real_pages;
 
     std::optional<Limit<Bytes>> limit;  ///< The memory limit that the policy selects.
     Bytes mems_memory;

@@ -17,10 +17,6 @@ CpuSet pinnable_cpus(const Topology& topology, const CpuSet& candidates) {
     return CpuSet(std::move(pinnable));
 }
 
-NodeSet open_nodes(const Host& host, const Policy& policy) {
-    return nodes_of(host.topology, pinnable_cpus(host.topology, allowed_cpus(host) - policy.isolate));
-}
-
 std::vector<ReportedCore> identified_cores(const Node& node) {
     constexpr std::int64_t made_up_base = 1'000'000;
     std::vector<ReportedCore> cores;

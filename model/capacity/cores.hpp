@@ -13,9 +13,6 @@ constexpr unsigned first_placeholder = 9000;
 /// oned uses that thread even when it is reserved, unless the whole core is.
 CpuSet pinnable_cpus(const Topology& topology, const CpuSet& candidates);
 
-/// The nodes that have a CPU to which VMs may be pinned.
-NodeSet open_nodes(const Host& host, const Policy& policy);
-
 /// The node's cores, each under an id that no other core of the node has.
 std::vector<ReportedCore> identified_cores(const Node& node);
 

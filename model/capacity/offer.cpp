@@ -82,7 +82,7 @@ private:
             std::min(offer_.room.on_nodes, under_limit - (charged ? whole.load.hugepages : Bytes{}));
         whole.uncounted = std::min(left, occupancy_.uncounted.rounded_up_to(one_mib));
         whole.room = (left - whole.uncounted).rounded_down_to(one_mib);
-        take_qemus_share(whole, policy_.booked.crowd);
+        take_qemus_share(whole, host_.booked.crowd);
 
         whole.total = total_with_pages(whole);
         whole.capacity = whole.room + std::max(whole.pages, whole.load.hugepages);
@@ -104,8 +104,8 @@ private:
                                  unbound.rounded_up_to(step_for(node.memory, steps_for_unbound_vms)));
         steps.room = std::min(node.ordinary() - steps.uncounted - steps.unbound, whole.room);
 
-        const auto crowd = policy_.booked.crowds_on_nodes.find(node.id);
-        take_qemus_share(steps, crowd == policy_.booked.crowds_on_nodes.end() ? Crowd{} : crowd->second);
+        const auto crowd = host_.booked.crowds_on_nodes.find(node.id);
+        take_qemus_share(steps, crowd == host_.booked.crowds_on_nodes.end() ? Crowd{} : crowd->second);
         steps.ordinary = std::min(steps.ordinary, whole.ordinary);
         steps.total = std::min(total_with_pages(steps), whole.total);
         steps.capacity = std::max(

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "model/capacity/booked.hpp"
 #include "model/capacity/overhead.hpp"
 
 namespace sliceprobe {
@@ -15,7 +14,7 @@ struct Headroom {
     bool is_set() const { return automatic || size > Bytes{} || hundredths_of_percent != 0; }
 };
 
-/// The administrator's choices, and what the fleet knows beyond the host.
+/// The administrator's choices.
 struct Policy {
     bool filter_cores = false;
     CpuSet isolate;
@@ -23,10 +22,8 @@ struct Policy {
     bool hugepages_on_top = false;
     Headroom headroom;
     OverheadEstimate overhead;
-    std::optional<bool>
-        runs_containers;  ///< OpenNebula's driver tells the shims. Otherwise the host is asked.
-    NodeSet held;         ///< Nodes that offer no memory yet; see `confirmation.hpp`.
-    Booked booked;
+    /// OpenNebula's driver tells the shims. Otherwise the host is asked.
+    std::optional<bool> runs_containers;
 
     /// Whether the fleet's totals leave out the hugepages that no VM uses.
     bool strands_pages() const { return !hugepages_on_top && !headroom.turned_off; }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/capacity/booked.hpp"
 #include "model/capacity/load.hpp"
+#include "model/host/booked.hpp"
 
 namespace sliceprobe {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <chrono>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,13 @@ std::string first_few(const std::vector<Text>& items, std::string_view separator
 
 inline std::string limit_text(std::optional<Bytes> size) {
     return size ? human(*size) : "no limit";
+}
+
+/// `40 s`, `12 min` or `26 h`.
+inline std::string duration_text(std::chrono::seconds time) {
+    if (time.count() < 120) return fmt::format("{} s", time.count());
+    return time.count() < 7200 ? fmt::format("{} min", time.count() / 60)
+                               : fmt::format("{} h", time.count() / 3600);
 }
 
 }  // namespace sliceprobe

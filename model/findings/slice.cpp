@@ -54,16 +54,9 @@ void slice_absent(const Host& host, const Capacity& /*capacity*/, Found& found) 
 }
 
 void no_usable_node(const Host& /*host*/, const Capacity& capacity, Found& found) {
-    if (!capacity.held.empty() || std::ranges::any_of(capacity.nodes, &ReportedNode::usable)) return;
+    if (std::ranges::any_of(capacity.nodes, &ReportedNode::usable)) return;
     found.add({fmt::format("no allowed node ({}) has a pinnable CPU", capacity.mems.ranges()),
                "No pinned VM fits on this host."});
-}
-
-void node_held(const Host& /*host*/, const Capacity& capacity, Found& found) {
-    if (capacity.held.empty()) return;
-    found.add({fmt::format("node {} offers no memory until slicectl sync has freed a CPU on it",
-                           capacity.held.ranges()),
-               "Pinned VMs get no memory there for now. This ends by itself while sync runs."});
 }
 
 void split_core(const Host& host, const Capacity& capacity, Found& found) {

@@ -13,10 +13,10 @@ namespace rules {
 
 // Each is defined in a file of this folder or of model/oned, beside the rules that read the same facts.
 // NOLINTBEGIN(readability-redundant-declaration): only where a folder is compiled as one
-OnReport slice_absent, node_held, no_such_cpu, split_core, cpus_without_memory, limit_above_memory,
-    high_below_max, quota_below_cpus, unreadable_file, nothing_offered, hugepages_stranded, no_usable_node,
+OnReport slice_absent, no_such_cpu, split_core, cpus_without_memory, limit_above_memory, high_below_max,
+    quota_below_cpus, unreadable_file, nothing_offered, hugepages_stranded, no_usable_node,
     memory_without_cpus, cpuless_memory, hugepages_in_total;
-OnShim pins_held, pages_short_on_host, state_unwritable, stock_probe_ran;
+OnShim node_held, pages_short_on_host, state_unwritable, stock_probe_ran;
 OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition, slices_overlap,
     slices_split_core, limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom,
     share_unused, hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift,
@@ -28,7 +28,7 @@ OnBooks usage_negative, usage_differs, pin_left_behind, vm_without_pins, vm_pins
     vm_memory_far_in_oned;
 OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_closed, host_warning,
     probe_missing, report_erased, host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked,
-    double_reservation_on_cluster, host_renamed, mostly_hugepages;
+    double_reservation_on_cluster, host_renamed, mostly_hugepages, held_in_oned, host_unreachable;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
     no_reports, front_ends_differ;
 Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
@@ -41,7 +41,6 @@ using enum Severity;
 constexpr auto table = std::to_array<Rule>({
     // The report. These are cheap, so CGROUP_STATUS is made of them.
     {"slice-absent", warning, slice_absent, by_layout},
-    {"node-held", warning, node_held},
     {"no-such-cpu", warning, no_such_cpu},
     {"split-core", warning, split_core, none, mend_split_core},
     {"cpus-without-memory", warning, cpus_without_memory, none, allow_nodes_with_cpus},
@@ -57,7 +56,7 @@ constexpr auto table = std::to_array<Rule>({
     {"hugepages-in-total", note, hugepages_in_total, for_vms},
 
     // What the shims add to it.
-    {"pins-held", warning, pins_held},
+    {"node-held", warning, node_held},
     {"pages-short", error, pages_short_on_host},
     {"state-unwritable", warning, state_unwritable},
     {"stock-probe-active", warning, stock_probe_ran},
@@ -115,6 +114,8 @@ constexpr auto table = std::to_array<Rule>({
     {"probe-lost", error, probe_lost, any_host},
     {"host-closed", error, host_closed, any_host},
     {"host-warning", warning, host_warning},
+    {"node-held", warning, held_in_oned},
+    {"host-unreachable", warning, host_unreachable},
     {"probe-missing", warning, probe_missing, any_host},
     {"report-erased", warning, report_erased, any_host},
     {"host-unmonitored", warning, host_unmonitored},
@@ -155,6 +156,8 @@ std::string list_of_findings() {
 
 std::vector<std::string> parse_finding_names(std::string_view text, const Place& place) {
     auto names = typed_words(lower_case(text));
+    // Stored settings can have this name, which was that of the hold after a shrink.
+    std::ranges::replace(names, "pins-held", "node-held");
     for (const auto& name : names) {
         if (std::ranges::count(rules::table, name, &Rule::name) == 0)
             throw Error(place, name, "no such finding; 'probe --list-findings' has the names");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/host/applied.hpp"
+#include "model/host/booked.hpp"
 #include "model/host/hook.hpp"
 #include "model/host/neighbours.hpp"
 #include "model/host/slice.hpp"
@@ -22,6 +23,7 @@ struct Host {
     std::vector<Vm> vms;  ///< In the slice.
     Neighbourhood neighbours;
     Hook hook;
+    Booked booked;
     bool has_vm_slice = false;  ///< `machine.slice` exists. Read only where the slice is the root.
 };
 

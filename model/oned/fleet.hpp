@@ -30,6 +30,8 @@ struct Fleet {
     std::function<bool(const OnedHost&)> left_out = [](const OnedHost&) { return false; };
     bool vms_are_listed = true;  ///< If not, the front-end has a finding that says so for all hosts.
     std::function<Rename(const OnedHost&)> rename_of = [](const OnedHost&) { return Rename{}; };
+    /// Why the timer's SSH did not reach it.
+    std::function<std::string(const OnedHost&)> failure_of = [](const OnedHost&) { return std::string(); };
     std::function<Policy(const OnedHost&)> policy_of = [](const OnedHost&) { return Policy{}; };
 
     std::string emulator_cpus;  ///< From the driver's settings, for a host and a cluster that set none.

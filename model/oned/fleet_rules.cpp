@@ -78,6 +78,32 @@ void host_warning(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
          "Run 'probe check' on the host for the remedy. A hold ends without one, once oned has caught up."});
 }
 
+void held_in_oned(const OnedHost& host, const Fleet& fleet, Found& found) {
+    if (!host.held_since || !host.reported || host.in_error() || host.is_offline()) return;
+    const auto age =
+        *host.reported - *host.held_since + fleet.age_of_report(host).value_or(std::chrono::seconds());
+    Finding finding{
+        fmt::format("its nodes have offered no memory for {}", duration_text(age)),
+        "The host takes no new VM with pins, NODE_AFFINITY or hugepages until sync has told it that "
+        "oned has caught up with its CPUs and pools."};
+    if (!compare_reservations(host, host.forbidden()).forbidden_by_vm.empty()) {
+        finding.choices = {"Give the VMs on forbidden CPUs new pins; see vm-on-forbidden-cpu."};
+    } else if (host.token && host.token->empty()) {
+        finding.choices = {"Let oneadmin write to its home folder on the host; see state-unwritable."};
+    } else {
+        finding.remedy = "slicectl sync";
+    }
+    found.add(std::move(finding));
+}
+
+void host_unreachable(const OnedHost& host, const Fleet& fleet, Found& found) {
+    const std::string failure = host.is_offline() ? "" : fleet.failure_of(host);
+    if (failure.empty()) return;
+    found.add({failure, "The timer cannot take the host its confirmation. Mend oneadmin's SSH to it.",
+               fmt::format("ssh -o BatchMode=yes -o ConnectTimeout=5 -- {} true && slicectl sync",
+                           shell_word(host.name))});
+}
+
 void probe_missing(const OnedHost& host, const Fleet& fleet, Found& found) {
     if (!should_have_a_report(host)) return;
     if (fleet.left_out(host)) {

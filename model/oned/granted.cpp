@@ -126,7 +126,7 @@ Finding pages_short_finding(const NodePages& booked, std::uint64_t pages) {
                 "A VM that is off now may not start again. And while PAGES is below USAGE, oned "
                 "admits hugepage VMs without bound.",
             .choices = {"Grow the pool again, or undeploy VMs that use it."},
-            .subject = pages_text(booked)};
+            .subject = fmt::format("{}:{}", booked.node, booked.page_size.kib())};
 }
 
 Finding stranded_pages_finding(Bytes pools, Bytes largest) {

@@ -74,6 +74,7 @@ Booked booked_on(const OnedHost& host) {
         for (const auto& pool : node.pools) {
             if (pool.used != 0) booked.pages.push_back({node.id, pool.page_size, pool.used});
         }
+        if (node.usage_kib < 0) booked.debts[node.id] = Bytes::from_kib(-node.usage_kib);
         const auto room = host.room.nodes.find(node.id);
         if (room == host.room.nodes.end()) continue;
         const Crowd crowd = crowd_in(room->second - node.hugepages(),
@@ -81,9 +82,9 @@ Booked booked_on(const OnedHost& host) {
                                      node.allocated() - node.allocated_hugepages());
         if (crowd.vms != 0) booked.crowds_on_nodes[node.id] = crowd;
     }
-    if (host.room.host)
-        booked.crowd =
-            crowd_in(*host.room.host - pools, vms, host.allocated_memory - host.allocated_hugepages);
+    // An update that erases our report leaves its total.
+    const Bytes room = host.room.host ? *host.room.host - pools : host.total_memory;
+    booked.crowd = crowd_in(room, vms, host.allocated_memory - host.allocated_hugepages);
     return booked;
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/capacity/booked.hpp"
+#include "model/host/booked.hpp"
 #include "model/oned/vm.hpp"
 
 namespace sliceprobe {
@@ -104,10 +104,10 @@ struct OnedHost {
     bool has_any_report = true;  ///< An update without `--append` erases it, whichever probe made it.
     std::optional<std::chrono::sys_seconds> reported;
     std::string version;
-    std::string token;
-    std::string report;
-    std::string confirmed;
-    std::vector<std::string> our_attributes;  ///< By name.
+    std::optional<std::string> token;  ///< Of the shape that our report describes. Empty if it has none.
+    std::string answer;                ///< The digest of the confirmation that the host had then.
+    std::optional<std::chrono::sys_seconds> held_since;  ///< By the host's clock.
+    std::vector<std::string> our_attributes;             ///< By name.
 
     CpuPercent total_cpu = 0;
     CpuPercent max_cpu = 0;  ///< After `RESERVED_CPU`.

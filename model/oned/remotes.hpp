@@ -13,6 +13,8 @@ struct Remotes {
     static constexpr std::array replaced_probes{"host/system/linux_host.rb", "host/system/numa_host.rb",
                                                 "host/monitor/linux_usage.rb"};
 
+    static constexpr const char* on_hosts = "/var/tmp/one";  ///< Unless oned.conf says otherwise.
+
     std::string path;
 
     std::string ours() const { return path + "/im/sliceprobe"; }
@@ -22,9 +24,8 @@ struct Remotes {
     std::string blocked() const { return ours() + "/blocked"; }
     std::string confirmations() const { return ours() + "/confirmed"; }
     std::string confirmation(std::uint64_t host) const {
-        return confirmations() + '/' + std::to_string(host);
+        return confirmations() + '/' + std::to_string(host) + ".json";
     }
-    std::string known_name(std::uint64_t host) const { return confirmation(host) + ".name"; }
 };
 
 }  // namespace sliceprobe

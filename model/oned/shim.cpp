@@ -1,5 +1,7 @@
 #include "model/oned/shim.hpp"
 
+#include <fmt/format.h>
+
 #include "model/findings/table.hpp"
 #include "model/oned/granted.hpp"
 
@@ -13,10 +15,11 @@ Findings shim_findings(const ShimFacts& shim) {
 
 namespace rules {
 
-void pins_held(const ShimFacts& shim, Found& found) {
-    if (!shim.holds_pins) return;
-    found.add({"no new pinned VM until oned has reserved all that the slice lacks",
-               "Every node offers no memory until sync has confirmed that."});
+void node_held(const ShimFacts& shim, Found& found) {
+    if (shim.held.empty()) return;
+    found.add({fmt::format("node {} offers no memory until sync confirms that oned has caught up",
+                           shim.held.ranges()),
+               "The host takes no new VM with pins, NODE_AFFINITY or hugepages."});
 }
 
 void pages_short_on_host(const ShimFacts& shim, Found& found) {
@@ -28,7 +31,7 @@ void pages_short_on_host(const ShimFacts& shim, Found& found) {
 
 void state_unwritable(const ShimFacts& shim, Found& found) {
     if (shim.state_trouble.empty()) return;
-    found.add({shim.state_trouble, "The host cannot remember which nodes oned has an unreserved CPU on."});
+    found.add({shim.state_trouble, "The host cannot keep its token, so no confirmation can open its nodes."});
 }
 
 void stock_probe_ran(const ShimFacts& shim, Found& found) {

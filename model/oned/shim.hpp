@@ -7,7 +7,7 @@ namespace sliceprobe {
 
 /// What a shim knows beyond the host's own files.
 struct ShimFacts {
-    bool holds_pins = false;  ///< It withholds memory that a node would offer.
+    NodeSet held;  ///< The nodes whose memory it withholds.
     std::vector<NodePages> booked_pages;
     std::vector<NodePages> real_pages;
     std::string state_trouble;  ///< Why it could not save what it must remember.

@@ -36,18 +36,12 @@ std::vector<std::string> notes_on(const OnedHost& host, const Reservations& rese
     return notes;
 }
 
-Confirmation confirmation_for(const OnedHost& host, const CpuSet& forbidden, bool settled) {
-    Confirmation confirmation{.token = host.token};
+Confirmation confirmation_for(const OnedHost& host, const CpuSet& forbidden, bool caught_up) {
+    Confirmation confirmation{
+        .shape = shape_of_report(host.token.value_or(""), host.own_isolcpus.value_or(CpuSet{})),
+        .booked = booked_on(host)};
     for (const auto& node : host.nodes) {
-        if (!(node.cpus() - forbidden).empty()) confirmation.nodes.insert(node.id);
-    }
-    // A host that has yet to get this release's probe would take any more for a damaged file.
-    if (host.report.empty()) return confirmation;
-    confirmation.report = host.report;
-    confirmation.settled = settled;
-    confirmation.booked = booked_on(host);
-    for (const auto& node : host.nodes) {
-        if (node.usage_kib < 0) confirmation.debts[node.id] = Bytes::from_kib(-node.usage_kib);
+        if (caught_up && !(node.cpus() - forbidden).empty()) confirmation.open.insert(node.id);
     }
     return confirmation;
 }
@@ -78,7 +72,7 @@ std::string isolcpus_line(const CpuSet& list) {
 
 // Without our report, the reservations in force are all that is known of the slice.
 HostUpdate update_for_erased(const OnedHost& host) {
-    HostUpdate update{.urgent = is_urgent(host), .confirmation = {std::string(Confirmation::no_token)}};
+    HostUpdate update{.urgent = is_urgent(host), .confirmation = Confirmation{.booked = booked_on(host)}};
     const CpuSet kept = host.listed | compare_reservations(host, {}).reserved;
     const CpuSet spared = spared_cpus(host, kept);
     update.due = update.urgent && !spared.empty();
@@ -118,10 +112,11 @@ HostUpdate update_for(const OnedHost& host) {
     const CpuSet list = forbidden - spared;
     const Reservations reservations = compare_reservations(host, list);
     update.notes = notes_on(host, compare_reservations(host, forbidden));
+    const bool has_foreign_total = explain_spared(host, forbidden, update.notes);
     update.confirmation =
         confirmation_for(host, forbidden, spared.empty() && reservations.forbidden_by_vm.empty());
-    if (explain_spared(host, forbidden, update.notes) && !host.token.empty())
-        update.confirmation.token = Confirmation::no_token;
+    // A host that hears of no shape sends its report again.
+    if (has_foreign_total) update.confirmation->shape.clear();
 
     // Any later update applies the template's list, so that must be right as well.
     const bool rewrites = (reservations.known & list) != (reservations.known & host.listed) ||
@@ -136,6 +131,15 @@ HostUpdate update_for(const OnedHost& host) {
                                            overwrite.added.ranges(), how_to_keep(host, overwrite.added)));
     }
     return update;
+}
+
+bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono::sys_seconds now) {
+    // A host that has been silent for longer gets its file with the tree, when its agent starts. Its clock
+    // may be wrong, so oned's word for it counts too.
+    constexpr std::chrono::seconds longest_silence(1500);
+    const bool is_there = host.state == HostState::monitored ||
+                          (!host.is_offline() && host.reported && now - *host.reported < longest_silence);
+    return is_there && (host.token || host.is_erased()) && host.answer != answer;
 }
 
 HostUpdate release_of(const OnedHost& host) {

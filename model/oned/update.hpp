@@ -12,11 +12,14 @@ struct HostUpdate {
     std::string attributes;  ///< Any update makes oned apply `ISOLCPUS`, so this is usually empty.
     std::string purpose;
     std::vector<std::string> notes;
-    Confirmation confirmation;  ///< What holds once the update is made.
+    std::optional<Confirmation> confirmation;  ///< What holds once the update is made.
 };
 
 /// For a host that is ours or erased. Never leaves a node open to the abort, and never frees a placeholder.
 HostUpdate update_for(const OnedHost& host);
+
+/// Whether the host can be reached, and its last report lacks this `answer`.
+bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono::sys_seconds now);
 
 /// Clears the reservations but for the placeholders, and our mark, until the probe next reports.
 HostUpdate release_of(const OnedHost& host);

@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "base/id_list.hpp"
-#include "parsers/opennebula/confirmation.hpp"
 #include "parsers/xml.hpp"
 
 namespace sliceprobe {
@@ -25,6 +24,12 @@ std::int64_t signed_at(pugi::xml_node node, const char* path, const std::string&
 
 std::uint64_t amount_at(pugi::xml_node node, const char* path, const std::string& where) {
     return std::max<std::int64_t>(0, signed_at(node, path, where));
+}
+
+std::optional<std::chrono::sys_seconds> time_at(pugi::xml_node node, const char* path,
+                                                const std::string& where) {
+    const std::chrono::seconds time(amount_at(node, path, where));
+    return time.count() == 0 ? std::nullopt : std::optional(std::chrono::sys_seconds(time));
 }
 
 template <class Set>
@@ -111,11 +116,10 @@ std::optional<std::string> emulator_cpus_in(pugi::xml_node attributes) {
 
 void parse_template(pugi::xml_node attributes, const std::string& where, OnedHost& host) {
     host.version = text_at(attributes, "SLICEPROBE_VERSION");
-    host.confirmed = text_at(attributes, "SLICEPROBE_CONFIRMED");
-    if (const auto token = text_at(attributes, "SLICEPROBE_TOKEN"); is_token(token)) host.token = token;
-    if (const auto report = text_at(attributes, "SLICEPROBE_REPORT"); is_token(report)) host.report = report;
-    if (const auto time = amount_at(attributes, "SLICEPROBE_TIME", where); time != 0)
-        host.reported = std::chrono::sys_seconds(std::chrono::seconds(time));
+    if (!attributes.child("SLICEPROBE_SHAPE").empty()) host.token = text_at(attributes, "SLICEPROBE_SHAPE");
+    host.answer = text_at(attributes, "SLICEPROBE_ANSWER");
+    host.reported = time_at(attributes, "SLICEPROBE_TIME", where);
+    host.held_since = time_at(attributes, "SLICEPROBE_HELD", where);
     if (!attributes.child("SLICEPROBE_ISOLCPUS").empty())
         host.own_isolcpus = list_at<CpuSet>(attributes, "SLICEPROBE_ISOLCPUS", where);
     host.displaced = list_at<CpuSet>(attributes, "SLICEPROBE_DISPLACED", where);

@@ -65,6 +65,8 @@ constexpr std::array policy_table{
         [](Settings& s, Text text, At at) { s.overcommit = parse_switch(text, at); }},
     Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
         [](Settings& s, Text text, At at) { s.interval = parse_seconds(text, 10, at); }},
+    Key{{"debug", nullptr, "trace what a shim, the hook or the timer decides, and why"},
+        [](Settings& s, Text text, At at) { s.debug = parse_switch(text, at); }},
     Key{{"ignore", "NAME", "accept this finding; may be given several times", true},
         [](Settings& s, Text text, At at) { s.ignore = parse_finding_names(text, at); }},
 };

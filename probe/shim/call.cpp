@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include <fcntl.h>
 #include <csignal>
 
 #include "base/file.hpp"
@@ -12,7 +11,6 @@
 #include "base/write.hpp"
 #include "parsers/opennebula/stock_report.hpp"
 #include "probe/shim/sections.hpp"
-#include "probe/shim/watcher.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -66,23 +64,6 @@ int supervise(const ShimCall& call) {
 }
 
 }  // namespace
-
-Descriptor open_hint(const std::string& path, int flags) {
-    return Descriptor(::open(path.c_str(), flags | O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600));
-}
-
-std::string read_hint(const ShimCall& call, const char* name) {
-    std::string text(16384, '\0');
-    const auto count = ::read(open_hint(call.run_file(name), O_CLOEXEC).get(), text.data(), text.size());
-    text.resize(std::max<ssize_t>(count, 0));
-    return text;
-}
-
-void write_hint(const ShimCall& call, const char* name, const std::string& text) {
-    if (read_hint(call, name) == text) return;
-    std::ignore =
-        ::write(open_hint(call.run_file(name), O_TRUNC | O_CLOEXEC).get(), text.data(), text.size());
-}
 
 int run_shim(const std::vector<std::string>& arguments) {
     std::signal(SIGCHLD, SIG_DFL);

@@ -27,11 +27,6 @@ struct ShimCall {
     }
 };
 
-// These files are hints: without them a host only reports more often.
-std::string read_hint(const ShimCall& call, const char* name);
-void write_hint(const ShimCall& call, const char* name, const std::string& text);
-Descriptor open_hint(const std::string& path, int flags);
-
 /// Does the work of a shim, and returns the exit status. `arguments` start with `shim`.
 int run_shim(const std::vector<std::string>& arguments);
 

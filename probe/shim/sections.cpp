@@ -1,108 +1,164 @@
 #include "probe/shim/sections.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/clock.hpp"
-#include "base/digest.hpp"
+#include "base/lock.hpp"
+#include "base/trace.hpp"
 #include "base/version.hpp"
-#include "model/capacity/cores.hpp"
+#include "model/oned/shim.hpp"
 #include "output/template.hpp"
 #include "parsers/host.hpp"
+#include "parsers/opennebula/notes.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "probe/commands.hpp"
-#include "probe/shim/trust_file.hpp"
-#include "probe/shim/withhold.hpp"
+#include "probe/shim/home_shelf.hpp"
 #include "probe/survey.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// Only a fault that concerns this host is an error.
+using namespace std::chrono_literals;
+
+// A report is one datagram, and is lost while oned is down. One that oned must catch up with is repeated at
+// each turn of the agent, which comes every 5 s. After an hour no word is about to come, and it slows down.
+constexpr auto between_urgent_repeats = 3s;
+constexpr auto time_of_urgency = 1h;
+constexpr auto between_repeats = 30s;
+// A watcher that hangs keeps the next from starting.
+constexpr unsigned seconds_a_watcher_lives = 120;
+
+// The installer always puts the file there, so a tree without it is only half copied. Of the faults in it,
+// only one that concerns this host is an error.
 Settings fleet_settings(const ShimCall& call) {
-    const SettingsFile file(read_if_present(call.remotes.settings(), settings_size_limit).value_or(File{}));
-    const auto lines = file.lines_for(call.host_name);
+    const auto text = read_if_present(call.remotes.settings(), settings_size_limit);
+    if (!text) throw Error({call.remotes.settings()}, "missing from this host's copy of the tree");
+    const SettingsFile file(*text);
     Settings settings = file.for_host(call.host_name);
+    if (settings.debug) start_tracing(Tracing::journal);
     // Containers live at the cgroup root.
-    if (call.driver == "lxc" && !lines.contains("slice")) settings.slice = "/";
+    if (call.driver == "lxc" && !file.lines_for(call.host_name).contains("slice")) settings.slice = "/";
     use_offer(settings.policy);
     settings.policy.runs_containers = call.driver == "lxc";
     return settings;
 }
 
-struct SystemView {
-    Settings settings;
-    TrustFile file;
-    Survey survey;
-    std::string room;  ///< Its attributes, which no hold lowers.
-    ShimFacts shim;
+std::string seconds_text(std::chrono::sys_seconds time) {
+    return std::to_string(time.time_since_epoch().count());
+}
 
-    Findings findings() const {
+struct SystemSection {
+    std::string text;  ///< Only for a report.
+    Sent sent;
+    std::optional<std::chrono::seconds> repeat_after;
+};
+
+// Free memory moves all the time, and can wait for the next period. The timer delivers a confirmation again
+// when oned lacks the report that answers it, so the time of the delivery counts too.
+std::string digest_of_news(const ShimCall& call, const Capacity& capacity, const Findings& findings,
+                           const Hold& hold) {
+    struct stat delivery {};
+    ::stat(call.remotes.confirmation(call.host_id).c_str(), &delivery);
+    std::string text =
+        fmt::format("{} {} {} {} {} {} {}.{}", capacity.slice, capacity.cpu, capacity.memory.kib(),
+                    capacity.allowed.ranges(), capacity.reserved.ranges(), capacity.mems.ranges(),
+                    delivery.st_mtim.tv_sec, delivery.st_mtim.tv_nsec);
+    for (const auto& node : capacity.nodes) {
+        text += fmt::format(" {}:{}", node.total.kib(), node.debt.kib());
+        for (const auto& pool : node.pools) text += fmt::format(":{}", pool.pages);
+    }
+    for (const auto& finding : findings) text += finding.counts() ? finding.name : "";
+    return digest_of(text + hold.token() + (hold.delivered() ? answer_to(*hold.delivered()) : ""));
+}
+
+// The watcher only looks. A report also changes the host's files.
+SystemSection system_section(const ShimCall& call, bool is_report) {
+    const Settings settings = fleet_settings(call);
+    Host host = read_host(*open_root(settings.root), settings);
+    const auto now = seconds_now();
+    const Descriptor lock = is_report ? HomeShelf::lock() : Descriptor();
+    HomeShelf shelf(call);
+    const auto record = read_note<HostRecord>(call.remotes.confirmation(call.host_id));
+    Hold hold(shelf, record ? std::optional(record->confirmation) : std::nullopt,
+              record || is_folder(call.remotes.confirmations()));
+    host.booked = hold.memory().booked;
+    Survey survey = survey_of(std::move(host), settings);
+    Capacity& capacity = survey.capacity;
+    hold.look_at(survey.host, capacity, now);
+
+    const std::string room = is_report ? room_attributes(capacity) : "";
+    if (is_report) hold.commit();
+    ShimFacts shim{hold.close_nodes(capacity), survey.host.booked.pages, capacity.real_pages};
+    const auto all_findings = [&] {
         Findings all = survey.findings;
         std::ranges::move(shim_findings(shim), std::back_inserter(all));
         mark_ignored(all, settings.ignore);
         return all;
+    };
+    SystemSection section{.sent = {digest_of_news(call, capacity, all_findings(), hold), now}};
+    if (hold.awaits_word()) {
+        const bool is_urgent = !hold.token().empty() && now - hold.memory().held_since < time_of_urgency;
+        section.repeat_after = is_urgent ? between_urgent_repeats : between_repeats;
     }
-};
+    if (!is_report) return section;
 
-SystemView system_view(const ShimCall& call) {
-    Settings settings = fleet_settings(call);
-    Host host = read_host(*open_root(settings.root), settings);
-    TrustFile file(call, open_nodes(host, settings.policy), reconcile(host, settings.policy));
-    settings.policy.booked = file.confirmed().booked;
-    settings.policy.held = file.trust().open - file.trust().trusted;
-    Survey survey = survey_of(std::move(host), settings);
-    std::string room = room_attributes(survey.capacity);
-    ShimFacts shim = withhold_nodes(file, survey.capacity);
-    return {std::move(settings), std::move(file), std::move(survey), std::move(room), std::move(shim)};
-}
-
-// Free memory moves all the time, and can wait for the next period.
-ReportState state_of_view(const SystemView& view) {
-    Capacity lasting = view.survey.capacity;
-    for (auto& node : lasting.nodes) {
-        node.free = {};
-        node.cores.clear();
-        for (auto& pool : node.pools) pool.free = 0;
-    }
-    std::string names;
-    for (const auto& finding : view.findings()) names += finding.counts() ? finding.name : "";
-    const TrustFile& file = view.file;
-    return {.content = digest_of(as_template(lasting, names) + debt_lines(file, lasting)),
-            .delivery = digest_of(file.delivery() + file.confirmed().text()),
-            .in_oned = file.confirmed().report,
-            .managed = file.trust().managed,
-            .urgent = file.trust().holds_pins()};
+    shim.state_trouble = hold.trouble();
+    shim.stock_probe_ran = call.stock_active;
+    const std::string status = status_of(all_findings());
+    trace("{} reports {} KiB under token '{}', with {}: {}", call.host_name, capacity.memory.kib(),
+          hold.token(),
+          !hold.delivered()    ? "no whole confirmation"
+          : hold.awaits_word() ? "a confirmation of another shape"
+                               : "its confirmation",
+          status);
+    section.text =
+        as_template(capacity, status) + room +
+        text_attribute("SLICEPROBE_ISOLCPUS", capacity.reserved.ranges()) +
+        text_attribute("SLICEPROBE_TIME", seconds_text(now)) +
+        text_attribute("SLICEPROBE_VERSION", version()) + text_attribute("SLICEPROBE_SHAPE", hold.token()) +
+        text_attribute("SLICEPROBE_ANSWER", hold.delivered() ? answer_to(*hold.delivered()) : "") +
+        text_attribute("SLICEPROBE_HELD", shim.held.empty() ? "" : seconds_text(hold.memory().held_since));
+    return section;
 }
 
 // The shell prints the report that closes a host, and sync answers none such. So it is repeated for good.
-ReportState state_of_failure(const ShimCall& call, const Error& error) {
-    return {.content = digest_of(error.what()), .managed = is_folder(call.remotes.confirmations())};
+SystemSection failed_section(const Error& error) {
+    trace("the host is closed: {}", error.what());
+    return {.sent = {digest_of(error.what()), seconds_now()}, .repeat_after = between_repeats};
+}
+
+Descriptor open_hint(const ShimCall& call, const char* name, int flags) {
+    return Descriptor(
+        ::open(call.run_file(name).c_str(), flags | O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644));
+}
+
+void note_sent(const ShimCall& call, const Sent& sent) {
+    const std::string text = note_text(sent);
+    std::ignore = ::write(open_hint(call, "json", O_TRUNC | O_CLOEXEC).get(), text.data(), text.size());
+}
+
+const char* reason_to_send(const SystemSection& now, const std::optional<Sent>& before) {
+    if (!before) return "it has no note of its last report";
+    if (before->digest != now.sent.digest) return "its report or its confirmation has changed";
+    if (now.repeat_after && std::chrono::abs(now.sent.time - before->time) >= *now.repeat_after)
+        return "oned is not known to have its report";
+    return nullptr;
 }
 
 }  // namespace
 
 std::string report_system(const ShimCall& call) {
-    SystemView view = [&] {
-        try {
-            return system_view(call);
-        } catch (const Error& error) {
-            note_sent(call, state_of_failure(call, error));
-            throw;
-        }
-    }();
-    // A stock probe that ran first has won this round, so the watcher is to send another at once.
-    const std::string report = note_sent(call, call.stock_active ? ReportState{} : state_of_view(view));
-    view.shim.state_trouble = view.file.save();
-    view.shim.stock_probe_ran = call.stock_active;
-    return as_template(view.survey.capacity, status_of(view.findings())) + view.room +
-           debt_lines(view.file, view.survey.capacity) +
-           text_attribute("SLICEPROBE_ISOLCPUS", view.survey.capacity.reserved.ranges()) +
-           text_attribute("SLICEPROBE_REPORT", report) +
-           text_attribute("SLICEPROBE_TIME", std::to_string(seconds_now().time_since_epoch().count())) +
-           text_attribute("SLICEPROBE_VERSION", version()) +
-           text_attribute("SLICEPROBE_TOKEN", view.file.trust().token) +
-           text_attribute("SLICEPROBE_CONFIRMED", view.file.confirmed().text());
+    try {
+        SystemSection section = system_section(call, true);
+        // A stock probe that ran first has won this round, so the watcher is to send another at once.
+        note_sent(call, call.stock_active ? Sent{} : section.sent);
+        return std::move(section.text);
+    } catch (const Error& error) {
+        note_sent(call, failed_section(error).sent);
+        throw;
+    }
 }
 
 std::string report_monitor(const ShimCall& call) {
@@ -110,12 +166,28 @@ std::string report_monitor(const ShimCall& call) {
     return report_command.run(settings, {{"section", "monitor"}}, *open_root(settings.root)).text;
 }
 
-ReportState system_state(const ShimCall& call) {
-    try {
-        return state_of_view(system_view(call));
-    } catch (const Error& error) {
-        return state_of_failure(call, error);
-    }
+void watch(const ShimCall& call) {
+    // The lock and the alarm both outlast the exec below, so one watcher runs at a time, and not for ever.
+    const Descriptor lock = open_hint(call, "lock", 0);
+    if (!lock || !take_lock(lock.get())) return;
+    ::alarm(seconds_a_watcher_lives);
+
+    const SystemSection now = [&] {
+        try {
+            return system_section(call, false);
+        } catch (const Error& error) {
+            return failed_section(error);
+        }
+    }();
+    const char* reason = reason_to_send(now, read_note<Sent>(call.run_file("json")));
+    trace("{} sends {}", call.host_name,
+          reason == nullptr ? "nothing" : fmt::format("a report, since {}", reason));
+    if (reason == nullptr) return;
+    note_sent(call, now.sent);
+    const std::string sender = call.remotes.ours() + "/report-early.rb";
+    ::execlp("ruby", "ruby", sender.c_str(), call.driver.c_str(), call.hypervisor.c_str(),
+             std::to_string(call.host_id).c_str(), call.host_name.c_str(), nullptr);
+    fail_with_errno("ruby", "run");
 }
 
 }  // namespace sliceprobe

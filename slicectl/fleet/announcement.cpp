@@ -9,22 +9,18 @@
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/fleet/canary.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
-#include "slicectl/fleet/scratch_file.hpp"
-#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// In a federation the call goes to the master zone, and the timer's next run must not wait for that.
-constexpr std::chrono::seconds time_to_announce(8);
 constexpr std::chrono::minutes announcement_period(10);
 
-struct Seat {
-    std::string zone;
+struct PlaceInZone {
+    std::uint64_t zone = 0;
     std::uint64_t server = 0;
 };
 
-std::optional<Seat> seat_of(const Remotes& remotes) {
+std::optional<PlaceInZone> place_in_zone(const Remotes& remotes) {
     const std::string federation = oned_setting(remotes, "FEDERATION");
     std::map<std::string_view, std::string_view> values;
     for (std::string_view rest = federation; !rest.empty();) {
@@ -34,13 +30,12 @@ std::optional<Seat> seat_of(const Remotes& remotes) {
     }
     if (values["SERVER_ID"].empty() || values["SERVER_ID"].starts_with('-')) return std::nullopt;
     const Place place{"oned.conf", 0, "FEDERATION"};
-    return Seat{std::to_string(parse_unsigned(values["ZONE_ID"], place)),
-                parse_unsigned(values["SERVER_ID"], place)};
+    return PlaceInZone{parse_unsigned(values["ZONE_ID"], place), parse_unsigned(values["SERVER_ID"], place)};
 }
 
 // Comments, blank lines and line ends make no difference.
 std::string digest_of_settings(const Remotes& remotes) {
-    const SettingsFile file(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
+    const SettingsFile file = read_fleet_settings(remotes);
     auto patterns = Canary::read(remotes).patterns.value_or(std::vector<std::string>{"*"});
     std::ranges::sort(patterns);
     std::string text = fmt::format("{}\n", fmt::join(patterns, ","));
@@ -51,31 +46,35 @@ std::string digest_of_settings(const Remotes& remotes) {
     return digest_of(text);
 }
 
-void put_in_zone(const Seat& seat, std::string_view value) {
-    const ScratchFile file(fmt::format("{} = {}\n", OnedServer::attribute(seat.server), value));
-    run_program({"onezone", "update", seat.zone, file.path(), "--append"}, time_to_announce);
+bool put_in_zone(const PlaceInZone& place, std::string_view value, const char* purpose, Outlet& outlet) {
+    const std::array updates{TemplateUpdate{
+        "zone", place.zone, fmt::format("{} = {}\n", OnedServer::attribute(place.server), value),
+        fmt::format("zone {}", place.zone), purpose}};
+    const auto answers = outlet.execute(updates);
+    return !answers.empty() && answers.front().failure.empty();
 }
 
 }  // namespace
 
-void announce_settings(const Remotes& remotes) {
-    const auto seat = seat_of(remotes);
-    if (!seat) return;
+void announce_settings(const Remotes& remotes, Outlet& outlet) {
+    const auto place = place_in_zone(remotes);
+    if (!place) return;
     const std::string digest = digest_of_settings(remotes);
-    const std::string said = fmt::format("{} {} at ", seat->server, digest);
+    const std::string said = fmt::format("{} {} at ", place->server, digest);
     const auto now = seconds_now().time_since_epoch();
-    const std::string note = read_if_present(remotes.announced(), mebibyte).value_or(File{}).text;
+    const std::string note = line_in(remotes.announced());
     if (note.starts_with(said) &&
         std::chrono::abs(now - std::chrono::seconds(std::strtoll(&note[said.size()], nullptr, 10))) <
             announcement_period)
         return;
-    put_in_zone(*seat, '"' + digest + '"');
-    overwrite_in_tree(remotes.announced(), said + std::to_string(now.count()));
+    if (put_in_zone(*place, '"' + digest + '"', "hold the digest of this front-end's settings", outlet))
+        outlet.execute({remotes.announced(), said + std::to_string(now.count()), "remember that digest"});
 }
 
 // An empty vector removes an attribute.
-void withdraw_announcement(const Remotes& remotes) {
-    if (const auto seat = seat_of(remotes)) put_in_zone(*seat, "[]");
+void withdraw_announcement(const Remotes& remotes, Outlet& outlet) {
+    if (const auto place = place_in_zone(remotes))
+        put_in_zone(*place, "[]", "lose the digest of this front-end's settings", outlet);
 }
 
 }  // namespace sliceprobe

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/oned/remotes.hpp"
+#include "slicectl/fleet/outlet.hpp"
 
 namespace sliceprobe {
 
@@ -9,7 +9,7 @@ namespace sliceprobe {
 // does nothing here.
 
 /// Calls oned when the digest has changed, and every ten minutes in case someone has overwritten it.
-void announce_settings(const Remotes& remotes);
-void withdraw_announcement(const Remotes& remotes);
+void announce_settings(const Remotes& remotes, Outlet& outlet);
+void withdraw_announcement(const Remotes& remotes, Outlet& outlet);
 
 }  // namespace sliceprobe

@@ -2,44 +2,39 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <memory>
 
 #include "base/waiting.hpp"
-#include "slicectl/fleet/scratch_file.hpp"
+#include "base/write.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// Each release of OpenNebula finds its gems in another way, so the command is run up to its --version.
-// oned closes a connection after some calls, so a call that is lost at once is made again. One that hangs
-// gets a quarter of the time, so that a host which oned has locked does not hold up the others.
-constexpr const char* client_script = R"(
-command, file, timeout = ARGV.dup
-clock = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC) }
-stop = clock.call + timeout.to_f / 2
-ARGV.replace(['--version'])
-begin
-  load command
-rescue SystemExit
-  puts
-end
-connect = -> { OpenNebulaHelper::OneHelper.get_client({ timeout: (timeout.to_f / 4).ceil }, true) }
-client = connect.call
-lost = ->(result) { OpenNebula.is_error?(result) && result.errno >= OpenNebula::Error::EXML_RPC_CALL }
-lost_in_a_row = 0
-File.read(file).split("\0", -1)[0...-1].each_slice(3) do |kind, id, attributes|
-  start = clock.call
-  result = client.call(kind + '.update', id.to_i, attributes, 1)
-  if lost.call(result)
-    client = connect.call
-    result = client.call(kind + '.update', id.to_i, attributes, 1) if clock.call - start < 1
-  end
-  cause = OpenNebula.is_error?(result) && result.message.split.join(' ')
-  puts "@#{lost.call(result) ? 'unanswered' : cause ? 'refused' : 'made'} #{cause || ''}"
-  lost_in_a_row = lost.call(result) ? lost_in_a_row + 1 : 0
-  break if lost_in_a_row == 3 || clock.call > stop
-end
-)";
+constexpr const char* client_script =
+#include "client.rb.inc"
+    ;
+
+/// OpenNebula's commands take nothing but a regular file, even an empty one.
+class ScratchFile {
+public:
+    explicit ScratchFile(std::string_view text) {
+        const char* folder = std::getenv("TMPDIR");
+        path_ = fmt::format("{}/slicectl.XXXXXX", folder == nullptr || *folder == '\0' ? "/tmp" : folder);
+        const std::string where = "TMPDIR: " + path_.substr(0, path_.rfind('/'));
+        const Descriptor fd(::mkstemp(path_.data()));
+        if (!fd) fail_with_errno(where, "create a temporary file");
+        write_all(fd.get(), text, path_);
+    }
+    ScratchFile(const ScratchFile&) = delete;
+    ScratchFile& operator=(const ScratchFile&) = delete;
+    ~ScratchFile() { ::unlink(path_.c_str()); }
+
+    const std::string& path() const { return path_; }
+
+private:
+    std::string path_;
+};
 
 // The words of its first line, if they start Ruby.
 std::vector<std::string> ruby_of(const std::string& program) {

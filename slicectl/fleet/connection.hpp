@@ -10,11 +10,13 @@
 
 namespace sliceprobe {
 
-/// Attributes to append to the template of a host or a VM.
+/// Attributes to append to the template of a host, a VM or a zone.
 struct TemplateUpdate {
-    std::string kind;  ///< `host` or `vm`.
+    std::string kind;  ///< `host`, `vm` or `zone`.
     std::uint64_t id = 0;
     std::string attributes;
+    std::string subject;  ///< `host 3 (kvm1)`
+    std::string purpose;  ///< `reserve 4-7`
 };
 
 /// How one update ended.
@@ -31,7 +33,7 @@ struct UpdateAnswer {
 std::vector<UpdateAnswer> update_over_connection(std::span<const TemplateUpdate> updates,
                                                  std::chrono::milliseconds timeout);
 
-/// The same update as a run of `onehost` or `onevm`.
+/// The same update as a run of `onehost`, `onevm` or `onezone`.
 Job update_by_command(const TemplateUpdate& update, std::function<void(const UpdateAnswer&)> done);
 
 }  // namespace sliceprobe

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "slicectl/fleet/onehost.hpp"
+#include "slicectl/fleet/outlet.hpp"
 
 namespace sliceprobe {
 
@@ -10,7 +10,7 @@ namespace sliceprobe {
 
 /// Sets that on the VMs of the closed ones among `hosts`, where their cluster uses OneDRS, and takes it off
 /// any other VM that has it from us. It lists the VMs only when those to block have changed.
-/// Returns false if some are left for the next run. Throws after it if oned has refused any.
-bool block_drs_on_closed(const std::vector<OnedHost>& hosts, const Onehost& onehost, const Remotes& remotes);
+void block_drs_on_closed(const std::vector<OnedHost>& hosts, const Onehost& onehost, const Remotes& remotes,
+                         Outlet& outlet);
 
 }  // namespace sliceprobe

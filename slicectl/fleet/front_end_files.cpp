@@ -4,9 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/descriptor.hpp"
 #include "base/file.hpp"
-#include "base/write.hpp"
 
 namespace sliceprobe {
 
@@ -28,13 +26,17 @@ std::string drafts_folder(const Remotes& remotes) {
     return usable ? above : remotes.ours();
 }
 
-void overwrite_in_tree(const std::string& path, std::string text) {
-    const std::string before = read_if_present(path, mebibyte).value_or(File{}).text;
-    if (trim(before) == trim(text)) return;
-    if (text.size() + 1 < before.size()) text.resize(before.size() - 1, ' ');
-    const Descriptor fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644));
-    if (!fd) fail_with_errno(path, "write");
-    write_all(fd.get(), text + '\n', path);
+SettingsFile read_fleet_settings(const Remotes& remotes) {
+    return SettingsFile(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
+}
+
+std::string line_in(const std::string& path) {
+    return std::string(read_if_present(path, mebibyte).value_or(File{}).value());
+}
+
+Remotes remotes_on_hosts(const Remotes& remotes) {
+    const std::string folder = oned_setting(remotes, "SCRIPTS_REMOTE_DIR");
+    return {folder.empty() ? Remotes::on_hosts : folder};
 }
 
 std::string oned_setting(const Remotes& remotes, std::string_view name) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "model/oned/remotes.hpp"
+#include "parsers/settings/settings_file.hpp"
 
 namespace sliceprobe {
 
@@ -15,9 +16,14 @@ bool owns_our_files(const Remotes& remotes);
 /// above it, or where that cannot be, in our own folder, in which the probes' runner does not look.
 std::string drafts_folder(const Remotes& remotes);
 
-/// Writes one line. A file that shrinks fails such a copy too, which puts a host in ERROR. So the file is
-/// written in place, and a shorter text is padded.
-void overwrite_in_tree(const std::string& path, std::string text);
+/// A tree without the file has the defaults.
+SettingsFile read_fleet_settings(const Remotes& remotes);
+
+/// The text of a file that holds one line. Empty if it is absent.
+std::string line_in(const std::string& path);
+
+/// Where the hosts have their copies of the tree.
+Remotes remotes_on_hosts(const Remotes& remotes);
 
 /// A value of oned.conf, as oned writes it beside the tree at each start. Empty if it has none.
 std::string oned_setting(const Remotes& remotes, std::string_view name);

@@ -1,5 +1,6 @@
 #include "slicectl/fleet/onehost.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <cstdlib>
@@ -31,6 +32,20 @@ File list_from(const std::vector<std::string>& words, std::chrono::milliseconds 
 // Only the extended list has each VM's NUMA nodes and all its attributes.
 File vm_list(std::chrono::milliseconds timeout) {
     return list_from({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit);
+}
+
+// Two runs at once do no harm, only the same work twice. So a user whose private folder is missing or full
+// needs no lock.
+Descriptor lock_named(const char* name, std::chrono::milliseconds patience) {
+    const auto folder = private_folder();
+    if (!folder) return Descriptor();
+    std::error_code absent;
+    const std::string program = std::filesystem::canonical(find_program("onehost").value_or(""), absent);
+    const auto path =
+        fmt::format("{}/{}-{}.lock", *folder, name, digest_of(program + '\n' + variable("ONE_XMLRPC")));
+    if (!Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)))
+        return Descriptor();
+    return lock_for("sync or install", path, patience);
 }
 
 }  // namespace
@@ -67,15 +82,16 @@ std::vector<OnedZone> Onehost::zones() const {
     return parse_zone_list(list_from({"onezone", "list", "-x"}, timeout, host_list_limit));
 }
 
-// Two runs at once do no harm, only the same work twice. So a user without a private folder needs no lock.
 Descriptor Onehost::lock() const {
-    const auto folder = private_folder();
-    if (!folder) return Descriptor();
-    std::error_code absent;
-    const std::string program = std::filesystem::canonical(find_program("onehost").value_or(""), absent);
-    const auto path =
-        fmt::format("{}/sync-{}.lock", *folder, digest_of(program + '\n' + variable("ONE_XMLRPC")));
-    return lock_for("sync or install", path, timeout);
+    return lock_named("sync", timeout);
+}
+
+std::optional<Descriptor> Onehost::lock_for_chores() const {
+    try {
+        return lock_named("chores", {});
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 }  // namespace sliceprobe

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "parsers/settings/settings_file.hpp"
+#include "slicectl/fleet/front_end_files.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -12,7 +12,7 @@ std::vector<std::string> lost_sections(const Remotes& remotes, const std::string
                                        const std::string& now) {
     std::vector<std::string> lost;
     try {
-        const SettingsFile file(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
+        const SettingsFile file = read_fleet_settings(remotes);
         const auto kept = file.sections_for(now);
         for (const auto position : file.sections_for(before)) {
             if (std::ranges::count(kept, position) == 0)
@@ -26,10 +26,10 @@ std::vector<std::string> lost_sections(const Remotes& remotes, const std::string
 
 }  // namespace
 
-Rename read_rename(const Remotes& remotes, const Canary& canary, const OnedHost& host) {
-    Rename rename{.file = remotes.known_name(host.id),
+Rename rename_of(const OnedHost& host, const std::string& before, const Remotes& remotes,
+                 const Canary& canary) {
+    Rename rename{.file = remotes.confirmation(host.id),
                   .left_canary = host.is_ours() && !canary.includes(host.name)};
-    const std::string before(trim(read_if_present(rename.file, mebibyte).value_or(File{}).text));
     if (before.empty() || before == host.name) return rename;
     rename.before = before;
     rename.lost_sections = lost_sections(remotes, before, host.name);

@@ -1,12 +1,13 @@
 #include "slicectl/fleet/spare.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "base/replace_file.hpp"
+#include "base/lock.hpp"
 #include "base/write.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
@@ -16,17 +17,6 @@ namespace {
 
 // From onecfg's backup until it writes the result.
 constexpr std::time_t longest_onecfg_run = 600;
-
-void keep_copy(const std::string& path, const std::string& text) {
-    if (::access(std::filesystem::path(path).parent_path().c_str(), W_OK) != 0) return;
-    if (const auto kept = read_if_present(path, settings_size_limit); !kept || kept->text != text)
-        replace_file(path, text, 0600);
-}
-
-void remove_copy(const std::string& path) {
-    if (::unlink(path.c_str()) != 0 && errno != ENOENT && errno != EACCES && errno != EROFS)
-        fail_with_errno(path, "remove");
-}
 
 }  // namespace
 
@@ -70,29 +60,41 @@ Canary Spare::canary() const {
     return Canary::read_file(canary_);
 }
 
-void Spare::keep_settings(const std::string& text) const {
-    keep_copy(settings_, text);
+Changes Spare::changes_towards(const std::optional<std::string>& settings, const Canary& canary) const {
+    Changes changes;
+    if (::access(std::filesystem::path(settings_).parent_path().c_str(), W_OK) != 0) return changes;
+    const auto content = [](const std::optional<std::string>& text) {
+        return text ? std::optional(Content{*text, 0600}) : std::nullopt;
+    };
+    for (const auto& [path, text] :
+         {std::pair{canary_, canary.patterns ? std::optional(canary.text()) : std::nullopt},
+          std::pair{settings_, settings}}) {
+        const auto file = read_if_present(path, settings_size_limit);
+        const auto kept = file ? std::optional(file->text) : std::nullopt;
+        if (kept != text) changes.emplace_back(FileChange{path, content(kept), content(text)});
+    }
+    return changes;
 }
 
-void Spare::keep_canary(const Canary& canary) const {
-    canary.patterns ? keep_copy(canary_, canary.text()) : remove_copy(canary_);
-}
-
-void Spare::remove() const {
-    remove_copy(settings_);
-    remove_copy(canary_);
-}
-
-void guard_settings(const Remotes& remotes) {
+void guard_settings(const Remotes& remotes, Outlet& outlet) {
+    // The installer locks the tree, and looks after both files itself.
+    const Descriptor tree(::open(remotes.path.c_str(), O_RDONLY | O_CLOEXEC));
     const Spare spare(remotes);
+    if (!take_lock(tree.get()) || !spare.exists()) return;
+    const auto settings = read_if_present(remotes.settings(), settings_size_limit);
     if (const auto copy = spare.lost_settings()) {
-        std::filesystem::create_directories(std::filesystem::path(remotes.settings()).parent_path());
-        replace_file(remotes.settings(), copy->text, 0644, drafts_folder(remotes));
-        complain("slicectl",
-                 fmt::format("{} was lost, and is restored from {}", remotes.settings(), copy->path));
-    } else if (const auto settings = read_if_present(remotes.settings(), settings_size_limit);
-               settings && spare.exists()) {
-        spare.keep_settings(settings->text);
+        const std::string aside = copy->path + ".replaced";
+        if (settings &&
+            !outlet.execute({aside, settings->text, "keep the settings that onecfg put back", 0600}))
+            return;
+        if (outlet.execute(
+                {remotes.settings(), copy->text, "restore the settings", 0644, drafts_folder(remotes)}) &&
+            !outlet.is_dry_run())
+            complain("slicectl",
+                     fmt::format("{} was lost, and is restored from {}", remotes.settings(), copy->path));
+    } else if (settings &&
+               settings->text != read_named_file(spare.settings_path(), settings_size_limit).text) {
+        outlet.execute({spare.settings_path(), settings->text, "keep a copy of the settings", 0600});
     }
 }
 

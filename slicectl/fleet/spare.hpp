@@ -1,7 +1,9 @@
 #pragma once
 
 #include "base/file.hpp"
+#include "slicectl/change/change.hpp"
 #include "slicectl/fleet/canary.hpp"
+#include "slicectl/fleet/outlet.hpp"
 
 namespace sliceprobe {
 
@@ -17,9 +19,9 @@ public:
     std::optional<File> lost_settings() const;
     Canary canary() const;
 
-    void keep_settings(const std::string& text) const;
-    void keep_canary(const Canary& canary) const;
-    void remove() const;
+    /// What makes the copies these. None takes a copy away.
+    Changes changes_towards(const std::optional<std::string>& settings, const Canary& canary) const;
+    const std::string& settings_path() const { return settings_; }
 
 private:
     bool onecfg_has_reverted() const;
@@ -30,6 +32,6 @@ private:
 };
 
 /// Restores settings that are lost, and says so. Otherwise it brings their copy up to date.
-void guard_settings(const Remotes& remotes);
+void guard_settings(const Remotes& remotes, Outlet& outlet);
 
 }  // namespace sliceprobe

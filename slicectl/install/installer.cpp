@@ -13,8 +13,6 @@
 #include "slicectl/fleet/drs.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
-#include "slicectl/fleet/leaving.hpp"
-#include "slicectl/fleet/updater.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -73,14 +71,13 @@ HostList Installer::hosts_before_install() const {
 
 void Installer::put(const Installation& installation) {
     steps_.take(work_to_install(tree_, payload_, installation), tree_);
-    if (steps_.is_dry_run()) return;
-    spare_.keep_canary(installation.canary);
-    spare_.keep_settings(installation.settings);
+    steps_.take(spare_.changes_towards(installation.settings, installation.canary));
 }
 
-// Once the stock node lines win again, a wholly reserved node has memory and no CPU, on which oned aborts.
 // The timer's lock is held for no longer than this, since the timer guards oned while the hosts are synced.
-void Installer::release(const Canary& kept) const {
+void Installer::update_hosts_outside(const Canary& kept,
+                                     const std::function<HostUpdate(const OnedHost&)>& update_of,
+                                     const char* failure) const {
     const Descriptor lock = steps_.is_dry_run() ? Descriptor() : oned_->lock();
     const HostList listed = oned_->list();
     for (const auto& host : listed.unreadable) {
@@ -88,12 +85,18 @@ void Installer::release(const Canary& kept) const {
     }
     std::vector<PlannedUpdate> planned;
     for (const auto& host : listed.hosts) {
-        if (host.is_ours() && !kept.includes(host.name)) planned.push_back({&host, release_of(host)});
+        if (!kept.includes(host.name)) planned.push_back({&host, update_of(host)});
     }
-    if (!make_updates(*oned_, planned, {.dry_run = steps_.is_dry_run()})) {
-        throw Error(
-            "stopped, since not every reservation could be released; run this again when oned answers");
-    }
+    Outlet outlet(*oned_, steps_.is_dry_run());
+    outlet.execute(planned);
+    if (outlet.has_failed()) throw Error(fmt::format("{}; run this again when oned answers", failure));
+}
+
+// Once the stock node lines win again, a wholly reserved node has memory and no CPU, on which oned aborts.
+void Installer::release(const Canary& kept) const {
+    update_hosts_outside(
+        kept, [](const OnedHost& host) { return host.is_ours() ? release_of(host) : HostUpdate{}; },
+        "stopped, since not every reservation could be released");
 }
 
 void Installer::copy_to_hosts(const std::string& ids) const {
@@ -111,9 +114,7 @@ void Installer::copy_to_hosts(const std::string& ids) const {
 
 // A report since the release has set ISOLCPUS again, which any later update would apply.
 void Installer::erase_attributes(const Canary& kept) const {
-    if (steps_.is_dry_run()) return;
-    const Descriptor lock = oned_->lock();
-    erase_our_attributes(*oned_, kept, false);
+    update_hosts_outside(kept, erasure_of, "not every host has lost our attributes");
 }
 
 void Installer::say_what_was_installed(const Canary& canary) const {
@@ -185,20 +186,24 @@ void Installer::install(const Choices& choices, const HostList& listed, bool was
     say_what_was_installed(wanted);
 }
 
+void Installer::with_outlet(const std::function<void(Outlet&)>& work) const {
+    Outlet outlet(*oned_, steps_.is_dry_run());
+    work(outlet);
+    if (outlet.has_failed()) throw Error("stopped; run this again to finish");
+}
+
 void Installer::uninstall() {
     const Canary no_host{std::vector<std::string>{}};
     if (oned_) release(no_host);
-    for (bool unblocked = !oned_ || steps_.is_dry_run(); !unblocked;)
-        unblocked = block_drs_on_closed({}, *oned_, remotes_);
-    if (!steps_.is_dry_run()) spare_.remove();
+    if (oned_) with_outlet([&](Outlet& outlet) { block_drs_on_closed({}, *oned_, remotes_, outlet); });
+    steps_.take(spare_.changes_towards(std::nullopt, {}));
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
     if (const auto kept = tree_.file(Remotes{}.settings()); kept && kept->text != payload_.settings)
         print(printable("Kept your settings: " + remotes_.settings()) + '\n');
     if (!oned_) return;
     copy_to_hosts("");
-    if (steps_.is_dry_run()) return;
     erase_attributes(no_host);
-    withdraw_announcement(remotes_);
+    with_outlet([&](Outlet& outlet) { withdraw_announcement(remotes_, outlet); });
     // The timer may have written into our folder while it was being removed.
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
 }

@@ -30,6 +30,9 @@ private:
     File settings_to_install(const Choices& choices, bool was_installed) const;
     void install(const Choices& choices, const HostList& listed, bool was_installed);
     void put(const Installation& installation);
+    void with_outlet(const std::function<void(Outlet&)>& work) const;
+    void update_hosts_outside(const Canary& kept, const std::function<HostUpdate(const OnedHost&)>& update_of,
+                              const char* failure) const;
     void release(const Canary& kept) const;
     void copy_to_hosts(const std::string& ids) const;
     void erase_attributes(const Canary& kept) const;

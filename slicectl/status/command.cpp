@@ -9,9 +9,10 @@
 #include "model/findings/table.hpp"
 #include "output/fleet.hpp"
 #include "output/nagios.hpp"
-#include "parsers/settings/settings_file.hpp"
+#include "parsers/opennebula/notes.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/fleet/canary.hpp"
+#include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/renames.hpp"
 #include "slicectl/status/front_end.hpp"
 #include "slicectl/status/reading.hpp"
@@ -48,7 +49,7 @@ void keep_named(std::vector<HostStatus>& statuses, std::span<const std::string> 
 // A fault in them is a finding of its own.
 SettingsFile sound_settings(const Remotes& remotes) {
     try {
-        SettingsFile file(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
+        SettingsFile file = read_fleet_settings(remotes);
         file.refuse_faults();
         return file;
     } catch (const Error&) {
@@ -88,15 +89,21 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     FleetReading reading = read_hosts_and_vms(onehost);
     const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
     const SettingsFile settings = sound_settings(remotes);
-    const Fleet fleet{.hosts = std::move(reading.hosts),
-                      .clusters = onehost.clusters(),
-                      .now = seconds_now(),
-                      .stale_after = stale,
-                      .left_out = [&](const OnedHost& host) { return !canary.includes(host.name); },
-                      .vms_are_listed = reading.vms_trouble.empty(),
-                      .rename_of = [&](const OnedHost& host) { return read_rename(remotes, canary, host); },
-                      .policy_of = [&](const OnedHost& host) { return settings.for_host(host.name).policy; },
-                      .emulator_cpus = read_emulator_cpus(remotes)};
+    std::map<std::uint64_t, HostRecord> records;
+    for (const auto& host : reading.hosts)
+        records[host.id] = read_note<HostRecord>(remotes.confirmation(host.id)).value_or(HostRecord{});
+    const Fleet fleet{
+        .hosts = std::move(reading.hosts),
+        .clusters = onehost.clusters(),
+        .now = seconds_now(),
+        .stale_after = stale,
+        .left_out = [&](const OnedHost& host) { return !canary.includes(host.name); },
+        .vms_are_listed = reading.vms_trouble.empty(),
+        .rename_of =
+            [&](const OnedHost& host) { return rename_of(host, records.at(host.id).name, remotes, canary); },
+        .failure_of = [&](const OnedHost& host) { return records.at(host.id).failure; },
+        .policy_of = [&](const OnedHost& host) { return settings.for_host(host.name).policy; },
+        .emulator_cpus = read_emulator_cpus(remotes)};
     FleetStatus status{.now = fleet.now, .hosts = host_statuses(fleet)};
     FrontEnd front_end = read_front_end(remotes, status.hosts);
     keep_named(status.hosts, std::span(line.words()).subspan(1));

@@ -1,5 +1,10 @@
-#include <array>
+#include <sys/prctl.h>
 
+#include <array>
+#include <csignal>
+
+#include "base/process.hpp"
+#include "base/trace.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/fleet/announcement.hpp"
@@ -14,22 +19,36 @@
 namespace sliceprobe {
 namespace {
 
+// That of sliceprobe-sync.timer, which starts no run while the last one lasts.
+constexpr std::chrono::seconds timers_period(10);
+
 constexpr std::array sync_options{
-    OptionSpec{"dry-run", nullptr, "say what is due, and change nothing"},
+    OptionSpec{"dry-run", nullptr, "list every write that is due, and make none"},
     OptionSpec{"release", nullptr, "clear the reservations instead, as before an uninstall"},
     OptionSpec{"include-errors", nullptr, "with --release: also on hosts whose probe has failed"},
     OptionSpec{"carry", "FILE",
                "only print the sections that this settings file lacks for hand-kept ISOLCPUS"},
-    OptionSpec{"parallel", "N", "how many hosts to reach at a time (default 8)"},
+    OptionSpec{"parallel", "N", "how many hosts to reach at a time (default 32 by SSH, 8 by a wrapper)"},
+    OptionSpec{"debug", nullptr, "trace what it decides, as the setting of that name does"},
     remotes_option,
     timeout_option,
 };
 
-UpdateOptions update_options(const CommandLine& line) {
-    const auto text = line.value("parallel").value_or("8");
-    const auto at_once = parse_unsigned(text, {"--parallel"}, Child::most_at_once);
-    if (at_once == 0) throw Error({"--parallel"}, text, "must be at least 1");
-    return {at_once, line.has("dry-run")};
+std::optional<std::size_t> at_once_of(const CommandLine& line) {
+    const auto text = line.value("parallel");
+    if (!text) return std::nullopt;
+    const auto at_once = parse_unsigned(*text, {"--parallel"}, Child::most_at_once);
+    if (at_once == 0) throw Error({"--parallel"}, *text, "must be at least 1");
+    return at_once;
+}
+
+// A fault in the settings must not stop the guard.
+bool settings_ask_for_a_trace(const Remotes& remotes) {
+    try {
+        return read_fleet_settings(remotes).for_host("").debug;
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLine& line,
@@ -48,15 +67,44 @@ std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLin
     return planned;
 }
 
-// Trouble with one of these must not keep an update from oned, or the others from being done.
-bool chore(const std::function<void()>& work) {
-    try {
-        work();
-        return true;
-    } catch (const std::exception& error) {
-        complain("slicectl", error.what());
-        return false;
+// Keeps oned from aborting and from pinning to forbidden CPUs, and then lets the hosts open.
+HostList guard(const CommandLine& line, const Onehost& onehost, const Remotes& remotes, Outlet& outlet) {
+    const Descriptor lock = outlet.is_dry_run() ? Descriptor() : onehost.lock();
+    HostList listed = onehost.list();
+    for (const auto& host : listed.unreadable) {
+        if (host.is_ours) outlet.fail(host.reason);
     }
+    const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
+    std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
+    trace("oned lists {} hosts, of which {} are ours to guard", listed.hosts.size(), planned.size());
+    outlet.execute(planned);
+    if (!line.has("release") && owns_our_files(remotes)) confirm(planned, remotes, canary, outlet);
+    return listed;
+}
+
+void do_chores(const HostList& listed, const Onehost& onehost, const Remotes& remotes, Outlet& outlet) {
+    const auto lock = outlet.is_dry_run() ? std::optional(Descriptor()) : onehost.lock_for_chores();
+    if (!lock) return trace("another run is at the chores");
+    outlet.attempt([&] { block_drs_on_closed(listed.hosts, onehost, remotes, outlet); });
+    outlet.attempt([&] { announce_settings(remotes, outlet); });
+}
+
+// Runs `chores` in another process, and `guard_again` at each period for as long as they last.
+int beside_the_guard(const std::function<int()>& chores, Deadline next_turn,
+                     const std::function<void()>& guard_again) {
+    std::signal(SIGCHLD, SIG_DFL);
+    Pipe ended;
+    const pid_t worker = start_process("slicectl", [&] {
+        ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+        return chores();
+    });
+    ended.write = Descriptor();
+    for (std::array<pollfd, 1> end{{{ended.read.get(), POLLIN, 0}}};
+         !next_turn.wait_for(end) && ::poll(end.data(), 1, 100) <= 0;) {
+        next_turn = Deadline(timers_period);
+        guard_again();
+    }
+    return wait_for_exit(worker);
 }
 
 int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*/) {
@@ -64,29 +112,28 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
     if (line.has("include-errors") && !release) throw Error("--include-errors is for --release");
     if (line.has("carry") && release) throw Error("--carry and --release exclude each other");
     const Onehost onehost(line);
-    const UpdateOptions options = update_options(line);
+    Outlet outlet(onehost, line.has("dry-run"), at_once_of(line));
     const Remotes remotes = remotes_of(line);
     if (const auto settings = line.value("carry")) {
         print(sections_for_hand_kept(onehost.list(), read_named_file(*settings, mebibyte)));
         return 0;
     }
-    const Descriptor lock = options.dry_run ? Descriptor() : onehost.lock();
+    if (line.has("debug") || settings_ask_for_a_trace(remotes)) start_tracing(Tracing::standard_error);
+
     // oned is down while onecfg runs, and gives the hosts the tree as soon as it is back.
-    const bool has_chores = !options.dry_run && !release && owns_our_files(remotes);
-    const bool guarded = !has_chores || chore([&] { guard_settings(remotes); });
-    const HostList listed = onehost.list();
-    bool all_read = true;
-    for (const auto& host : listed.unreadable) {
-        if (host.is_ours) complain("slicectl", host.reason);
-        all_read = all_read && !host.is_ours;
-    }
-    const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
-    std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
-    const bool all_updated = make_updates(onehost, planned, options);
-    const bool all_confirmed = release || confirm(remotes, canary, planned, options);
-    const bool announced = !has_chores || chore([&] { announce_settings(remotes); });
-    const bool blocked = !has_chores || chore([&] { block_drs_on_closed(listed.hosts, onehost, remotes); });
-    return guarded && all_read && all_updated && all_confirmed && announced && blocked ? 0 : exit_trouble;
+    const bool has_chores = !release && owns_our_files(remotes);
+    if (has_chores) outlet.attempt([&] { guard_settings(remotes, outlet); });
+    const Deadline next_turn(timers_period);
+    const HostList listed = guard(line, onehost, remotes, outlet);
+    const auto chores = [&] {
+        do_chores(listed, onehost, remotes, outlet);
+        return outlet.has_failed() ? exit_trouble : 0;
+    };
+    const auto guard_again = [&] {
+        if (!outlet.is_dry_run()) outlet.attempt([&] { guard(line, onehost, remotes, outlet); });
+    };
+    const int status = has_chores ? beside_the_guard(chores, next_turn, guard_again) : 0;
+    return status != 0 || outlet.has_failed() ? exit_trouble : 0;
 }
 
 }  // namespace

@@ -1,94 +1,83 @@
 #include "slicectl/sync/confirm.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <random>
 
 #include "base/clock.hpp"
 #include "base/quoting.hpp"
-#include "base/waiting.hpp"
-#include "base/write.hpp"
+#include "base/trace.hpp"
+#include "parsers/opennebula/notes.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/renames.hpp"
-#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// The next reservation must not wait for hosts that are down.
-constexpr std::chrono::seconds time_for_a_host(5);
-constexpr std::chrono::seconds time_for_all_hosts(3);
-// A host that has been silent for longer gets its file with the tree, when its agent starts.
-constexpr std::chrono::seconds longest_silence(1500);
+struct Told {
+    const OnedHost* host = nullptr;
+    std::optional<HostRecord> before;
+    HostRecord after;
+    bool needs_delivery = false;
 
-Remotes remotes_on_hosts(const Remotes& remotes) {
-    const std::string folder = oned_setting(remotes, "SCRIPTS_REMOTE_DIR");
-    return {folder.empty() ? "/var/tmp/one" : folder};
+    /// Hosts that failed last time go last, and those that withhold memory go first.
+    int rank() const { return !after.failure.empty() ? 2 : static_cast<int>(!host->held_since); }
+};
+
+// The host gets all of it or nothing.
+std::string delivery_command(const Remotes& copy, const Told& told) {
+    return fmt::format(
+        "test ! -d {0} || {{ mkdir -p {1} && printf '%s\\n' {2} > {3}.new && mv -f {3}.new {3}; }}",
+        shell_word(copy.ours()), shell_word(copy.confirmations()),
+        shell_word(note_text(HostRecord{told.after.confirmation})),
+        shell_word(copy.confirmation(told.host->id)));
 }
 
-std::string delivery(const Remotes& copy, const OnedHost& host, const std::string& text) {
-    return fmt::format("test ! -d {} || {{ mkdir -p {} && echo {} > {}; }}", shell_word(copy.ours()),
-                       shell_word(copy.confirmations()), shell_word(text),
-                       shell_word(copy.confirmation(host.id)));
-}
-
-void deliver(const Remotes& remotes, std::vector<const PlannedUpdate*> waiting, std::size_t at_once) {
-    // So that the same dead hosts do not use up every run's time.
+std::vector<Delivery> deliveries_due(const std::vector<Told>& all, const Remotes& remotes) {
+    std::vector<const Told*> waiting;
+    for (const auto& told : all) {
+        if (told.needs_delivery) waiting.push_back(&told);
+    }
+    if (waiting.empty()) return {};
+    // So that the same hosts do not use up every run's time.
     std::ranges::shuffle(waiting, std::minstd_rand(static_cast<unsigned>(::getpid())));
-    // The last go first: those that may be withholding memory, and not only repeating a report.
-    std::ranges::stable_partition(waiting, [](const PlannedUpdate* each) {
-        return each->host->confirmed.starts_with(each->update.confirmation.token + ' ');
-    });
+    std::ranges::stable_sort(waiting, {}, &Told::rank);
     const Remotes copy = remotes_on_hosts(remotes);
-    const Deadline deadline(time_for_all_hosts);
-    const auto next = [&]() -> std::optional<Job> {
-        if (waiting.empty() || deadline.has_passed()) return std::nullopt;
-        const OnedHost* host = waiting.back()->host;
-        const std::string text = waiting.back()->update.confirmation.text();
-        waiting.pop_back();
-        return Job{{"ssh", "-o", "BatchMode=yes", "--", host->name, delivery(copy, *host, text)},
-                   [host](const Ended& ended) {
-                       if (!ended.failure) return;
-                       complain("slicectl", about_host(*host, fmt::format("its nodes cannot be confirmed: {}",
-                                                                          ended.failure->what())));
-                   }};
-    };
-    run_jobs(next, {.timeout = time_for_a_host, .at_once = at_once});
-}
-
-bool can_be_told(const OnedHost& host) {
-    if (host.is_offline() || (!host.reported && !host.is_erased())) return false;
-    // A host's clock may be wrong, so oned's word for it counts too.
-    return host.state == HostState::monitored ||
-           (host.reported && seconds_now() - *host.reported < longest_silence);
+    std::vector<Delivery> deliveries;
+    deliveries.reserve(waiting.size());
+    for (const Told* told : waiting) deliveries.push_back({told->host, delivery_command(copy, *told)});
+    return deliveries;
 }
 
 }  // namespace
 
-bool confirm(const Remotes& remotes, const Canary& canary, const std::vector<PlannedUpdate>& planned,
-             const UpdateOptions& options) {
-    if (options.dry_run || !owns_our_files(remotes)) return true;
-    if (::mkdir(remotes.confirmations().c_str(), 0755) != 0 && errno != EEXIST)
-        fail_with_errno(remotes.confirmations(), "create");
-
-    std::vector<const PlannedUpdate*> waiting;
-    bool all_written = true;
-    for (const auto& each : planned) {
-        const OnedHost& host = *each.host;
-        const std::string text = each.update.confirmation.text();
-        if (!each.in_force || text.empty()) continue;
-        if (can_be_told(host) && host.confirmed != text) waiting.push_back(&each);
-        try {
-            overwrite_in_tree(remotes.confirmation(host.id), text);
-            if (!read_rename(remotes, canary, host).has_lost_anything())
-                overwrite_in_tree(remotes.known_name(host.id), host.name);
-        } catch (const Error& error) {
-            if (std::exchange(all_written, false)) complain("slicectl", error.what());
-        }
+void confirm(const std::vector<PlannedUpdate>& planned, const Remotes& remotes, const Canary& canary,
+             Outlet& outlet) {
+    std::vector<Told> all;
+    const auto now = seconds_now();
+    for (const auto& [host, update, in_force] : planned) {
+        if (!in_force || !update.confirmation) continue;
+        Told& told = all.emplace_back(Told{host, read_note<HostRecord>(remotes.confirmation(host->id))});
+        told.after = told.before.value_or(HostRecord{});
+        told.after.confirmation = *update.confirmation;
+        if (!rename_of(*host, told.after.name, remotes, canary).has_lost_anything())
+            told.after.name = host->name;
+        told.needs_delivery = needs_delivery(*host, answer_to(told.after.confirmation), now);
+        if (!told.needs_delivery) told.after.failure.clear();
+        trace("host {} may open node '{}', and {}", host->name, told.after.confirmation.open.ranges(),
+              told.needs_delivery ? "must be told so" : "needs no delivery");
     }
-    if (!waiting.empty()) deliver(remotes, std::move(waiting), options.at_once);
-    return all_written;
+    const auto failures = outlet.execute(deliveries_due(all, remotes));
+    for (auto& told : all) {
+        if (const auto tried = failures.find(told.host->id); tried != failures.end())
+            told.after.failure = tried->second;
+        if (told.before != told.after)
+            outlet.execute({remotes.confirmation(told.host->id), note_text(told.after),
+                            "confirm host " + told.host->name});
+    }
+    // Hosts need a confirmation from the day that they get this folder.
+    if (!is_folder(remotes.confirmations()))
+        outlet.execute({remotes.confirmations() + "/", "", "show the hosts that the timer runs"});
 }
 
 }  // namespace sliceprobe

@@ -1,14 +1,13 @@
 #pragma once
 
 #include "slicectl/fleet/canary.hpp"
-#include "slicectl/fleet/updater.hpp"
+#include "slicectl/fleet/outlet.hpp"
 
 namespace sliceprobe {
 
-/// Writes each host's confirmation into the tree, and takes it over SSH to the hosts whose last report
-/// lacks it. Does nothing without a tree of this user's. A host that cannot be reached is named.
-/// Returns whether every file was written.
-bool confirm(const Remotes& remotes, const Canary& canary, const std::vector<PlannedUpdate>& planned,
-             const UpdateOptions& options);
+/// Takes each host whose last report does not answer its confirmation that confirmation, over SSH. It also
+/// goes into the tree, since each copy of the tree replaces what the host has.
+void confirm(const std::vector<PlannedUpdate>& planned, const Remotes& remotes, const Canary& canary,
+             Outlet& outlet);
 
 }  // namespace sliceprobe

@@ -71,7 +71,8 @@ public:
 
 private:
     std::string name() const {
-        return job_.words.size() > 1 ? job_.words[0] + ' ' + job_.words[1] : job_.words[0];
+        const bool has_command = job_.words.size() > 1 && !job_.words[1].starts_with('-');
+        return has_command ? job_.words[0] + ' ' + job_.words[1] : job_.words[0];
     }
     Ended failed(const std::string& reason, bool timed_out = false) const {
         return {{}, Error({name()}, reason), timed_out};

@@ -50,7 +50,7 @@ class Fleet(FrontEndCase):
         self.assertEqual((grown["ISOLCPUS"], grown.totals()[1]), ("", 0))
         self.assertIn("node-held", grown["CGROUP_STATUS"])
 
-        self.hosts(xeon("applied", 7, name="kvm1", **{key: grown[key] for key in ("ISOLCPUS", "SLICEPROBE_TOKEN", "SLICEPROBE_TIME")}))
+        self.hosts(xeon("applied", 7, name="kvm1", **{key: grown[key] for key in ("ISOLCPUS", "SLICEPROBE_ISOLCPUS", "SLICEPROBE_SHAPE", "SLICEPROBE_TIME")}))
         write(self.work / "fails-7", "")
         self.as_owner("sync", status=2)
         self.assertEqual(system().totals()[1], 0)

@@ -1,11 +1,11 @@
 """The installed shims beside the stock probes, merged by oned's rules."""
 
-import os
 import platform
+import re
 import shutil
 import time
 
-from support.frontend import UNPRIVILEGED, FrontEndCase
+from support.frontend import UNPRIVILEGED, FrontEndCase, reported, with_usage
 from support.oned import Report, ids
 from support.project import XEON, write
 
@@ -95,48 +95,97 @@ class Shims(FrontEndCase):
         write(self.binary, "#!/bin/sh\necho noise; exit 1\n", 0o755)
         self.assertEqual(self.section("status"), "")
 
-    def confirm(self, report, more=""):
-        write(self.remotes / "im/sliceprobe/confirmed/7", f"{report['SLICEPROBE_TOKEN']} 0-1 report={report['SLICEPROBE_REPORT']} {more}\n")
+    def confirm(self, report, change=lambda document: document, **options):
+        """The host's next report, once sync has seen this one in oned."""
+        self.local_ssh()
+        self.hosts(change(reported(report, **options)))
+        self.as_owner("sync")
         return Report(self.section())
 
     def confirmed_report(self):
-        (self.remotes / "im/sliceprobe/confirmed").mkdir()
         return self.confirm(Report(self.section()))
+
+    def watcher_sends(self):
+        sent = self.work / "sent"
+        write(self.work / "path/ruby", f"#!/bin/sh\ntouch {sent}\n", 0o755)
+        sent.unlink(missing_ok=True)
+        self.output(self.binary, "shim", "status", self.remotes, "kvm", "15", "", "kvm", "7", "kvm1", env=self.live, **UNPRIVILEGED)
+        return sent.exists()
+
+    def shrink(self):
+        write(self.root / "sys/fs/cgroup/cpuset/machine.slice/cpuset.effective_cpus", "0-4,6-10,14-24,26-29,34-39\n")
+        return Report(self.section())
 
     def test_a_shrink_closes_every_node_until_oned_has_reserved_what_the_slice_lost(self):
         write(self.settings, f"root = {self.root}\nheadroom = 0\n")
-        before = self.confirmed_report()
-        write(self.root / "sys/fs/cgroup/cpuset/machine.slice/cpuset.effective_cpus", "1-10,14-19,21-29,34-39\n")
-        shrunk = Report(self.section())
+        before, shrunk = self.confirmed_report(), self.shrink()
         self.assertEqual((shrunk.totals(), shrunk["TOTALMEMORY"]), ({0: 0, 1: 0}, before["TOTALMEMORY"]))
-        self.assertEqual((ids(shrunk["SLICEPROBE_ISOLCPUS"]), "pins-held" in shrunk["CGROUP_STATUS"]), (ids("0,11-13,20,30-33"), True))
+        self.assertEqual((ids(shrunk["SLICEPROBE_ISOLCPUS"]), "node-held" in shrunk["CGROUP_STATUS"]), (ids("5,11-13,25,30-33"), True))
         self.assertEqual(shrunk["CGROUP_NODE_ROOM"], before["CGROUP_NODE_ROOM"])
-        self.assertEqual(self.confirm(shrunk, "settled=no").totals(), {0: 0, 1: 0})
+        self.assertEqual(self.confirm(shrunk, state="occupied").totals(), {0: 0, 1: 0})
         self.assertTrue(all(self.confirm(shrunk).totals().values()))
 
-    def test_what_oned_has_booked_reaches_the_report(self):
-        report = self.confirm(self.confirmed_report(), "pages=0:2048:300 debt=1:4096")
+    def test_both_names_of_the_hold_can_be_ignored(self):
+        self.confirmed_report()
+        for name in ("pins-held", "node-held"):
+            write(self.settings, f"root = {self.root}\nignore = {name}\n")
+            self.assertNotIn("held", self.shrink()["CGROUP_STATUS"])
+
+    def test_what_oned_has_booked_reaches_the_report_and_outlasts_a_damaged_confirmation(self):
+        def booked(document):
+            return with_usage(re.sub(r"(?s)(<SIZE>\D*2048\D.*?<USAGE>).*?(</USAGE>)", r"\g<1>300\2", document, count=1), 1, -4096)
+        report = self.confirm(self.confirmed_report(), booked)
         self.assertEqual((report.pools[0, 2048]["PAGES"], report.totals()[1], report.hazards()), ("300", -4096, []))
         self.assertIn("pages-short: VMs hold 300 pages of 2 MiB on node 0, which has 283", report["CGROUP_STATUS"])
+        write(self.remotes / "im/sliceprobe/confirmed/7.json", "")
+        report = Report(self.section())
+        self.assertEqual((report.pools[0, 2048]["PAGES"], report.totals()), ("300", {0: 0, 1: -4096}))
 
-    def test_a_report_is_repeated_until_oned_is_known_to_have_it(self):
-        sent, hint = self.work / "sent", self.remotes / "im/sliceprobe/run-7.sent"
-        write(self.work / "path/ruby", f"#!/bin/sh\ntouch {sent}\n", 0o755)
+    def test_a_token_that_cannot_be_deleted_closes_the_host_and_leaves_isolcpus_alone(self):
+        self.confirmed_report()
+        state = self.work / "state/sliceprobe"
+        state.chmod(0o500)
+        self.addCleanup(state.chmod, 0o700)
+        self.assertTrue(all(Report(self.section()).totals().values()))
+        self.shrink()
+        self.assert_closed("token.json")
 
-        def sends_a_minute_later():
-            report, first, last, *rest = hint.read_text().split(" ")
-            hint.write_text(" ".join([report, str(int(first) - 60), str(int(last) - 60), *rest]))
-            sent.unlink(missing_ok=True)
-            self.output(self.binary, "shim", "status", self.remotes, "kvm", "15", "", "kvm", "7", "kvm1", env=self.live, **UNPRIVILEGED)
-            return sent.exists()
+    def test_a_host_without_a_home_says_why_it_stays_closed(self):
+        self.confirmed_report()
+        report = Report(self.section(env={"XDG_STATE_HOME": "/proc/none"}))
+        self.assertEqual((report.totals(), "state-unwritable" in report["CGROUP_STATUS"]), ({0: 0, 1: 0}, True))
 
-        report = self.confirmed_report()
-        self.assertEqual([sends_a_minute_later() for _ in range(3)], [True] * 3)
-        self.assertEqual(self.confirm(report)["SLICEPROBE_REPORT"], report["SLICEPROBE_REPORT"])
-        self.assertFalse(sends_a_minute_later())
-        # sync delivers a confirmation again when oned lacks the report that echoes it.
-        os.utime(self.remotes / "im/sliceprobe/confirmed/7", (1, 1))
-        self.assertEqual([sends_a_minute_later() for _ in range(2)], [True, False])
+    def test_a_tree_without_its_settings_offers_nothing(self):
+        self.settings.unlink()
+        report = Report(self.section())
+        self.assertEqual((report["TOTALMEMORY"], "ISOLCPUS" in report.attributes), ("0", False))
+
+    def test_a_shape_is_repeated_until_oned_is_known_to_have_it_and_then_all_is_quiet(self):
+        self.confirmed_report()
+        shrunk = self.shrink()
+        time.sleep(3)
+        self.assertEqual([self.watcher_sends(), self.watcher_sends()], [True, False])
+        opened = self.confirm(shrunk)
+        time.sleep(3)
+        self.assertFalse(self.watcher_sends())
+        # sync delivers a confirmation again when oned lacks the report that answers it.
+        self.as_owner("sync")
+        self.assertEqual([self.watcher_sends(), self.watcher_sends()], [True, False])
+        write(self.work / "calls", "")
+        for vms in range(13):
+            listed = "".join(f"<ID>{number}</ID>" for number in range(vms))
+            self.confirm(opened, lambda document: re.sub(r"<VMS/>|(?s:<VMS>.*</VMS>)", f"<VMS>{listed}</VMS>", re.sub(
+                r"<MEM_USAGE>.*?</MEM_USAGE>", f"<MEM_USAGE>{vms << 22}</MEM_USAGE>", document)))
+        self.assertNotIn("ssh kvm1", self.calls())
+
+    def test_a_host_that_a_stall_has_closed_opens_at_the_watchers_next_turn(self):
+        self.confirmed_report()
+        self.assertFalse(self.watcher_sends())
+        self.binary.rename(self.work / "probe")
+        write(self.binary, "#!/bin/sh\nexit 124\n", 0o755)
+        self.assert_closed("timed out")
+        (self.work / "probe").replace(self.binary)
+        self.assertTrue(self.watcher_sends())
 
     def test_a_missing_binary_closes_the_host(self):
         self.binary.unlink()

@@ -1,12 +1,13 @@
 """slicectl sync, with a stand-in onehost and real documents."""
 
+import json
 import os
 import re
 import subprocess
 from pathlib import Path
 
-from support.frontend import FrontEndCase, document, with_usage, xeon
-from support.project import SLICECTL, run, wait_until, write
+from support.frontend import UNPRIVILEGED, FrontEndCase, document, with_usage, xeon
+from support.project import SLICECTL, run, snapshot, wait_until, write
 
 # As OpenNebula's own: a Ruby program that loads the client library, and has a helper that connects it.
 RUBY_ONEHOST = """#!/usr/bin/env ruby
@@ -207,10 +208,65 @@ class Sync(FrontEndCase):
     def test_no_file_of_the_tree_vanishes_or_shrinks_since_opennebula_may_be_copying_it(self):
         self.install()
         write(self.work / "path/ssh", "#!/bin/sh\n", 0o755)
-        confirmation, seen = self.remotes / "im/sliceprobe/confirmed/7", []
-        for token in ("abcdef", "12"):
-            self.hosts(xeon("applied", 7, SLICEPROBE_TOKEN=token))
+        confirmation, seen = self.remotes / "im/sliceprobe/confirmed/7.json", []
+        for name in ("a-long-name", "short"):
+            self.hosts(xeon("applied", 7, name=name, SLICEPROBE_SHAPE="ab"))
             self.as_owner("sync")
-            self.assertEqual(confirmation.read_text().split(), [token, "0-1"])
+            self.assertEqual(json.loads(confirmation.read_text())["content"]["name"], name)
             seen.append((confirmation.stat().st_ino, confirmation.stat().st_size, confirmation.parent.stat().st_mtime_ns))
         self.assertEqual(seen[0], seen[1])
+
+    def test_hosts_that_ssh_did_not_reach_fail_the_run_go_last_and_are_named(self):
+        self.install()
+        self.hosts(*(xeon("applied", number, name=f"{'down' if number % 3 else 'up'}{number}", SLICEPROBE_SHAPE="ab") for number in range(12)))
+        write(self.work / "path/ssh", f'#!/bin/sh\necho "$4" >> {self.work}/calls\ncase $4 in down*) echo No route >&2; exit 255; esac\n', 0o755)
+        for _ in range(2):
+            write(self.work / "calls", "")
+            self.as_owner("sync", "--parallel", "1", status=2)
+        self.assertEqual([name.rstrip("0123456789") for name in self.calls()], ["up"] * 4 + ["down"] * 8)
+
+        found = json.loads(self.as_owner("status", "--format", "json", status=1))["findings"]
+        self.assertEqual([(each["name"], each["host"][:4], "No route" in each["evidence"]) for each in found], [("host-unreachable", "down", True)] * 8)
+        write(self.work / "path/ssh", "#!/bin/sh\n", 0o755)
+        write(self.work / "path/slicectl", f'#!/bin/sh\nexec {self.work}/checkout/build/bin/slicectl "$@" --remotes {self.remotes}\n', 0o755)
+        self.output("sh", "-c", found[0]["remedy"], env=self.live, **UNPRIVILEGED)
+        self.as_owner("status")
+
+    def with_every_chore_due(self):
+        self.install()
+        closed = re.sub(r"(?s)<VMS>.*</VMS>", "<VMS><ID>5</ID></VMS>", xeon("applied", 1, CGROUP_STATUS="error: no binary"))
+        self.hosts(closed, xeon("pending", 2, SLICEPROBE_SHAPE="ab"))
+        write(self.work / "onecluster.xml", "<CLUSTER_POOL><CLUSTER><ID>0</ID><TEMPLATE><ONE_DRS/></TEMPLATE></CLUSTER></CLUSTER_POOL>")
+        write(self.work / "onevm.xml", "<VM_POOL><VM><ID>5</ID></VM></VM_POOL>")
+        self.local_ssh()
+
+    def test_a_dry_run_lists_every_write_and_makes_none(self):
+        self.with_every_chore_due()
+        write(self.work / "config", "FEDERATION=SERVER_ID=2,ZONE_ID=100\n")
+        self.settings.unlink()
+        self.installer()
+        before = snapshot(self.work)
+        said = self.as_owner("sync", "--dry-run")
+        self.assertEqual(snapshot(self.work), before)
+        for words in ("restore the settings", "host 2 (xeon-4114): would be updated", "over SSH", "confirmed/2.json", "VM 5: would be updated",
+                      "sliceprobe/blocked", "zone 100: would be updated", "sliceprobe/announced"):
+            self.assertIn(words, said)
+
+    def test_a_chore_that_hangs_delays_no_guard(self):
+        self.with_every_chore_due()
+        write(self.work / "path/onevm", f"#!/bin/sh\necho $$ > {self.work}/onevm\nexec sleep 600\n", 0o755)
+        self.hand_over()
+        first = self.start(self.work / "checkout/build/bin/slicectl", "sync", "--remotes", self.remotes, env=self.live,
+                           stdout=subprocess.DEVNULL, **UNPRIVILEGED)
+        wait_until((self.work / "onevm").exists)
+        self.assertIn("updated to", self.as_owner("sync", "--timeout", "5"))
+        wait_until(lambda: self.calls().count("update 2") == 3, 30)  # systemd starts no other run meanwhile.
+        first.terminate()
+        wait_until(lambda: has_ended((self.work / "onevm").read_text().strip()))
+
+    def test_the_debug_setting_traces_the_timer(self):
+        self.with_every_chore_due()
+        write(self.settings, "debug = yes\n")
+        self.hand_over()
+        said = run(self.work / "checkout/build/bin/slicectl", "sync", "--dry-run", "--remotes", self.remotes, env=self.live, **UNPRIVILEGED).stderr
+        self.assertIn("debug: host xeon-4114 may open node '0-1', and must be told so", said)

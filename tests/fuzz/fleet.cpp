@@ -1,6 +1,6 @@
 #include "model/oned/fleet.hpp"
 #include "model/oned/update.hpp"
-#include "parsers/opennebula/confirmation.hpp"
+#include "parsers/opennebula/notes.hpp"
 #include "parsers/opennebula/onehost.hpp"
 #include "parsers/opennebula/stock_report.hpp"
 #include "slicectl/exec/claim.hpp"
@@ -24,9 +24,9 @@ void fleets(const std::string& text) {
 
 // The short files that our own programs leave for each other, and the stock probes' lines.
 void notes(const std::string& text) {
-    const Confirmation confirmation = parse_confirmation(text);
-    expect(parse_confirmation(confirmation.text()) == confirmation);
-    parse_trust(text);
+    const HostRecord record = parse_note<HostRecord>(text).value_or(HostRecord{});
+    expect(parse_note<HostRecord>(note_text(record)) == record);
+    parse_note<Token>(text);
     expect(without_replaced_lines(text).size() <= text.size() + 1);
     parse_claim({1, 1}, {"claim", text});
 }

@@ -49,9 +49,7 @@ class RealCase(unittest.TestCase):
     def settle(self, host):
         def is_settled():
             known = {cpu for _, owners in host.nodes().values() for cpu in owners}
-            confirmed = host.text("TEMPLATE/SLICEPROBE_CONFIRMED")
-            return (confirmed and confirmed == (self.cloud.remotes / f"im/sliceprobe/confirmed/{host.id}").read_text().strip()
-                    and "-held" not in host.text("TEMPLATE/CGROUP_STATUS")
+            return (host.text("TEMPLATE/SLICEPROBE_ANSWER") and not host.text("TEMPLATE/SLICEPROBE_HELD")
                     and any(host.totals().values()) and host.reserved() == ids(host.text("TEMPLATE/ISOLCPUS")) & known)
         self.wait(host, is_settled)
         return host

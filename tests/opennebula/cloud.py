@@ -12,6 +12,7 @@ import xmlrpc.client
 from contextlib import closing, suppress
 from pathlib import Path
 
+from support.guests import add_vm
 from support.project import BUILD, PROJECT, unpack, wait_until, write
 from support.sshd import free_port, sshd_command
 
@@ -97,7 +98,7 @@ class Cloud:
         preload = write(self.work / "raw_order.rb", RAW_ORDER)
         shared = {name: self.env[name] for name in ("ONE_LOCATION", "RUBYLIB")}
         sshd, ssh = sshd_command(self.work, {**shared, "XDG_STATE_HOME": self.work / "state", "RUBYOPT": f"-r{preload}"})
-        write(self.work / "path/ssh", f'#!/bin/sh\nexec {" ".join(map(str, ssh))} "$@"\n', 0o755)
+        write(self.work / "path/ssh", f'#!/bin/sh\ncase $* in */confirmed*) echo >> {self.work}/deliveries; esac\nexec {" ".join(map(str, ssh))} "$@"\n', 0o755)
         self.spawn(*sshd)
 
     def start(self):
@@ -184,6 +185,11 @@ class Cloud:
             self.timer.wait()
         self.timer = None
 
+    def count_deliveries(self):
+        """A function that says how often the timer has used SSH from now on."""
+        notes = write(self.work / "deliveries", "")
+        return lambda: len(notes.read_text())
+
     def add_settings(self, text):
         with open(self.settings, "a") as settings:
             settings.write(text)
@@ -262,6 +268,10 @@ class Host:
         for name in ("free_hugepages", "nr_hugepages"):
             file = self.root / f"sys/devices/system/node/node{node}/hugepages/hugepages-{kib}kB" / name
             write(file.with_name("new"), f"{pages}\n").rename(file)
+
+    def run_vm(self, vm, size, held=0):
+        """Puts into the host's folder what a running guest shows there."""
+        add_vm(self.root, vm, size, held)
 
     def new_vm(self, template, hold=True):
         return self.cloud.call("vm.allocate", f'CPU = 1\nSCHED_REQUIREMENTS = "ID = {self.id}"\n{template}', hold)

@@ -144,4 +144,4 @@ class Random(RealCase):
             seen.update({name for name, _ in said})
         figure(f"{STEPS} steps, {self.moves} remedies that moved a VM; steps with each fault: {dict(seen)}")
         figure("longest windows: " + ", ".join(f"{name} {seconds:.0f} s" for name, seconds in self.windows.items()))
-        self.assertGreaterEqual(len(seen), 3)  # Which faults arise depends on timing as well as on the seed.
+        self.assertGreaterEqual(len(seen), 4)

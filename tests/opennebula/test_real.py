@@ -172,19 +172,56 @@ class Real(RealCase):
         self.assertLessEqual({path for path, _ in snapshot(self.cloud.remotes).items() ^ snapshot(self.stock).items()}, {".update"})
         self.assertEqual(host.reserved(), {9000})
 
-    @unittest.skipUnless(LAST_RELEASE, "SLICEPROBE_LAST_RELEASE names no built checkout")
-    def test_an_upgrade_from_the_last_release_with_edited_settings(self):
+    def test_thirty_starts_cause_no_ssh_call_and_no_hold(self):
+        host = self.host("quiet")
+        time.sleep(15)
+        calls, times = self.cloud.count_deliveries(), set()
+        for _ in range(30):
+            vm = host.new_vm("MEMORY = 4096")
+            self.cloud.call("vm.deploy", vm, host.id, True, 0, "")
+            host.run_vm(vm, 4 << 30)
+            for _ in range(3):
+                time.sleep(1)
+                times.add(host.text("TEMPLATE/SLICEPROBE_TIME"))
+                self.assertEqual(host.text("TEMPLATE/SLICEPROBE_HELD"), "")
+        time.sleep(15)
+        figure(f"30 starts of 4 GiB, 3 s apart, on two nodes: {len(times) - 1} reports, {calls()} SSH calls")
+        self.assertEqual((calls(), int(host.text("HOST_SHARE/TOTAL_MEM"))), (0, XEON_TOTAL))
+
+    def upgrade_under_running_vms(self, name, *steps):
+        """Between the steps the slice leaves node 1 and returns, which is what aborts oned."""
+        def front_end():
+            self.cloud.stop_timer()
+            self.cloud.start_timer()
+
+        def hosts():
+            self.cloud.install()
+            self.copy_tree()
+
         self.cloud.stop_timer()
         self.restore_stock_tree()
         self.cloud.run(f"{LAST_RELEASE}/packaging/install", "--remotes", self.cloud.remotes)
-        write(self.cloud.settings, self.cloud.settings.read_text() + "isolate = 2,22\n")
+        write(self.cloud.settings, self.cloud.settings.read_text() + "isolate = 2,22\nignore = pins-held\n")
         self.cloud.start_timer(f"{LAST_RELEASE}/build/bin/slicectl")
-        host = self.host("upgraded")
+        (host,) = self.cloud.add_hosts([name], XEON)
+        self.wait(host, lambda: all(host.totals().values()))
+        vm = host.new_vm("MEMORY = 1024")
+        self.cloud.call("vm.deploy", vm, host.id, True, 0, "")
         edited = self.cloud.settings.read_text()
-        self.cloud.stop_timer()
-        self.cloud.install()
-        self.cloud.start_timer()
-        self.copy_tree()
-        self.assertEqual(self.cloud.settings.read_text(), edited)
-        self.wait(host, lambda: self.assertTrue(offers_both_nodes(host)) or "report=" in host.text("TEMPLATE/SLICEPROBE_CONFIRMED"))
-        self.assertEqual(self.settle(host).reserved(), FORBIDDEN | {2, 22})
+        for step in steps:
+            {"front-end": front_end, "hosts": hosts}[step]()
+            for cpus in (NODE_0, "0-39"):
+                host.set_cpuset("cpus", cpus)
+                self.wait(host, lambda: self.assertFalse(host.aborts_oned()) or host.reserved() == ids("2,22") | ids("0-39") - ids(cpus))
+            self.tempt_abort(host, 1)
+        self.wait(host, lambda: offers_both_nodes(host))
+        self.assertEqual((self.cloud.settings.read_text(), self.settle(host).reserved()), (edited, {2, 22}))
+        self.assertIn("<LCM_STATE>3<", self.cloud.call("vm.info", vm))
+
+    @unittest.skipUnless(LAST_RELEASE, "SLICEPROBE_LAST_RELEASE names no built checkout")
+    def test_an_upgrade_from_the_last_release_with_the_timer_first(self):
+        self.upgrade_under_running_vms("timer-first", "front-end", "hosts")
+
+    @unittest.skipUnless(LAST_RELEASE, "SLICEPROBE_LAST_RELEASE names no built checkout")
+    def test_an_upgrade_from_the_last_release_with_the_hosts_first(self):
+        self.upgrade_under_running_vms("hosts-first", "hosts", "front-end")

@@ -77,8 +77,9 @@ void FilledHost::report() {
     const Booked now = booked();
     calls += now.crowd != told_.crowd || now.crowds_on_nodes != told_.crowds_on_nodes ? 1 : 0;
     told_ = now;
-    const Capacity before =
-        std::exchange(reported_, reconcile(host(), {.headroom = {.automatic = true}, .booked = told_}));
+    Host told_host = host();
+    told_host.booked = told_;
+    const Capacity before = std::exchange(reported_, reconcile(told_host, {.headroom = {.automatic = true}}));
     ++reports;
     changes +=
         before.offer && reported_.offer && before.offer->host.ordinary != reported_.offer->host.ordinary ? 1

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from xml.sax.saxutils import escape
 
 from support.project import BUILD, FIXTURES, PROJECT, Case, write
 
@@ -48,6 +49,14 @@ def xeon(state, number, **attributes):
     if name := attributes.pop("name", None):
         text = re.sub(r"<NAME>.*?</NAME>", f"<NAME>{name}</NAME>", text, count=1)
     return text.replace("<TEMPLATE>", "<TEMPLATE>" + "".join(f"<{key}>{value}</{key}>" for key, value in attributes.items()))
+
+
+def reported(report, number=7, name="kvm1", state="applied", **attributes):
+    """That document with the attributes and the totals of a report."""
+    text = xeon(state, number, name=name, **{**{key: escape(value) for key, value in report.attributes.items()}, **attributes})
+    totals = iter(report.totals().values())
+    text = re.sub(r"<TOTAL>.*?</TOTAL>", lambda _: f"<TOTAL>{next(totals)}</TOTAL>", text)
+    return re.sub(r"<(TOTAL|MAX)_MEM>.*?</\1_MEM>", rf"<\1_MEM>{report['TOTALMEMORY']}</\1_MEM>", text)
 
 
 def vm(number, host, cells, state=(3, 3), policy="THREAD"):
@@ -116,6 +125,11 @@ class FrontEndCase(Case):
         self.hand_over()
         return self.output("sh", "-c", RUNNER, "runner", self.remotes, "vm/status" if name == "status" else f"host/{name}", host,
                            env={**self.live, **(env or {})}, **UNPRIVILEGED, **options)
+
+    def local_ssh(self):
+        """An ssh that runs its command here, where the tree stands for each host's copy, and notes the host."""
+        write(self.work / "config", f"SCRIPTS_REMOTE_DIR={self.remotes}\n")
+        write(self.work / "path/ssh", f'#!/bin/sh\necho "ssh $4" >> {self.work}/calls\nexec sh -c "$5"\n', 0o755)
 
     def as_owner(self, *words, **options):
         """Runs slicectl as the owner of the tree."""

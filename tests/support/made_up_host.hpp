@@ -59,7 +59,11 @@ public:
     const Recording& recording() const { return recording_; }
     RecordingSource source() const { return {recording_, "host"}; }
     Host read(const std::string& name = "machine.slice") const;
-    Capacity capacity(const Policy& policy = {}) const { return reconcile(read(), policy); }
+    Capacity capacity(const Policy& policy = {}, const Booked& booked = {}) const {
+        Host host = read();
+        host.booked = booked;
+        return reconcile(host, policy);
+    }
     /// Writes the files below a folder.
     void write_to(const std::string& folder) const;
 

@@ -75,6 +75,6 @@ TEST_CASE("pages that are shown to be held outside the slice are not offered") {
 
 TEST_CASE("the pages that are reported never fall below those that oned has booked") {
     const auto host = sound().hugepages(0, gib, 1, 1);
-    CHECK(host.capacity({.booked = {.pages = {{0, gib, 3}}}}).nodes[0].pools[0].pages == 3);
-    CHECK(host.capacity({.booked = {.pages = {{1, gib, 3}}}}).nodes[0].pools[0].pages == 1);
+    CHECK(host.capacity({}, {.pages = {{0, gib, 3}}}).nodes[0].pools[0].pages == 3);
+    CHECK(host.capacity({}, {.pages = {{1, gib, 3}}}).nodes[0].pools[0].pages == 1);
 }

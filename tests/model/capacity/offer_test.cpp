@@ -138,9 +138,7 @@ TEST_CASE("a heavy QEMU, or a crowd that is powered off, lowers the total") {
     CHECK(MadeUpHost(host).vm({.guest = gib * 4, .charged = gib * 14}).capacity(offering()).memory ==
           gib * 35);
     // 100 VMs of 256 MiB take 9,856 MiB for their QEMUs. The other 13,696 keep 8.1% and 2 GiB: 8.7 more.
-    Policy policy = offering();
-    policy.booked.crowd = {100, mib * 256};
-    CHECK(host.capacity(policy).memory == gib * 35);
+    CHECK(host.capacity(offering(), {.crowd = {100, mib * 256}}).memory == gib * 35);
 }
 
 TEST_CASE("a VM that oned does not count is a neighbour, however it was started") {

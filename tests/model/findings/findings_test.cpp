@@ -42,10 +42,9 @@ TEST_CASE("the status names warnings and leaves out notes") {
                      {.evidence = "y", .name = "b", .severity = Severity::error}}) == "warning: a: x; b: y");
 }
 
-TEST_CASE("slice-absent, no-usable-node and node-held") {
+TEST_CASE("slice-absent and no-usable-node") {
     CHECK_HOLDS(raised(sound().without("/sys/fs/cgroup/machine.slice"), "slice-absent"), "add-wants");
     CHECK_HOLDS(raised(sound().cpuset("machine.slice", "1,5", "1"), "no-usable-node"), "warning|");
-    CHECK_HOLDS(raised(sound(), "node-held", {.held = {1}}), "warning|node 1");
 }
 
 TEST_CASE("split-core, with the remedy that fits the hierarchy") {

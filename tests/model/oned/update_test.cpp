@@ -4,6 +4,7 @@
 
 #include "parsers/opennebula/onehost.hpp"
 #include "support/catch.hpp"
+#include "support/oned_model.hpp"
 
 using namespace sliceprobe;
 
@@ -11,28 +12,6 @@ namespace {
 
 OnedHost sample_host(const std::string& state) {
     return parse_host_xml(read_named_file(FIXTURES "/opennebula/xeon-4114." + state + ".xml", mebibyte));
-}
-
-/// What oned does at an update.
-OnedHost updated(OnedHost host, const HostUpdate& update) {
-    if (std::string_view text = update.attributes; text.starts_with("ISOLCPUS")) {
-        take_until(text, '"');
-        std::vector<unsigned> cpus;
-        for (const auto& word : typed_words(take_until(text, '"'))) cpus.push_back(std::stoi(word));
-        host.isolcpus = host.listed = CpuSet(cpus);
-    }
-    for (auto& node : host.nodes) {
-        for (auto& core : node.cores) {
-            for (auto& [cpu, owner] : core) {
-                if (owner < 0) owner = host.isolcpus.contains(cpu) ? OnedThread::reserved : OnedThread::free;
-            }
-        }
-    }
-    return host;
-}
-
-bool would_abort(const OnedHost& host) {
-    return std::ranges::any_of(host.nodes, &OnedNode::aborts_oned);
 }
 
 }  // namespace
@@ -59,8 +38,7 @@ TEST_CASE("no update leaves a node open to the abort, frees a placeholder, or is
     std::minstd_rand random(10);  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded, to be repeatable
     const auto sign = [&] { return static_cast<std::int64_t>(random() % 3) - 1; };
     for (int round = 0; round < 2000; ++round) {
-        OnedHost host{
-            .slice = "machine.slice", .own_isolcpus = CpuSet{}, .token = "ab", .report = "cd", .vm_ids = {0}};
+        OnedHost host{.slice = "machine.slice", .own_isolcpus = CpuSet{}, .token = "ab", .vm_ids = {0}};
         for (unsigned id = 0; id < 3; ++id) {
             OnedNode node{id, sign(), sign(), {{}}};
             for (unsigned cpu = 2 * id; cpu < 2 * id + 2; ++cpu) {
@@ -77,15 +55,18 @@ TEST_CASE("no update leaves a node open to the abort, frees a placeholder, or is
             REQUIRE_FALSE(would_abort(after));
             REQUIRE_FALSE(would_abort(updated(after, {})));
             REQUIRE(after.nodes[0].cores[0].back().owner == OnedThread::reserved);
-            for (const unsigned node : update.confirmation.nodes) {
+            for (const unsigned node : update.confirmation.value_or(Confirmation{}).open) {
                 REQUIRE_FALSE((after.nodes[node].cpus() - after.isolcpus).empty());
             }
         }
         const HostUpdate update = update_for(host);
         const OnedHost after = updated(host, update);
         REQUIRE_FALSE(update_for(after).due);
-        REQUIRE(update.confirmation.settled ==
-                (*host.own_isolcpus - compare_reservations(after, {}).reserved).empty());
+        const bool caught_up = (*host.own_isolcpus - compare_reservations(after, {}).reserved).empty();
+        for (const auto& node : after.nodes) {
+            REQUIRE(update.confirmation.value_or(Confirmation{}).open.contains(node.id) ==
+                    (caught_up && !node.is_wholly_reserved()));
+        }
     }
 }
 
@@ -104,9 +85,8 @@ TEST_CASE("the confirmation has the exact pages and debts") {
     host.token = "ab";
     host.nodes[0].pools[0].used = 7;
     host.nodes[1].usage_kib = -5;
-    CHECK(update_for(host).confirmation.text() == "ab 0-1");
-    host.report = "cd";
-    CHECK(update_for(host).confirmation.text() == "ab 0-1 report=cd pages=0:1048576:7 debt=1:5");
+    const Booked booked{.pages = {{0, gib, 7}}, .debts = {{1, Bytes::from_kib(5)}}};
+    CHECK(update_for(host).confirmation == Confirmation{shape_of_report("ab", {}), {0, 1}, booked});
 }
 
 TEST_CASE("a host hears of its VMs only where they crowd it, and then in steps") {

@@ -21,6 +21,7 @@ struct Booked {
     Crowd crowd;
     std::map<unsigned, Crowd> crowds_on_nodes;
     std::vector<NodePages> pages;
+    std::map<unsigned, Bytes> debts;  ///< By node: how far its `USAGE` is below zero.
 
     bool operator==(const Booked&) const = default;
 };

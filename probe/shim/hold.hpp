@@ -1,0 +1,57 @@
+#pragma once
+
+#include "model/capacity/capacity.hpp"
+#include "model/oned/hold.hpp"
+
+namespace sliceprobe {
+
+/// Where a host keeps its token and its memory. That is outside the tree, which each copy replaces.
+class Shelf {
+public:
+    virtual ~Shelf() = default;
+
+    /// Empty for a file that is absent or cannot be read.
+    virtual std::string read(const char* name) const = 0;
+    // Both do all of it, or throw.
+    virtual void write(const char* name, const std::string& text) = 0;
+    virtual void remove(const char* name) = 0;
+};
+
+/// Decides which of a host's nodes are open; see `Confirmation`. It survives any failed write.
+class Hold {
+public:
+    /// `delivered` is the confirmation in the host's copy of the tree, if that is whole.
+    Hold(Shelf& shelf, std::optional<Confirmation> delivered, bool timer_has_run);
+
+    const Memory& memory() const { return memory_; }
+    const std::optional<Confirmation>& delivered() const { return delivered_; }
+
+    /// Takes note of the host's present shape, and changes no file.
+    void look_at(const Host& host, const Capacity& capacity, std::chrono::sys_seconds now);
+    /// Must come before that shape is reported. It throws if a token for another shape cannot be deleted.
+    void commit();
+
+    /// Empty while the host has none for its shape.
+    const std::string& token() const { return token_.value; }
+    /// Whether oned is not known to have a report of this shape.
+    bool awaits_word() const;
+    bool opens(unsigned node) const;
+    /// Why a file could not be written, where that matters.
+    const std::string& trouble() const { return trouble_; }
+
+    /// Takes the memory off each node that is not open, and returns those that had any.
+    NodeSet close_nodes(Capacity& capacity) const;
+
+private:
+    void keep(const char* name, const std::string& text);
+
+    Shelf& shelf_;
+    std::optional<Confirmation> delivered_;
+    Memory stored_;
+    Memory memory_;
+    Token token_;
+    CpuSet reserved_;
+    std::string trouble_;
+};
+
+}  // namespace sliceprobe
