@@ -76,6 +76,21 @@ std::string limits_text(const Host& host, const Capacity& capacity) {
     return text;
 }
 
+std::string slices_text(const Facts& facts, const Palette& palette) {
+    std::string text;
+    for (const Group* group : facts.slices()) {
+        if (!group->unreclaimable || (!group->own_memory_limit && *group->unreclaimable == Bytes{})) continue;
+        const auto& limit = group->own_memory_limit;
+        text +=
+            fmt::format("  {:<24}{:>11} of {}\n", printable(group->path.name()), human(*group->unreclaimable),
+                        limit ? fmt::format("{:<11}{}", human(*limit),
+                                            bar(group->unreclaimable->count, limit->count, palette))
+                              : "no limit");
+    }
+    return text.empty() ? text
+                        : '\n' + palette(Ink::bold, "Each slice holds, without its caches") + '\n' + text;
+}
+
 }  // namespace
 
 std::string offer_text(const Host& host, const Capacity& capacity, const Palette& palette) {
@@ -94,6 +109,8 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
     text += folded("Allowed CPUs   ", fmt::format("{} ({} of {})", or_none(capacity.allowed.ranges()),
                                                   capacity.allowed.size(), host.topology.online.size()));
     text += folded("Allowed nodes  ", or_none(capacity.mems.ranges())) + limits_text(host, capacity);
+    if (host.booked.overcommit.is_on)
+        text += folded("Overcommit     ", "on, by a negative RESERVED_MEM in OpenNebula");
     std::set<std::string_view> names;
     for (const auto& finding : findings) {
         if (!finding.ignored) names.insert(finding.name);
@@ -101,7 +118,7 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
     if (!names.empty())
         text += folded("Findings       ", fmt::format("{} (see probe check)", fmt::join(names, ", ")));
 
-    return text + '\n' +
+    return text + slices_text(facts, palette) + '\n' +
            core_map(host.topology, hardware, owners_of(host.topology, capacity, facts.around), palette);
 }
 

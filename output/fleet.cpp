@@ -16,26 +16,34 @@ namespace {
 
 constexpr std::size_t most_shown_cases = 4;
 
-/// The findings of one name and severity: each distinct evidence, with its hosts.
+/// The findings of one name that have the same consequence: each distinct evidence, with its hosts.
 struct Problem {
+    struct Advice {
+        std::string_view label;
+        std::string text;
+        std::vector<std::string_view> hosts;
+    };
+
     const Finding* first = nullptr;
     std::set<const OnedHost*> hosts;
     std::map<std::string_view, std::vector<std::string_view>> cases;
-    std::vector<std::pair<std::string_view, std::string>> advice;  ///< Each with its label.
+    std::vector<Advice> advice;
     std::size_t more_advice = 0;
 
     void add(const Finding& finding, const OnedHost* host) {
         if (first == nullptr) first = &finding;
         hosts.insert(host);
-        cases[finding.evidence].push_back(host == nullptr ? std::string_view("front-end") : host->name);
-        if (!finding.remedy.empty()) advise("remedy", finding.remedy.command());
-        for (const auto& choice : finding.choices) advise("choice", choice);
+        const auto name = host == nullptr ? std::string_view("front-end") : host->name;
+        cases[finding.evidence].push_back(name);
+        if (!finding.remedy.empty()) advise("remedy", finding.remedy.command(), name);
+        for (const auto& choice : finding.choices) advise("choice", choice, name);
     }
 
-    void advise(std::string_view label, const std::string& text) {
-        if (std::ranges::count(advice, std::pair(label, text)) != 0) return;
-        if (advice.size() < most_shown_cases) {
-            advice.emplace_back(label, text);
+    void advise(std::string_view label, const std::string& text, std::string_view host) {
+        if (const auto known = std::ranges::find(advice, text, &Advice::text); known != advice.end()) {
+            if (known->hosts.back() != host) known->hosts.push_back(host);
+        } else if (advice.size() < most_shown_cases) {
+            advice.push_back({label, text, {host}});
         } else {
             ++more_advice;
         }
@@ -60,14 +68,45 @@ std::string problem_text(const Problem& problem, const Palette& palette) {
     others.erase(std::unique(others.begin(), others.end()), others.end());
     if (!others.empty()) text += folded("  also on:     ", first_few(others));
     text += folded("  consequence: ", problem.first->consequence);
-    // A remedy stays on one line, to be pasted.
-    for (const auto& [label, words] : problem.advice)
-        text +=
-            label == "remedy" ? fmt::format("  remedy:      {}\n", words) : folded("  choice:      ", words);
+    const std::vector<std::string_view>* named = nullptr;
+    for (const auto& [label, words, hosts] : problem.advice) {
+        if (named == nullptr ? hosts.size() != problem.hosts.size() : hosts != *named)
+            text += folded("  for:         ", first_few(*(named = &hosts)));
+        // A command stays on one line, to be pasted.
+        const bool has_command = label == "remedy" || words.find("run: ") != std::string::npos;
+        text += has_command ? fmt::format("  {}:      {}\n", label, printable(words))
+                            : folded("  choice:      ", words);
+    }
     if (problem.more_advice != 0)
         text +=
             fmt::format("  and {} more remedies or choices; --format json has all\n", problem.more_advice);
     return text + '\n';
+}
+
+std::string table_of_hosts(const FleetStatus& status, const Palette& palette) {
+    constexpr std::string_view columns = "{:<20} {:<16} {:>6} {:>10} {:>7}  {:<8} {:<10} {:<7} {:>10} {:>10}";
+    std::string text = fmt::format(columns, "HOST", "SLICE", "CPUS", "OFFERED", "AGE", "VERSION", "STATE",
+                                   "HOOK", "BOOKED", "HELD") +
+                       '\n';
+    for (const auto& [host, age, findings] : status.hosts) {
+        const auto if_ours = [ours = host->is_ours()](const std::string& value) {
+            return ours && !value.empty() ? printable(value) : "-";
+        };
+        const bool knows_use = host->is_ours() && host->held && !host->in_error();
+        text += fmt::format(columns, printable(host->name), if_ours(host->slice),
+                            static_cast<double>(host->total_cpu) / 100, human(host->total_memory),
+                            age ? duration_text(*age) : "-", if_ours(host->version), name_of(host->state),
+                            if_ours(host->hook), human(host->allocated_memory),
+                            knows_use ? human(*host->held) : "-");
+        if (knows_use && palette.enabled)
+            text += ' ' + bar(host->held->count, host->room.host.value_or(host->total_memory).count, palette);
+        text += '\n';
+        for (const auto& node : host->nodes) {
+            if (const auto why = why_node_is_closed(*host, node); !why.empty())
+                text += fmt::format("  node {} takes no VM: {}\n", node.id, why);
+        }
+    }
+    return text;
 }
 
 template <class Visit>
@@ -81,24 +120,15 @@ void for_each_finding(const FleetStatus& status, Visit visit) {
 }  // namespace
 
 std::string as_text(const FleetStatus& status, const Palette& palette) {
-    std::map<std::tuple<bool, int, std::string_view, bool>, Problem> problems;
+    std::map<std::tuple<bool, int, std::string_view, bool, std::string_view>, Problem> problems;
     for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
-        problems[{finding.ignored, -static_cast<int>(finding.severity), finding.name, host != nullptr}].add(
-            finding, host);
+        problems[{finding.ignored, -static_cast<int>(finding.severity), finding.name, host != nullptr,
+                  finding.consequence}]
+            .add(finding, host);
     });
     std::string text = problems.empty() ? "ok: no findings\n\n" : "";
     for (const auto& entry : problems) text += problem_text(entry.second, palette);
-
-    constexpr std::string_view columns = "{:<20} {:<16} {:>6} {:>10} {:>7}  {:<8} {}\n";
-    text += fmt::format(columns, "HOST", "SLICE", "CPUS", "MEMORY", "AGE", "VERSION", "STATE");
-    for (const auto& [host, age, findings] : status.hosts) {
-        const bool versioned = host->is_ours() && !host->version.empty();
-        text += fmt::format(columns, printable(host->name), host->is_ours() ? printable(host->slice) : "-",
-                            static_cast<double>(host->total_cpu) / 100, human(host->total_memory),
-                            age ? duration_text(*age) : "-", versioned ? printable(host->version) : "-",
-                            name_of(host->state));
-    }
-    return text;
+    return text + table_of_hosts(status, palette);
 }
 
 // An entry at a time, since a tree of them all would take several times the memory.
@@ -124,6 +154,10 @@ std::string as_json(const FleetStatus& status) {
              {"status", if_ours(host->status)},
              {"total_cpu_percent", host->total_cpu},
              {"total_memory_kib", host->total_memory.kib()},
+             {"booked_memory_kib", host->allocated_memory.kib()},
+             {"held_memory_kib", host->is_ours() && host->held ? Json(host->held->kib()) : Json()},
+             {"overcommitted", host->overcommit().is_on},
+             {"hook", if_ours(host->hook)},
              {"report_age_seconds", age ? Json(age->count()) : Json()},
              {"version", if_ours(host->version)}});
     }

@@ -20,6 +20,28 @@ void by_pool(Metrics& metrics, const Capacity& capacity, std::uint64_t HugepageP
     }
 }
 
+void add_slices(Metrics& metrics, const Facts& facts) {
+    const auto each = [&](auto figure) {
+        for (const Group* group : facts.slices()) {
+            if (const std::optional<std::uint64_t> value = figure(*group))
+                metrics.sample(*value, {{"slice", group->path.name()}});
+        }
+    };
+    const auto count_of = [](std::optional<Bytes> size) {
+        return size ? std::optional(size->count) : std::nullopt;
+    };
+    metrics.family("slice_held_bytes", "What a slice holds that the kernel cannot reclaim.");
+    each([&](const Group& group) { return count_of(group.unreclaimable); });
+    metrics.family("slice_limit_bytes", "A slice's own memory limit.");
+    each([&](const Group& group) { return count_of(group.own_memory_limit); });
+    metrics.family("slice_oom_kills_total", "Processes of another slice that were killed for lack of memory.",
+                   MetricType::counter);
+    each([&](const Group& group) {
+        return group.oom && &group != facts.own_group() ? std::optional(group.oom->kills.value)
+                                                        : std::nullopt;
+    });
+}
+
 double in_cpus(CpuPercent percent) {
     return static_cast<double>(percent) / 100;
 }
@@ -67,7 +89,7 @@ std::string as_prometheus(const Usage& usage) {
     return metrics.text();
 }
 
-std::string as_prometheus(const std::string& slice, const Findings& findings, std::uint64_t oom_kills,
+std::string as_prometheus(const std::string& slice, const Findings& findings, const Facts& facts,
                           std::chrono::sys_seconds now) {
     std::set<std::pair<std::string_view, std::string_view>> series;
     for (const auto& finding : findings) {
@@ -81,7 +103,15 @@ std::string as_prometheus(const std::string& slice, const Findings& findings, st
     metrics
         .family("oom_kills_total", "Processes of the slice that were killed for lack of memory.",
                 MetricType::counter)
-        .sample(oom_kills, {{"slice", slice}});
+        .sample(facts.host.oom ? facts.host.oom->kills.value : 0, {{"slice", slice}});
+    const HookRecord& hook = facts.host.hook.record;
+    metrics.family("hook_refusals_total", "Starts that the hook has refused.", MetricType::counter)
+        .sample(hook.refused, {{"slice", slice}});
+    metrics
+        .family("hook_overbookings_total",
+                "Starts that it has let through although the guests exceed the room.", MetricType::counter)
+        .sample(hook.overbooked, {{"slice", slice}});
+    add_slices(metrics, facts);
     metrics.family("check_timestamp_seconds", "When this was made.")
         .sample(now.time_since_epoch().count(), {{"slice", slice}});
     return metrics.text();

@@ -31,6 +31,14 @@ std::string Palette::operator()(Ink ink, std::string_view text) const {
     return enabled ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(ink), text) : std::string(text);
 }
 
+std::string bar(std::uint64_t part, std::uint64_t whole, const Palette& palette) {
+    constexpr std::uint64_t cells = 10;
+    const std::uint64_t filled =
+        part >= whole ? cells : (part / 1024 * cells) / std::max<std::uint64_t>(whole / 1024, 1);
+    return '[' + palette(filled >= cells - 1 ? Ink::red : Ink::green, std::string(filled, '#')) +
+           std::string(cells - filled, '.') + ']';
+}
+
 std::string folded(std::string_view label, std::string_view text) {
     const std::string safe = printable(text);
     const std::size_t indent = std::min(label.size(), screen_width / 2);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ struct Palette {
     static Palette for_standard_output();
     std::string operator()(Ink ink, std::string_view text) const;
 };
+
+/// Ten cells, filled in the proportion of `part` to `whole`, and red from nine tenths on.
+std::string bar(std::uint64_t part, std::uint64_t whole, const Palette& palette);
 
 /// `label`, then `text` made printable and folded under itself, after spaces, commas or slashes.
 std::string folded(std::string_view label, std::string_view text);

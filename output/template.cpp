@@ -36,7 +36,7 @@ std::int64_t signed_kib(Bytes total, Bytes debt) {
 
 void host_attributes(std::string& text, const Capacity& capacity, std::string_view status) {
     attribute(text, "TOTALCPU", capacity.cpu);
-    attribute(text, "TOTALMEMORY", capacity.memory.kib());
+    attribute(text, "TOTALMEMORY", signed_kib(capacity.memory, capacity.debt));
     attribute(text, "ISOLCPUS", capacity.reserved.commas());
     attribute(text, "CGROUP_SLICE", as_value(capacity.slice));
     attribute(text, "CGROUP_ALLOWED", capacity.allowed.ranges());
@@ -97,6 +97,24 @@ std::string room_attributes(const Capacity& capacity) {
     attribute(text, "CGROUP_MEMORY_ROOM", (offer ? offer->host.capacity : capacity.memory).kib());
     attribute(text, "CGROUP_NODE_ROOM", fmt::to_string(fmt::join(nodes, ",")));
     return text;
+}
+
+std::string use_attributes(const Facts& facts, const Findings& harm) {
+    const auto& fullness = facts.capacity.fullness;
+    Bytes held = fullness ? fullness->held : Bytes{};
+    for (const auto& vm : facts.host.vms) held += vm.hugepages;
+    std::vector<std::string> refusals;
+    for (const auto& each : facts.host.hook.record.refusals) {
+        if (const auto id = opennebulas_id(each.vm))
+            refusals.push_back(
+                fmt::format("{} {} {}", *id, each.time.time_since_epoch().count(), each.reason));
+    }
+    return text_attribute("CGROUP_MEMORY_HELD", fullness ? std::to_string(held.kib()) : "") +
+           text_attribute("CGROUP_GUEST_ROOM", fullness ? std::to_string(fullness->for_guests.kib()) : "") +
+           text_attribute("CGROUP_VMS", fmt::to_string(fmt::join(ids_of(facts.host.vms), ","))) +
+           text_attribute("CGROUP_HOOK", facts.host.hook.word()) +
+           text_attribute("CGROUP_REFUSED", fmt::to_string(fmt::join(refusals, "|"))) +
+           text_attribute("CGROUP_HARM", any_warning(harm) ? status_of(harm) : "");
 }
 
 std::string text_attribute(std::string_view name, std::string_view value) {

@@ -18,7 +18,7 @@ double seconds_of(const VcpuTime& time) {
 }
 
 std::optional<Bytes> shown_overhead(const Vm& vm, const Facts& facts) {
-    return vm.charged && vm.guest_memory
+    return vm.charged && vm.guest_memory && !vm.is_container
                ? std::optional(vm.measured_overhead(facts.host.slice.hugepages_charged))
                : std::nullopt;
 }
@@ -46,6 +46,8 @@ std::string vms_as_text(const Facts& facts, const Findings& findings, const Pale
             fmt::format(columns, printable(vm.name), size(vm.guest_memory), size(vm.charged),
                         size(shown_overhead(vm, facts)), human(vm.hugepages), nodes.empty() ? "-" : nodes);
         text.append("  in ").append(printable(vm.cgroup.text())).push_back('\n');
+        if (vm.is_container && !vm.affinities.empty())
+            text += fmt::format("  a container on CPU {}\n", vm.affinities.front().cpus.ranges());
         if (vm.swapped > Bytes{}) text += fmt::format("  {} in swap\n", size(vm.swapped));
         if (vm.own_limit) text += fmt::format("  limited to {}\n", size(vm.own_limit));
         for (const auto& vcpu : vm.vcpus) {

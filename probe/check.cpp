@@ -31,12 +31,11 @@ Outcome run_check(const Settings& settings, const RunOptions& options, const Fil
     Findings findings = check_host(facts);
     mark_ignored(findings, settings.ignore);
 
-    const Group* own = facts.own_group();
-    const std::uint64_t kills = own != nullptr && own->oom ? own->oom->kills.value : 0;
+    const std::uint64_t kills = facts.host.oom ? facts.host.oom->kills.value : 0;
     const int status = any_warning(findings) ? 1 : 0;
     if (options["format"] == "json") return {as_json(settings.slice, findings), status};
     if (options["format"] == "prometheus")
-        return {as_prometheus(settings.slice, findings, kills, seconds_now()), status};
+        return {as_prometheus(settings.slice, findings, facts, seconds_now()), status};
     if (options["format"] != "nagios") return {as_text(findings, Palette::for_standard_output()), status};
     auto result = as_nagios(settings.slice, findings, {{"oom_kills", kills, "c"}});
     return {std::move(result.line), result.exit_status};

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/trace.hpp"
 #include "base/trouble.hpp"
 #include "base/version.hpp"
 #include "base/write.hpp"
@@ -17,6 +18,7 @@ Outcome run(const CommandLine& line, bool& for_nagios) {
     const Command& command = command_of(line);
     const auto [settings, options, retired] = configured_for(line, command);
     for_nagios = options["format"] == "nagios";
+    if (settings.debug) start_tracing(line.has("hook") ? Tracing::journal : Tracing::standard_error);
     Outcome outcome = command.run(settings, options, *open_root(settings.root));
     // Only the report reaches oned, and the hook takes whatever `admit` says for its reason.
     if (&command == &report_command) {

@@ -27,8 +27,10 @@ std::vector<OptionSpec> specs() {
 }
 
 Configured from_file(const CommandLine& line) {
-    if (const auto path = line.value("config")) return read_settings(*path, line.value("host").value_or(""));
-    return line.has("root") ? Configured{} : read_host_settings(line.value("host"));
+    const OnFault on_fault = line.has("hook") ? OnFault::go_on : OnFault::refuse;
+    if (const auto path = line.value("config"))
+        return read_settings(*path, line.value("host").value_or(""), on_fault);
+    return line.has("root") ? Configured{} : read_host_settings(line.value("host"), on_fault);
 }
 
 bool take_option(const CommandLine& line, const OptionSpec& spec, RunOptions& options) {

@@ -35,10 +35,18 @@ Starts::Starts(std::string folder) : folder_(std::move(folder)) {
 }
 
 std::vector<Domain> Starts::read() const {
+    return read_notes(start_suffix);
+}
+
+std::vector<Domain> Starts::read_ended() const {
+    return read_notes(".ran");
+}
+
+std::vector<Domain> Starts::read_notes(std::string_view suffix) const {
     std::vector<Domain> domains;
     for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
         struct stat status {};
-        if (entry.path().extension() != start_suffix || ::lstat(entry.path().c_str(), &status) != 0) continue;
+        if (entry.path().extension() != suffix || ::lstat(entry.path().c_str(), &status) != 0) continue;
         if (std::abs(std::time(nullptr) - status.st_mtime) > seconds_to_lapse) {
             ::unlink(entry.path().c_str());
         } else {

@@ -13,9 +13,13 @@ public:
     explicit Starts(std::string folder);
 
     std::vector<Domain> read() const;
+    /// Those that ran here until a moment ago. The hook leaves their notes.
+    std::vector<Domain> read_ended() const;
     void add(const std::string& name, const File& xml) const;
 
 private:
+    std::vector<Domain> read_notes(std::string_view suffix) const;
+
     std::string folder_;
     Descriptor lock_;
 };

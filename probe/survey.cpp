@@ -15,7 +15,7 @@ Survey survey_of(Host host, const Settings& settings) {
 }
 
 Facts read_facts(const Settings& settings, const FileSource& source) {
-    Facts facts = read_host_and_surroundings(source, settings.slice, settings.policy);
+    Facts facts = read_host_and_surroundings(source, settings.slice, settings.policy, settings.file);
     if (is_for_vms(facts.host)) use_offer(facts.policy);
     facts.capacity = reconcile(facts.host, facts.policy);
     return facts;

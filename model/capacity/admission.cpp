@@ -134,12 +134,7 @@ Reason lack_on_host(const Vm& vm, const std::vector<Vm>& others, const Admission
                     const Room& room, Bytes made_on_demand) {
     const OverheadEstimate& estimate = facts.overhead;
     const bool charged = facts.host.slice.hugepages_charged;
-    // What the slice holds beside its VMs and its containers, such as files in tmpfs.
-    Bytes stray = facts.unreclaimable;
-    for (const auto& each : facts.host.vms) stray = stray - each.unreclaimable();
-    for (const auto& group : facts.host.neighbours.groups) {
-        if (facts.host.slice.path.holds(group.path)) stray = stray - group.unreclaimable.value_or(Bytes{});
-    }
+    const Bytes stray = stray_memory(facts.host);
     Bytes against_limit = stray;
     Bytes ordinary = stray;
     for (const auto& other : others) {
@@ -154,6 +149,32 @@ Reason lack_on_host(const Vm& vm, const std::vector<Vm>& others, const Admission
     if (ordinary + needed <= room.on_nodes) return std::nullopt;
     return shortage(needed, "", room.on_nodes - ordinary,
                     fmt::format("the {} that the host has for VMs", human(room.on_nodes)));
+}
+
+// What the kernel must find at once has to be free now, whatever the other guests may touch later.
+Reason lack_at_once(const Domain& domain, const AdmissionFacts& facts, const Capacity& capacity,
+                    Bytes made_on_demand) {
+    const bool charged = facts.host.slice.hugepages_charged;
+    const auto at_once = [&](const Domain& each) {
+        return each.takes_all_at_start ? facts.overhead.ordinary_need(as_running(each), charged) : Bytes{};
+    };
+    const Bytes pages = charged ? as_running(domain).hugepages : made_on_demand;
+    const Bytes needed = at_once(domain) + pages;
+    if (!capacity.fullness || needed == Bytes{}) return std::nullopt;
+    Bytes taken = capacity.fullness->held;
+    for (const auto& other : facts.starting) {
+        const auto running = std::ranges::find(facts.host.vms, other.name, &Vm::name);
+        if (other.name != domain.name)
+            taken += at_once(other) - (running == facts.host.vms.end() ? Bytes{} : running->unreclaimable());
+    }
+    // Pages from a pool take nothing from the nodes, and count only against the limit.
+    const Room room = room_of(facts.host);
+    Bytes pages_in_limit;
+    for (const auto& vm : facts.host.vms) pages_in_limit += charged ? vm.hugepages : Bytes{};
+    const Bytes left = room.under_limit.value_or(beyond_any_memory) - pages_in_limit - taken;
+    if (needed <= left && at_once(domain) + made_on_demand <= room.on_nodes - taken) return std::nullopt;
+    return fmt::format("it takes {} of memory as it starts, and {} is really free", human(needed),
+                       human(std::min(left, room.on_nodes - taken)));
 }
 
 // A device pins its guest for good, which the kernel does not allow in memory that it must be able to move.
@@ -195,14 +216,14 @@ Bytes racing_for_nodes(const std::vector<const Domain*>& starting, const Admissi
 }
 
 // Each set of nodes that a starting VM is bound to must hold all that is bound within it.
-Reason lack_on_nodes(const Domain& domain, std::vector<Vm> vms, const AdmissionFacts& facts,
-                     const Room& room) {
+Reason lack_on_nodes(const Domain& domain, std::vector<Vm> vms, const AdmissionFacts& facts, const Room& room,
+                     Rigour rigour) {
     std::vector<const Domain*> starting{&domain};
     for (const auto& other : facts.starting) {
         if (other.name != domain.name) starting.push_back(&other);
     }
-    const Bytes racing = racing_for_nodes(starting, facts);
-    const Bytes own_race = racing_for_nodes({&domain}, facts);
+    const Bytes racing = rigour == Rigour::all_fit ? racing_for_nodes(starting, facts) : Bytes{};
+    const Bytes own_race = rigour == Rigour::all_fit ? racing_for_nodes({&domain}, facts) : Bytes{};
     vms.push_back(as_running(domain));
     for (auto& set :
          bound_sets(occupancy_of(vms, room, facts.overhead, facts.host.slice.hugepages_charged))) {
@@ -224,7 +245,7 @@ Reason lack_on_nodes(const Domain& domain, std::vector<Vm> vms, const AdmissionF
 
 }  // namespace
 
-std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& facts) {
+std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& facts, Rigour rigour) {
     const Capacity capacity = reconcile(facts.host, {});
     if (const CpuSet cpus = refused_ids(domain.cpu_lists, capacity.allowed, facts.cpusets_on_v1);
         !cpus.empty()) {
@@ -250,9 +271,32 @@ std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& f
     const Vm vm = as_running(domain);
     std::vector<Vm> others = other_vms(domain, facts);
     if (auto reason = lack_of_pinnable_memory(vm, others, facts, room)) return reason;
-    if (facts.overcommit) return std::nullopt;
-    if (auto reason = lack_on_host(vm, others, facts, room, pages.made_on_demand())) return reason;
-    return lack_on_nodes(domain, std::move(others), facts, room);
+    if (rigour == Rigour::can_start) return std::nullopt;
+    if (rigour == Rigour::all_fit) {
+        if (auto reason = lack_on_host(vm, others, facts, room, pages.made_on_demand())) return reason;
+    } else if (const Bytes needed = facts.overhead.ordinary_need(vm, facts.host.slice.hugepages_charged);
+               needed > room.ordinary()) {
+        return fmt::format("it needs {} of memory with QEMU's own, and the whole host has {} for VMs",
+                           human(needed), human(room.ordinary()));
+    } else if (auto reason = lack_at_once(domain, facts, capacity, pages.made_on_demand())) {
+        return reason;
+    }
+    return lack_on_nodes(domain, std::move(others), facts, room, rigour);
+}
+
+bool has_not_grown(const Domain& now, const Domain& before) {
+    const auto size_like = [](const Domain& domain, const MemoryPart& like) {
+        Bytes size;
+        for (const auto& part : domain.memory)
+            size += part.nodes == like.nodes && part.page_size.has_value() == like.page_size.has_value()
+                        ? part.size
+                        : Bytes{};
+        return size;
+    };
+    return (before.takes_all_at_start || !now.takes_all_at_start) &&
+           std::ranges::all_of(now.memory, [&](const MemoryPart& part) {
+               return size_like(now, part) <= size_like(before, part);
+           });
 }
 
 }  // namespace sliceprobe

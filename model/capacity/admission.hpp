@@ -24,13 +24,22 @@ struct AdmissionFacts {
     Bytes default_page_size;
     std::map<Bytes, PagePromises> promises;  ///< By page size.
     NodeBytes movable;                       ///< Memory that no device can pin.
-    Bytes unreclaimable;                     ///< By the whole slice, and not reclaimable.
     bool cpusets_on_v1 = false;
     std::vector<Domain> starting;
-    bool overcommit = false;
+};
+
+/// How much is asked of a start. Each asks for all that the one before does.
+enum class Rigour {
+    can_start,     ///< Its pins and its hugepages are there.
+    kills_nobody,  ///< So is what it takes at once, or can take only from certain nodes.
+    all_fit,       ///< Every guest on the host can touch all its memory.
 };
 
 /// Why the VM does not fit, in one line. None if it does.
-std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& facts);
+std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& facts,
+                                   Rigour rigour = Rigour::all_fit);
+
+/// Whether `now` asks for no memory that it did not have `before`.
+bool has_not_grown(const Domain& now, const Domain& before);
 
 }  // namespace sliceprobe

@@ -117,10 +117,15 @@ void allow_memory(Capacity& capacity, const Host& host, const Policy& policy) {
 }
 
 void report_memory(Capacity& capacity, const Host& host, const Policy& policy) {
-    if (policy.headroom.is_set()) {
+    if (policy.headroom.is_set() || host.unreclaimable) {
+        Room room = room_of(host);
+        Occupancy occupancy = occupancy_of(host.vms, room, policy.overhead, host.slice.hugepages_charged);
+        capacity.fullness = fullness_of(host, room, occupancy, policy.overhead);
         NodeBytes pages;
         for (const auto& node : capacity.nodes) pages[node.id] = size_of(node.pools);
-        capacity.offer = make_offer(host, policy, pages, capacity.allowed_memory.memory);
+        if (policy.headroom.is_set())
+            capacity.offer = make_offer(host, policy, std::move(room), std::move(occupancy), pages,
+                                        capacity.allowed_memory.memory);
     }
     const auto& offer = capacity.offer;
     capacity.memory = offer ? whole_kib(offer->host.total) : capacity.allowed_memory.memory;
@@ -136,6 +141,10 @@ void report_memory(Capacity& capacity, const Host& host, const Policy& policy) {
         if (!node.usable) continue;
         node.total = offer ? whole_kib(offer->nodes[i].total) : capacity.allowed_memory.nodes[i];
         node.free = whole_kib(capped(std::min(host.topology.nodes[i].free, node.total), under_limit));
+        // A node has more free than it offers, which would hide what the first VMs hold.
+        if (offer && capacity.fullness)
+            node.free =
+                std::min(node.free, whole_kib(node.total - capacity.fullness->held_on_nodes[node.id]));
     }
 }
 

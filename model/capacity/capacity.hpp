@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/capacity/fullness.hpp"
 #include "model/capacity/offer.hpp"
 #include "model/host/host.hpp"
 
@@ -52,6 +53,7 @@ struct Capacity {
     std::string slice;
     CpuPercent cpu = 0;
     Bytes memory;
+    Bytes debt;  ///< How far below zero `TOTALMEMORY` must be to close a host that oned overcommits.
     CpuSet allowed;
     CpuSet ignored;
     CpuSet pinnable;
@@ -68,6 +70,7 @@ struct Capacity {
     std::vector<Bound<CpuPercent>> cpu_bounds;
     Allowed allowed_memory;
     std::optional<Offer> offer;
+    std::optional<Fullness> fullness;  ///< The bare report reads no use.
 
     Bytes offered_pools() const;
 };

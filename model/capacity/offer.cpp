@@ -26,15 +26,18 @@ Bytes pages_in_use(const Topology& topology) {
 
 class OfferMaker {
 public:
-    OfferMaker(const Host& host, const Policy& policy, Bytes allowed)
+    OfferMaker(const Host& host, const Policy& policy, Room room, Occupancy occupancy, Bytes allowed)
         : host_(host),
           policy_(policy),
           headroom_(policy.headroom.size +
                     Bytes{scaled(allowed.count, policy.headroom.hundredths_of_percent, 10'000)}),
-          offer_{.room = room_of(host),
+          offer_{.room = std::move(room),
                  .whole_pools = policy.hugepages_on_top,
                  .share_is_set = !policy.headroom.automatic},
-          occupancy_(occupancy_of(host.vms, offer_.room, policy.overhead, host.slice.hugepages_charged)) {}
+          occupancy_(std::move(occupancy)) {
+        // Overcommit is a bet that guests leave some of their memory untouched.
+        if (host.booked.overcommit.is_on) occupancy_.unbound_expected.clear();
+    }
 
     Offer make(NodeBytes pages) && {
         offer_on_host(size_of(pages));
@@ -147,8 +150,9 @@ std::vector<NodePages> pages_of_running_vms(const Host& host) {
     return pools;
 }
 
-Offer make_offer(const Host& host, const Policy& policy, const NodeBytes& pages, Bytes allowed) {
-    return OfferMaker(host, policy, allowed).make(pages);
+Offer make_offer(const Host& host, const Policy& policy, Room room, Occupancy occupancy,
+                 const NodeBytes& pages, Bytes allowed) {
+    return OfferMaker(host, policy, std::move(room), std::move(occupancy), allowed).make(pages);
 }
 
 }  // namespace sliceprobe

@@ -31,7 +31,8 @@ struct Offer {
 };
 
 /// `pages` are those on offer on each node, and `allowed` is min(limit, NUMA memory).
-Offer make_offer(const Host& host, const Policy& policy, const NodeBytes& pages, Bytes allowed);
+Offer make_offer(const Host& host, const Policy& policy, Room room, Occupancy occupancy,
+                 const NodeBytes& pages, Bytes allowed);
 
 /// How many pages of each pool oned's VMs are shown to hold.
 std::vector<NodePages> pages_of_running_vms(const Host& host);

@@ -10,6 +10,8 @@ namespace sliceprobe {
 struct OverheadEstimate {
     std::optional<Bytes> given;  ///< By `--vm-overhead`, which stands for all of it.
 
+    bool operator==(const OverheadEstimate&) const = default;
+
     /// The part that does not grow with the guest.
     Bytes fixed(unsigned vcpus = 4) const {
         return given.value_or(Bytes{std::uint64_t{8} << 20} * (8 + std::uint64_t{vcpus}));

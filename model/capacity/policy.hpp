@@ -12,6 +12,7 @@ struct Headroom {
     bool turned_off = false;  ///< The administrator has set it to 0.
 
     bool is_set() const { return automatic || size > Bytes{} || hundredths_of_percent != 0; }
+    bool operator==(const Headroom&) const = default;
 };
 
 /// The administrator's choices.
@@ -27,6 +28,7 @@ struct Policy {
 
     /// Whether the fleet's totals leave out the hugepages that no VM uses.
     bool strands_pages() const { return !hugepages_on_top && !headroom.turned_off; }
+    bool operator==(const Policy&) const = default;
 };
 
 /// Makes the offer the default, as it is for all but the bare report.

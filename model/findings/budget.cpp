@@ -1,5 +1,7 @@
 #include "model/findings/budget.hpp"
 
+#include <fmt/format.h>
+
 #include "model/capacity/taking.hpp"
 
 namespace sliceprobe {
@@ -45,12 +47,25 @@ Bytes largest_limit(const Facts& facts) {
     return (topology.memory - taken_by_others(facts) - kernel_reserve(topology)).rounded_down_to(Bytes{4096});
 }
 
+std::vector<std::string> ways_to_more_memory(const Facts& facts, const Group& other) {
+    const std::string name = other.path.name();
+    const bool in_layout = facts.host.applied && facts.host.applied->find(name) != nullptr;
+    return {in_layout ? fmt::format("Raise 'memory' under [{}] in the layout, and run 'slicectl apply'. It "
+                                    "refuses what the VMs cannot spare.",
+                                    name)
+                      : fmt::format("Raise the MemoryMax of {}. The VMs are then offered less, so see with "
+                                    "'probe explain' what they can spare.",
+                                    name),
+            "Or make its services take less. 'systemd-cgtop -m' shows which holds most."};
+}
+
 Bytes promised_memory(const Facts& facts) {
     const OverheadEstimate& estimate = facts.policy.overhead;
     const bool charged = facts.host.slice.hugepages_charged;
     Bytes running;
     for (const auto& vm : facts.around.vms) {
-        if (facts.host.slice.path.holds(vm.cgroup)) running += estimate.full_charge(vm, charged);
+        if (facts.host.slice.path.holds(vm.cgroup) && !vm.is_container)
+            running += estimate.full_charge(vm, charged);
     }
     if (!facts.oned || facts.oned->allocated_memory == Bytes{}) return running;
     const Bytes guests = facts.oned->allocated_memory - (charged ? Bytes{} : facts.oned->allocated_hugepages);

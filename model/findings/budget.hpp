@@ -22,4 +22,7 @@ Bytes largest_limit(const Facts& facts);
 /// oned's.
 Bytes promised_memory(const Facts& facts);
 
+/// For another slice whose limit is too low.
+std::vector<std::string> ways_to_more_memory(const Facts& facts, const Group& other);
+
 }  // namespace sliceprobe

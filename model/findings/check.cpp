@@ -27,6 +27,13 @@ Findings vm_findings(const Facts& facts) {
     return found;
 }
 
+Findings harm_findings(const Facts& facts) {
+    Findings found;
+    run_rules<OnHost>(
+        found, [&](const Rule& rule) { return rule.is(harms_vms) && rules_for(facts.host)(rule); }, facts);
+    return found;
+}
+
 Findings findings_of(const Facts& facts) {
     Findings found = report_findings(facts.host, facts.capacity);
     run_rules<OnHost>(found, rules_for(facts.host), facts);

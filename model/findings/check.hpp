@@ -10,6 +10,9 @@ Findings report_findings(const Host& host, const Capacity& capacity);
 /// Those that `probe vms` shows.
 Findings vm_findings(const Facts& facts);
 
+/// Those beyond the report's own that warn of harm to a VM. The fleet's report carries them to `status`.
+Findings harm_findings(const Facts& facts);
+
 /// Every rule's findings, with no remedy for a setting.
 Findings findings_of(const Facts& facts);
 

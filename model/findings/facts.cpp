@@ -2,6 +2,13 @@
 
 namespace sliceprobe {
 
+std::vector<const Group*> Facts::slices() const {
+    std::vector<const Group*> all;
+    if (own_group() != nullptr) all.push_back(own_group());
+    for (const auto& group : around.neighbours) all.push_back(&group);
+    return all;
+}
+
 bool Facts::holds_vms(const Group& group) const {
     return is_vm_group(group.path) ||
            std::ranges::any_of(around.vms, [&](const Vm& vm) { return group.path.holds(vm.cgroup); });

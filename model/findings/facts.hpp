@@ -18,6 +18,11 @@ struct Facts {
 
     /// The slice's own group. None for the root.
     const Group* own_group() const { return around.lineage.empty() ? nullptr : &around.lineage.back(); }
+    /// That one, and the slices beside it.
+    std::vector<const Group*> slices() const;
+    bool is_overcommitted() const {
+        return host.booked.overcommit.is_on || (oned && oned->overcommit().is_on);
+    }
     /// Whether VMs run there, or would.
     bool holds_vms(const Group& group) const;
     /// The CPUs that VMs of the slice are pinned to, by the kernel or in oned.

@@ -35,6 +35,7 @@ public:
     Found(std::string_view name, Severity severity, Findings& all)
         : name_(name), severity_(severity), all_(all) {}
 
+    std::string_view name() const { return name_; }
     void add(Finding finding) { add(severity_, std::move(finding)); }
     /// For a case that is more or less grave than the rule's usual one.
     void add(Severity severity, Finding finding) {

@@ -1,6 +1,6 @@
 #include <ranges>
 
-#include "model/findings/facts.hpp"
+#include "model/findings/budget.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
 
@@ -16,8 +16,7 @@ std::string cause_of(const OomKill& kill, const CgroupPath& slice) {
 }
 
 // The log has the latest kills, but a VM that has lost only a helper process still shows it in its cgroup.
-std::string victims_in(const Facts& facts) {
-    const CgroupPath& slice = facts.host.slice.path;
+std::string victims_in(const Facts& facts, const CgroupPath& slice) {
     std::vector<std::string> victims;
     for (const auto& kill : std::views::reverse(facts.around.kills)) {
         if (slice.holds(kill.victim))
@@ -34,11 +33,18 @@ std::string victims_in(const Facts& facts) {
     return victims.empty() ? "" : "; the kernel killed " + first_few(victims, ", ", 4);
 }
 
-Finding kills_in(const Group& group, const OomCounters& counters, const char* at_limit) {
+Finding kills_in(const CgroupPath& path, const OomCounters& counters, const char* at_limit) {
     Finding finding{
         .evidence = fmt::format("oom_kill is {} in {}", counters.kills.value, counters.kills.file),
         .consequence = at_limit,
-        .subject = group.path.text()};
+        .subject = path.text()};
+    if (counters.may_be_others) {
+        finding.evidence += ", apart from those of other slices";
+        finding.consequence =
+            "cgroup v1 forgets a kill with the victim's group, so this may have been a VM. The kernel's log "
+            "says whom it killed.";
+        return finding;
+    }
     if (counters.times_at_limit != 0) return finding;
     if (counters.times_at_limits_below != 0) {
         finding.evidence += ", and a limit below the slice was reached, but never its own";
@@ -58,22 +64,27 @@ Finding kills_in(const Group& group, const OomCounters& counters, const char* at
 namespace rules {
 
 void oom_kills(const Facts& facts, Found& found) {
-    const Group* own = facts.own_group();
-    if (own == nullptr || !own->oom || own->oom->kills.value == 0) return;
+    const auto& oom = facts.host.oom;
+    if (!oom || oom->kills.value == 0) return;
     Finding finding = kills_in(
-        *own, *own->oom,
+        facts.host.slice.path, *oom,
         is_for_vms(facts.host) ? "The slice has been at its limit. QEMU needs memory beyond its guest's, for "
                                  "which the offer leaves room and the hook checks."
                                : "The kernel has killed processes at the slice's limit.");
-    finding.evidence += victims_in(facts);
-    found.add(std::move(finding));
+    finding.evidence += victims_in(facts, facts.host.slice.path);
+    found.add(facts.host.kills_are_old ? Severity::note : Severity::warning, std::move(finding));
 }
 
 void oom_kills_elsewhere(const Facts& facts, Found& found) {
     for (const auto& other : facts.around.neighbours) {
         if (!other.oom || other.oom->kills.value == 0) continue;
-        found.add(kills_in(other, *other.oom,
-                           "The kernel has killed processes at that slice's limit, which may be too low."));
+        Finding finding =
+            kills_in(other.path, *other.oom,
+                     "The kernel has killed processes at that slice's limit, which may be too low.");
+        finding.evidence += victims_in(facts, other.path);
+        if (other.own_memory_limit && other.oom->times_at_limit != 0)
+            finding.choices = ways_to_more_memory(facts, other);
+        found.add(std::move(finding));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "model/findings/budget.hpp"
 #include "model/findings/phrases.hpp"
+#include "model/oned/granted.hpp"
 
 namespace sliceprobe::rules {
 
@@ -42,6 +43,8 @@ void no_room_for_qemu(const Facts& facts, Found& found) {
         facts.own_group() == nullptr ? Bytes{} : facts.own_group()->unreclaimable.value_or(Bytes{});
     const std::string sum = fmt::format("the guests and QEMU's own memory come to {}", human(promised));
     std::string evidence;
+    // Where oned overcommits on purpose, what the VMs really hold is watched instead.
+    if (facts.is_overcommitted()) return;
     if (room.limit && promised > room.limit->value) {
         evidence = fmt::format("{}, but the limit is {}", sum, human(room.limit->value));
     } else if (const Bytes there = capped(room.on_nodes + pools, room.under_limit); promised > there) {
@@ -55,11 +58,11 @@ void no_room_for_qemu(const Facts& facts, Found& found) {
     } else {
         return;
     }
-    found.add(
-        {.evidence = std::move(evidence),
-         .consequence = "Once the guests touch all their memory, the kernel kills one of them.",
-         .choices = {"Move a VM away.",
-                     "If memory is overcommitted on purpose, accept this with --ignore no-room-for-qemu."}});
+    found.add({.evidence = std::move(evidence),
+               .consequence = "Once the guests touch all their memory, the kernel kills one of them.",
+               .choices = {"Move a VM away.",
+                           "To overcommit on purpose, set a negative RESERVED_MEM on the host or its cluster "
+                           "in OpenNebula."}});
 }
 
 void vm_limit_too_low(const Facts& facts, Found& found) {
@@ -105,23 +108,58 @@ void node_overbooked(const Facts& facts, Found& found) {
              .consequence =
                  "Once those guests touch all their memory, the kernel kills a VM on that node, whatever "
                  "the other nodes have free.",
-             .choices = {"Move a VM off that node.",
-                         "If memory is overcommitted on purpose, accept this with --ignore node-overbooked."},
+             .choices = {"Move a VM off that node."},
              .subject = set.nodes.ranges()});
     }
 }
 
-void hook_not_in_force(const Facts& facts, Found& found) {
-    const Hook& hook = facts.host.hook;
-    const char* consequence = "A VM that does not fit is started, and the kernel may then kill another.";
-    if (hook.state == Hook::State::waiting) {
-        found.add({fmt::format("{} has not looked for hooks since ours was installed", hook.daemon),
-                   consequence, fmt::format("systemctl reload {} && rm -f {}", hook.daemon, Hook::note)});
+void near_limit(const Host& /*host*/, const Capacity& capacity, Found& found) {
+    if (!capacity.fullness) return;
+    const Fullness& fullness = *capacity.fullness;
+    if (fullness.is_near_limit) {
+        found.add({.evidence = fmt::format("the VMs hold {} of {}, and can take more than is left",
+                                           human(fullness.held), human(fullness.room)),
+                   .consequence =
+                       "If they do, the kernel kills one. The host takes no new VM until it has room again.",
+                   .choices = {"Migrate a VM away, or power one off."}});
     }
-    if (hook.state == Hook::State::unsettled) {
-        found.add({.evidence = "the hook's settings, /etc/sliceprobe/sliceprobe.conf, have a mistake",
-                   .consequence = consequence,
-                   .choices = {"Run 'probe' without options to see it."}});
+    for (const unsigned node : fullness.nodes_near_limit) {
+        found.add({.evidence =
+                       fmt::format("VMs hold {} on node {}, and those bound to it can take more than is left",
+                                   human(fullness.held_on_nodes.at(node)), node),
+                   .consequence = "If they do, the kernel kills a VM on that node. The node takes no new VM "
+                                  "until it has room again.",
+                   .choices = {"Migrate a VM that has memory on that node away, or power one off."},
+                   .subject = std::to_string(node)});
+    }
+}
+
+void slice_near_limit(const Facts& facts, Found& found) {
+    for (const auto& other : facts.around.neighbours) {
+        if (!other.own_memory_limit || !other.unreclaimable) continue;
+        const Bytes limit = *other.own_memory_limit;
+        if (*other.unreclaimable <= limit - limit / 10) continue;
+        found.add({.evidence = fmt::format("{} holds {} that the kernel cannot reclaim, and its limit is {}",
+                                           other.path.name(), human(*other.unreclaimable), human(limit)),
+                   .consequence = "At the limit, the kernel kills one of its processes.",
+                   .choices = ways_to_more_memory(facts, other),
+                   .subject = other.path.text()});
+    }
+}
+
+void surplus_pages(const Facts& facts, Found& found) {
+    for (const auto& node : facts.host.topology.nodes) {
+        for (const auto& pool : node.pools) {
+            const auto lasting = pool.pages - pool.surplus;
+            const auto held = pages_in(pages_of_running_vms(facts.host), node.id, pool.page_size);
+            if (held <= lasting || facts.around.pages_on_demand.contains(pool.page_size)) continue;
+            Finding finding = pages_short_finding({node.id, pool.page_size, held}, lasting);
+            finding.evidence += " once they are free";
+            finding.consequence =
+                "The pool was set lower while they were in use, so such a VM cannot start again once it is "
+                "off.";
+            found.add(Severity::warning, std::move(finding));
+        }
     }
 }
 

@@ -40,6 +40,8 @@ Granted granted_by_host(const Facts& facts) {
         granted.node_memory[node.id] = node.total;
         for (const auto& pool : node.pools) granted.pages->push_back({node.id, pool.page_size, pool.pages});
     }
+    for (const auto id : ids_of(facts.around.vms)) granted.running_vms.insert(id);
+    if (capacity.fullness) granted.room.for_guests = capacity.fullness->for_guests;
     if (!capacity.offer) return granted;
     granted.room.host = capacity.offer->host.capacity;
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i)
@@ -73,7 +75,8 @@ void totals_differ(const Facts& facts, Found& found) {
             faults.push_back(fmt::format("{} is {} in oned and {} here", name, theirs, ours));
     };
     compare("TOTALCPU", oned.total_cpu, granted.cpu, {});
-    compare("TOTALMEMORY", oned.total_memory.kib(), granted.memory.kib(), leeway);
+    if (!oned.is_closed() || oned.in_error())
+        compare("TOTALMEMORY", oned.total_memory.kib(), granted.memory.kib(), leeway);
     for (const auto& node : oned.nodes) {
         compare(fmt::format("node {}'s TOTAL", node.id), node.total().kib(),
                 granted.node_memory[node.id].kib(), leeway + unbound[node.id]);

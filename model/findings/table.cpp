@@ -15,22 +15,25 @@ namespace rules {
 // NOLINTBEGIN(readability-redundant-declaration): only where a folder is compiled as one
 OnReport slice_absent, no_such_cpu, split_core, cpus_without_memory, limit_above_memory, high_below_max,
     quota_below_cpus, unreadable_file, nothing_offered, hugepages_stranded, no_usable_node,
-    memory_without_cpus, cpuless_memory, hugepages_in_total;
-OnShim node_held, pages_short_on_host, state_unwritable, stock_probe_ran;
+    memory_without_cpus, cpuless_memory, hugepages_in_total, near_limit;
+OnShim node_held, pages_short_on_host, state_unwritable, stock_probe_ran, idle_on_host;
 OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition, slices_overlap,
     slices_split_core, limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom,
     share_unused, hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift,
     not_partitioned, vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread,
     interrupts_on_vm_cpus, unread, other_host, totals_differ;
+OnHost slice_near_limit, surplus_pages, overcommit_refused_here, vm_refused;
 OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten,
-    reservation_pending, stale_core, over_allocated, host_full, pages_short, double_reservation;
+    reservation_pending, stale_core, over_allocated, host_full, pages_short, double_reservation,
+    reservation_ignored, vm_uncounted;
 OnBooks usage_negative, usage_differs, pin_left_behind, vm_without_pins, vm_pins_unbooked,
     vm_memory_far_in_oned;
 OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_closed, host_warning,
     probe_missing, report_erased, host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked,
-    double_reservation_on_cluster, host_renamed, mostly_hugepages, held_in_oned, host_unreachable;
+    host_renamed, mostly_hugepages, held_in_oned, host_unreachable, told_by_host, refused_in_oned,
+    overcommit_refused, node_closed;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
-    no_reports, front_ends_differ;
+    no_reports, front_ends_differ, idle_in_fleet;
 Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
     drop_nodes_without_cpus, part_shared_cpus, take_lost_cpus, drop_isolated_cpus, make_member;
 // NOLINTEND(readability-redundant-declaration)
@@ -54,12 +57,14 @@ constexpr auto table = std::to_array<Rule>({
     {"memory-without-cpus", warning, memory_without_cpus, for_vms, drop_nodes_without_cpus},
     {"cpuless-memory", warning, cpuless_memory, for_vms},
     {"hugepages-in-total", note, hugepages_in_total, for_vms},
+    {"near-limit", warning, near_limit, for_vms},
 
     // What the shims add to it.
     {"node-held", warning, node_held},
     {"pages-short", error, pages_short_on_host},
     {"state-unwritable", warning, state_unwritable},
     {"stock-probe-active", warning, stock_probe_ran},
+    {"setting-without-effect", warning, idle_on_host},
 
     // probe check.
     {"shared-cpus", warning, shared_cpus, none, part_shared_cpus},
@@ -69,19 +74,23 @@ constexpr auto table = std::to_array<Rule>({
     {"invalid-partition", warning, invalid_partition, none, make_member},
     {"slices-overlap", warning, slices_overlap},
     {"slices-split-core", warning, slices_split_core},
-    {"limits-overcommitted", warning, limits_overcommitted, none, lower_limit},
+    {"limits-overcommitted", warning, limits_overcommitted, harms_vms, lower_limit},
     {"no-room-for-qemu", warning, no_room_for_qemu, for_vms},
-    {"vm-limit-too-low", warning, vm_limit_too_low},
-    {"node-overbooked", warning, node_overbooked, for_vms},
+    {"vm-limit-too-low", warning, vm_limit_too_low, harms_vms},
+    {"node-overbooked", warning, node_overbooked, for_vms | harms_vms},
     {"no-headroom", note, no_headroom, for_vms},
     {"share-unused", note, share_unused, for_vms},
-    {"hook-not-in-force", warning, hook_not_in_force},
-    {"oom-kills", warning, oom_kills},
+    {"hook-not-in-force", warning, hook_not_in_force, harms_vms},
+    {"overcommit-refused", warning, overcommit_refused_here},
+    {"vm-refused", error, vm_refused},
+    {"pages-short", error, surplus_pages, for_vms | harms_vms},
+    {"oom-kills", warning, oom_kills, harms_vms},
+    {"slice-near-limit", warning, slice_near_limit},
     {"oom-kills-elsewhere", warning, oom_kills_elsewhere},
     {"setting-not-in-force", warning, setting_not_in_force, own_cause},
     {"layout-drift", warning, layout_drift},
     {"not-partitioned", note, not_partitioned, for_vms},
-    {"vms-outside-slice", warning, vms_outside_slice, for_vms | of_vms | stops_remedies},
+    {"vms-outside-slice", warning, vms_outside_slice, for_vms | of_vms | stops_remedies | harms_vms},
     {"pin-differs", warning, pin_differs, for_vms | of_vms},
     {"shared-pin", note, shared_pin, for_vms | of_vms},
     {"vm-memory-far", note, vm_memory_far, for_vms | of_vms},
@@ -101,6 +110,8 @@ constexpr auto table = std::to_array<Rule>({
     {"host-full", note, host_full},
     {"pages-short", error, pages_short},
     {"double-reservation", warning, double_reservation},
+    {"reservation-ignored", warning, reservation_ignored},
+    {"vm-uncounted", warning, vm_uncounted},
     {"emulator-outside-slice", error, emulator_outside_slice},
     {"usage-negative", error, usage_negative},
     {"usage-differs", warning, usage_differs},
@@ -116,13 +127,25 @@ constexpr auto table = std::to_array<Rule>({
     {"host-warning", warning, host_warning},
     {"node-held", warning, held_in_oned},
     {"host-unreachable", warning, host_unreachable},
+    {"near-limit", warning, told_by_host},
+    {"oom-kills", warning, told_by_host},
+    {"node-overbooked", warning, told_by_host},
+    {"vm-limit-too-low", warning, told_by_host},
+    {"limits-overcommitted", warning, told_by_host},
+    {"vms-outside-slice", warning, told_by_host},
+    {"hook-not-in-force", warning, told_by_host},
+    {"state-unwritable", warning, told_by_host},
+    {"setting-without-effect", warning, told_by_host},
+    {"pages-short", error, told_by_host},
+    {"vm-refused", error, refused_in_oned},
+    {"overcommit-refused", warning, overcommit_refused},
+    {"node-closed", note, node_closed},
     {"probe-missing", warning, probe_missing, any_host},
     {"report-erased", warning, report_erased, any_host},
     {"host-unmonitored", warning, host_unmonitored},
     {"report-stale", warning, report_stale},
     {"vm-on-forbidden-node", error, vm_on_forbidden_node},
     {"books-unchecked", warning, books_unchecked},
-    {"double-reservation", warning, double_reservation_on_cluster},
     {"emulator-outside-slice", error, emulator_outside_by_default},
     {"host-renamed", warning, host_renamed, any_host},
     {"hugepages-stranded", warning, mostly_hugepages},
@@ -130,6 +153,7 @@ constexpr auto table = std::to_array<Rule>({
     {"timer-failing", warning, timer_failing},
     {"unused-section", warning, unused_section},
     {"bad-settings", error, bad_settings},
+    {"setting-without-effect", warning, idle_in_fleet},
     {"stock-probe-active", warning, stock_probe_active},
     {"front-ends-differ", warning, front_ends_differ},
     {"books-unchecked", warning, vms_unlisted},

@@ -40,6 +40,7 @@ enum Trait : unsigned {
     mend_first = 16,      ///< Otherwise another remedy would build on the fault.
     own_cause = 32,       ///< Another finding's remedy may hide it, but is no remedy for it.
     stops_remedies = 64,  ///< While it stands, what the slices were meant to be is unclear.
+    harms_vms = 128,      ///< The fleet's report carries it to `status`.
 };
 
 struct Rule {

@@ -34,7 +34,8 @@ std::optional<Finding> pin_unlike_oneds(const Vm& vm, const std::map<std::int64_
     for (const auto& entry : in_oned) unbooked = unbooked - entry.second;
     if (actual.empty() || (known != in_oned.end() ? known->second == actual : unbooked.empty()))
         return std::nullopt;
-    const std::string name = vm.name.starts_with("one-") ? "VM " + vm.name.substr(4) : vm.name;
+    const std::string name =
+        vm.name.starts_with("one-") ? (vm.is_container ? "container " : "VM ") + vm.name.substr(4) : vm.name;
     return Finding{.evidence = fmt::format("{} runs on CPU {}, but oned has it on {}", name, actual.ranges(),
                                            known == in_oned.end() ? "none" : known->second.ranges()),
                    .consequence = "oned can pin another VM to the CPUs that this one really uses.",
@@ -51,7 +52,7 @@ void vms_outside_slice(const Facts& facts, Found& found) {
     const CgroupPath& slice = facts.host.slice.path;
     std::map<std::string, std::vector<std::string>> outside;
     for (const auto& vm : facts.around.vms) {
-        if (!slice.holds(vm.cgroup))
+        if (!slice.holds(vm.cgroup) && !vm.is_container)
             outside[vm.cgroup.ancestor(vm.cgroup.depth() - 1).text()].push_back(vm.name);
     }
     // A VM that a user has started by hand is not OpenNebula's.

@@ -24,7 +24,10 @@ struct Host {
     Neighbourhood neighbours;
     Hook hook;
     Booked booked;
-    bool has_vm_slice = false;  ///< `machine.slice` exists. Read only where the slice is the root.
+    std::optional<Bytes> unreclaimable;  ///< By the whole slice.
+    std::optional<OomCounters> oom;
+    bool kills_are_old = false;  ///< The fleet's probe counted the last of them over `kills_warn_for` ago.
+    bool has_vm_slice = false;   ///< `machine.slice` exists. Read only where the slice is the root.
 };
 
 inline bool allows_memory(const Slice& slice, const Node& node) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -71,10 +72,13 @@ struct Charges {
     Bytes against_high;
 };
 
+constexpr std::chrono::hours kills_warn_for(24);
+
 struct OomCounters {
     Sourced<std::uint64_t> kills;
     std::optional<std::uint64_t> times_at_limit;  ///< At its own limit.
     std::uint64_t times_at_limits_below = 0;
+    bool may_be_others = false;  ///< They are the whole host's, since cgroup v1 forgets a kill with its VM.
 };
 
 }  // namespace sliceprobe

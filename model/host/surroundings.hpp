@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/host/group.hpp"
 #include "model/host/services.hpp"
 #include "model/host/vm.hpp"
@@ -39,7 +41,8 @@ struct Surroundings {
     CpuSet isolated;                ///< By `isolcpus=`.
     bool root_balances_load = true;
     bool cpusets_on_v1 = false;
-    std::optional<Bytes> available;  ///< The host's `MemAvailable`.
+    std::set<Bytes> pages_on_demand;  ///< The sizes of hugepages that the kernel makes beyond the pools.
+    std::optional<Bytes> available;   ///< The host's `MemAvailable`.
 
     std::vector<Vm> vms;                 ///< In any slice.
     std::vector<CgroupPath> bare_qemus;  ///< The cgroups of VMs for which libvirt made none.

@@ -35,6 +35,7 @@ struct HugepagePool {
 struct PagePromises {
     std::uint64_t reserved = 0;   ///< Free pages that a process has mapped and has yet to touch.
     std::uint64_t on_demand = 0;  ///< Pages beyond the pools, which it would take from ordinary memory.
+    bool is_made_on_demand = false;
 };
 
 struct Node {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <chrono>
 #include <map>
 #include <optional>
@@ -31,6 +32,15 @@ struct Vcpu {
     std::optional<std::chrono::microseconds> throttled;
 };
 
+/// 7 for `one-7`.
+inline std::optional<std::int64_t> opennebulas_id(std::string_view name) {
+    constexpr std::string_view start = "one-";
+    std::uint32_t id = 0;
+    if (!name.starts_with(start)) return std::nullopt;
+    const auto [end, error] = std::from_chars(name.begin() + start.size(), name.end(), id);
+    return error == std::errc{} && end == name.end() ? std::optional<std::int64_t>(id) : std::nullopt;
+}
+
 /// A running VM, as the kernel sees it. What the host does not show is empty.
 struct Vm {
     std::string name;
@@ -50,6 +60,7 @@ struct Vm {
     /// the largest size of a guest with a balloon.
     bool size_is_present = false;
     bool is_counted = true;           ///< oned has it on its books, to judge by its name.
+    bool is_container = false;        ///< Of LXC. It has one affinity, and no vCPUs.
     bool pins_memory = false;         ///< It has a VFIO or vDPA device, so none of its memory can be moved.
     Bytes pci_windows;                ///< Of the devices that are passed through.
     std::optional<Bytes> guest_held;  ///< Known only for a guest in shared memory.
@@ -103,5 +114,15 @@ struct Vm {
         return pinned;
     }
 };
+
+/// Those that OpenNebula has given to these VMs, in ascending order.
+inline std::vector<std::int64_t> ids_of(const std::vector<Vm>& vms) {
+    std::vector<std::int64_t> ids;
+    for (const auto& vm : vms) {
+        if (const auto id = opennebulas_id(vm.name)) ids.push_back(*id);
+    }
+    std::ranges::sort(ids);
+    return ids;
+}
 
 }  // namespace sliceprobe

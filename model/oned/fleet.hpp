@@ -5,6 +5,7 @@
 #include "model/capacity/policy.hpp"
 #include "model/findings/finding.hpp"
 #include "model/oned/host.hpp"
+#include "model/oned/remotes.hpp"
 
 namespace sliceprobe {
 
@@ -34,12 +35,23 @@ struct Fleet {
     std::function<std::string(const OnedHost&)> failure_of = [](const OnedHost&) { return std::string(); };
     std::function<Policy(const OnedHost&)> policy_of = [](const OnedHost&) { return Policy{}; };
 
+    std::size_t pending_vms = 0;
+    std::string tree_on_hosts = Remotes::on_hosts;
     std::string emulator_cpus;  ///< From the driver's settings, for a host and a cluster that set none.
 
     /// None without a report of ours whose date can be believed.
     std::optional<std::chrono::seconds> age_of_report(const OnedHost& host) const;
     const OnedCluster* cluster_of(const OnedHost& host) const;
 };
+
+/// What shows that the stock probes have taken over from ours. Empty if nothing does.
+std::string sign_of_stock_report(const OnedHost& host);
+
+/// Whether others have taken all of a node that the slice may use.
+bool is_crowded_out(const OnedHost& host, const OnedNode& node);
+
+/// Why our report gives a node no memory, unless a finding of its own says so. Empty for one that has some.
+std::string why_node_is_closed(const OnedHost& host, const OnedNode& node);
 
 struct HostStatus {
     const OnedHost* host = nullptr;

@@ -16,23 +16,6 @@ Remedy copy_probes_to(const OnedHost& host) {
     return fmt::format("onehost sync {} --force", host.id);
 }
 
-// Our attributes stay when the stock probes take over, and only the figures beside them give that away.
-std::string sign_of_stock_report(const OnedHost& host) {
-    if (host.in_error() && host.total_cpu > 0)
-        return fmt::format("the host is closed, yet TOTALCPU is {}", host.total_cpu);
-    if (!host.allowed.empty() && host.total_cpu > 100 * host.allowed.size()) {
-        return fmt::format("TOTALCPU is {}, but the slice has {} CPUs", host.total_cpu, host.allowed.size());
-    }
-    const CpuSet forbidden = host.forbidden();
-    for (const auto& node : host.nodes) {
-        const bool unusable =
-            (host.mems && !host.mems->contains(node.id)) || (node.cpus() - forbidden).empty();
-        if (unusable && node.total_kib > 0)
-            return fmt::format("node {} offers memory that the slice cannot use", node.id);
-    }
-    return {};
-}
-
 // A host whose very first report failed has a status, and no slice yet.
 bool has_our_status(const OnedHost& host) {
     return host.is_ours() || (host.in_error() && host.total_cpu == 0);
@@ -68,32 +51,10 @@ void probe_lost(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
 void host_closed(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
     if (!has_our_status(host) || !host.in_error() || !sign_of_stock_report(host).empty()) return;
     found.add(
-        {host.status, "The probe fails, so the host takes no new VMs. Its running VMs are left alone."});
-}
-
-void host_warning(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
-    if (!host.status.starts_with("warning:") || !sign_of_stock_report(host).empty()) return;
-    found.add(
-        {host.status,
-         "Run 'probe check' on the host for the remedy. A hold ends without one, once oned has caught up."});
-}
-
-void held_in_oned(const OnedHost& host, const Fleet& fleet, Found& found) {
-    if (!host.held_since || !host.reported || host.in_error() || host.is_offline()) return;
-    const auto age =
-        *host.reported - *host.held_since + fleet.age_of_report(host).value_or(std::chrono::seconds());
-    Finding finding{
-        fmt::format("its nodes have offered no memory for {}", duration_text(age)),
-        "The host takes no new VM with pins, NODE_AFFINITY or hugepages until sync has told it that "
-        "oned has caught up with its CPUs and pools."};
-    if (!compare_reservations(host, host.forbidden()).forbidden_by_vm.empty()) {
-        finding.choices = {"Give the VMs on forbidden CPUs new pins; see vm-on-forbidden-cpu."};
-    } else if (host.token && host.token->empty()) {
-        finding.choices = {"Let oneadmin write to its home folder on the host; see state-unwritable."};
-    } else {
-        finding.remedy = "slicectl sync";
-    }
-    found.add(std::move(finding));
+        {.evidence = host.status,
+         .consequence = "The probe fails, so the host takes no new VMs. Its running VMs are left alone.",
+         .choices = {"Mend what the evidence names. For a file of the tree, mend it on the front-end and run "
+                     "'onehost sync --force'."}});
 }
 
 void host_unreachable(const OnedHost& host, const Fleet& fleet, Found& found) {
@@ -161,15 +122,6 @@ void books_unchecked(const OnedHost& host, const Fleet& fleet, Found& found) {
     if (unseen.empty() || !fleet.vms_are_listed) return;
     found.add({fmt::format("oned has VM {} there, which 'onevm list' does not show", first_few(unseen)),
                "Their pins and memory were not checked. Run this as a user who sees every VM."});
-}
-
-void double_reservation_on_cluster(const OnedHost& host, const Fleet& fleet, Found& found) {
-    const OnedCluster* cluster = fleet.cluster_of(host);
-    if (cluster == nullptr) return;
-    if (host.reserved_cpu.empty())
-        add_double_reservation("onecluster", cluster->id, "RESERVED_CPU", cluster->reserved_cpu, found);
-    if (host.reserved_memory.empty())
-        add_double_reservation("onecluster", cluster->id, "RESERVED_MEM", cluster->reserved_memory, found);
 }
 
 void emulator_outside_by_default(const OnedHost& host, const Fleet& fleet, Found& found) {

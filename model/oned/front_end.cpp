@@ -37,6 +37,13 @@ void unused_section(const FrontEnd& front_end, Found& found) {
     }
 }
 
+void idle_in_fleet(const FrontEnd& front_end, Found& found) {
+    for (const auto& line : front_end.idle_settings)
+        found.add({.evidence = line,
+                   .consequence = "No host does what that line seems to say.",
+                   .choices = {"Take the line out."}});
+}
+
 void bad_settings(const FrontEnd& front_end, Found& found) {
     if (front_end.settings_fault.empty()) return;
     found.add({front_end.settings_fault,

@@ -13,6 +13,7 @@ struct FrontEnd {
     std::string timer_result;  ///< Of its service's last run.
     std::string settings_fault;
     std::vector<std::string> unused_sections;  ///< Each with its file and line.
+    std::vector<std::string> idle_settings;
     std::string active_stock_probe;
     std::string vms_trouble;  ///< Why the VMs could not be listed.
     std::vector<OnedZone> zones;

@@ -51,18 +51,44 @@ Excess excess_on(const OnedHost& oned, const Granted& granted) {
         excess.beyond_room.push_back(fmt::format("VMs hold {} of {} CPU", oned.allocated_cpu, cpu));
     const auto compare = [&](const OnedNode* node, Bytes allocated, Bytes total, std::optional<Bytes> room) {
         if (allocated <= total) return;
-        auto text = fmt::format("VMs hold {} of {} {}", human(allocated), human(total),
-                                node == nullptr ? "in all" : fmt::format("on node {}", node->id));
+        const std::string where = node == nullptr ? "in all" : fmt::format("on node {}", node->id);
+        auto text = fmt::format("VMs hold {} of {} {}", human(allocated), human(total), where);
+        // Ordinary VMs cannot have the free hugepages that the room includes.
+        Bytes free_pages;
+        for (const auto& each : oned.nodes)
+            free_pages +=
+                node == nullptr || node == &each ? each.hugepages() - each.allocated_hugepages() : Bytes{};
+        // Where the kernel charges pages to the limit, the room does not have them on top of the total.
+        if (room && *room >= total + free_pages) *room = *room - free_pages;
         const Bytes needed = allocated + qemu_share(oned, node, granted.overhead);
         if (room) text += fmt::format(", and with their QEMUs {} of {}", human(needed), human(*room));
         (room && needed <= *room ? excess.fitting : excess.beyond_room).push_back(std::move(text));
     };
-    compare(nullptr, oned.allocated_memory, granted.memory, granted.room.host);
+    // Where oned overcommits on purpose, the host is watched by what its VMs really hold.
+    const Bytes ordinary = oned.allocated_memory - oned.allocated_hugepages;
+    if (const auto& room = granted.room.for_guests; room && ordinary > *room && !oned.overcommit().is_on) {
+        excess.beyond_room.push_back(
+            fmt::format("VMs hold {} of ordinary memory, and beside their QEMUs there is {}", human(ordinary),
+                        human(*room)));
+    } else if (!oned.overcommit().is_on) {
+        compare(nullptr, oned.allocated_memory, granted.memory, granted.room.host);
+    }
     for (const auto& node : oned.nodes) {
         compare(&node, node.allocated(), size_for(granted.node_memory, node.id).value_or(Bytes{}),
                 size_for(granted.room.nodes, node.id));
     }
     return excess;
+}
+
+struct HandKept {
+    const char* key;
+    const std::string& own;
+    const std::string& clusters;
+};
+
+std::array<HandKept, 2> reservations_of(const OnedHost& host) {
+    return {{{"RESERVED_CPU", host.reserved_cpu, host.clusters_reserved_cpu},
+             {"RESERVED_MEM", host.reserved_memory, host.clusters_reserved_memory}}};
 }
 
 }  // namespace
@@ -80,8 +106,11 @@ Granted granted_by_report(const OnedHost& host) {
         host.in_error() || host.is_offline() || (host.state == HostState::init && host.total_cpu == 0);
     if (closed) {
         granted.cpu = host.allocated_cpu;
-        granted.memory = host.allocated_memory;
+        granted.room.for_guests.reset();
+    } else {
+        granted.running_vms = host.running_vm_ids;
     }
+    if (closed || host.is_closed()) granted.memory = host.allocated_memory;
     for (const auto& node : host.nodes) {
         granted.node_memory[node.id] = closed ? node.allocated() : node.total();
         const bool usable =
@@ -151,20 +180,34 @@ std::optional<Finding> mostly_hugepages_in(const OnedHost& host) {
     return finding;
 }
 
-void add_double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,
-                            Found& found) {
-    if (value.ends_with('%') || value.find_first_of("123456789") == std::string::npos) return;
-    const bool own = std::string_view(owner) == "onehost";
-    found.add(
-        {.evidence = fmt::format("{} is {}{}", key, value, own ? "" : fmt::format(" on cluster {}", id)),
-         .consequence = "The totals already leave out what is not the slice's, and oned applies this on top. "
-                        "Clear it, or use a percentage.",
-         // Other hosts of the cluster may need its value. A host's own overrides it.
-         .remedy =
-             own ? fmt::format(R"(f=$(mktemp) && echo '{}=""' > "$f" && onehost update {} "$f" --append)",
-                               key, id)
-                 : "",
-         .subject = key});
+Finding overcommit_refused_finding(const std::string& reserved) {
+    return {
+        .evidence = fmt::format(
+            "oned overcommits the host{}, but /etc/sliceprobe/sliceprobe.conf has 'overcommit = no'",
+            reserved.empty() ? " by a negative RESERVED_MEM" : " with RESERVED_MEM = " + reserved),
+        .consequence =
+            "The hook refuses the VMs that oned places beyond the host's room, and they end in BOOT_FAILURE.",
+        .choices = {"Take that line out of the host's file.", "Or give this host a RESERVED_MEM of 0."}};
+}
+
+// Other hosts of the cluster may need its value, and a host's own overrides it, even a 0. What it replaces is
+// kept for the uninstall.
+Findings double_reservations_on(const OnedHost& host) {
+    Findings found;
+    for (const auto& [key, own, clusters] : reservations_of(host)) {
+        const auto reserved = Reserved::read(own.empty() ? clusters : own);
+        if (!reserved || reserved->is_percentage || reserved->amount <= 0) continue;
+        found.push_back(
+            {.evidence = fmt::format("{} is {}{}", key, reserved->amount,
+                                     own.empty() ? fmt::format(" on cluster {}", host.cluster) : ""),
+             .consequence = "The totals already leave out what is not the slice's, and oned subtracts this "
+                            "on top. The remedy changes only that host, and an uninstall takes it back.",
+             .remedy = fmt::format(
+                 R"(f=$(mktemp) && printf '%s\n' '{0}="0"' 'SLICEPROBE_WAS_{0}="{1}"' > "$f" && onehost update {2} "$f" --append)",
+                 key, own.empty() ? "" : std::to_string(reserved->amount), host.id),
+             .subject = key});
+    }
+    return found;
 }
 
 namespace rules {
@@ -290,9 +333,34 @@ void vm_on_forbidden_cpu(const OnedHost& host, const Granted& granted, Found& fo
 }
 
 void double_reservation(const OnedHost& host, const Granted& /*granted*/, Found& found) {
-    const auto id = static_cast<std::int64_t>(host.id);
-    add_double_reservation("onehost", id, "RESERVED_CPU", host.reserved_cpu, found);
-    add_double_reservation("onehost", id, "RESERVED_MEM", host.reserved_memory, found);
+    for (auto& finding : double_reservations_on(host)) found.add(std::move(finding));
+}
+
+void reservation_ignored(const OnedHost& host, const Granted& /*granted*/, Found& found) {
+    for (const auto& [key, own, clusters] : reservations_of(host)) {
+        const std::string& value = own.empty() ? clusters : own;
+        if (value.empty() || Reserved::read(value)) continue;
+        found.add(
+            {.evidence = fmt::format("{} is '{}'{}", key, value,
+                                     own.empty() ? fmt::format(" on cluster {}", host.cluster) : ""),
+             .consequence = "oned silently takes that for no reservation and no overcommit.",
+             .choices = {"Write a whole number, in KiB for memory, or a whole percentage such as -12%."},
+             .subject = key});
+    }
+}
+
+// oned's ZOMBIES proves nothing, since it also names VMs that have ended.
+void vm_uncounted(const OnedHost& host, const Granted& granted, Found& found) {
+    for (const auto id : granted.running_vms) {
+        if (host.vm_ids.contains(id)) continue;
+        found.add({.evidence = fmt::format("VM {} runs on the host, and oned does not count it there", id),
+                   .consequence = "oned gives its memory and its CPUs to other VMs. If it has only just "
+                                  "ended or moved, this clears within seconds.",
+                   .choices = {"See with 'onevm show' where oned believes it is. Two copies of one VM can "
+                               "ruin a shared disk.",
+                               "If it should not run there, end it on the host with 'virsh destroy'."},
+                   .subject = std::to_string(id)});
+    }
 }
 
 }  // namespace rules

@@ -18,8 +18,9 @@ struct Granted {
     ReportedRoom room;
     OverheadEstimate overhead;
     std::optional<std::vector<NodePages>> pages;  ///< Where the host's own pools are known.
-    CpuSet allowed;                               ///< The slice's, pinnable or not.
-    Reservations reservations;                    ///< oned's, against `forbidden`.
+    std::set<std::int64_t> running_vms;
+    CpuSet allowed;             ///< The slice's, pinnable or not.
+    Reservations reservations;  ///< oned's, against `forbidden`.
 };
 
 Granted granted_by_report(const OnedHost& host);
@@ -36,8 +37,11 @@ Finding stranded_pages_finding(Bytes pools, Bytes largest);
 /// The same where oned's document shows a host that is mostly hugepages, whichever probe has reported them.
 std::optional<Finding> mostly_hugepages_in(const OnedHost& host);
 
-/// `owner` is `onehost` or `onecluster`. Nothing for a percentage, which applies to our totals.
-void add_double_reservation(const char* owner, std::int64_t id, const char* key, const std::string& value,
-                            Found& found);
+/// `reserved` is the host's `RESERVED_MEM`, where that is known.
+Finding overcommit_refused_finding(const std::string& reserved);
+
+/// For each `RESERVED_CPU` or `RESERVED_MEM` of the host or its cluster that would be subtracted from totals
+/// which already leave that out.
+Findings double_reservations_on(const OnedHost& host);
 
 }  // namespace sliceprobe

@@ -23,6 +23,8 @@ struct Memory {
     bool needs_confirmation = false;
     Booked booked;  ///< From the last whole confirmation.
     std::chrono::sys_seconds held_since;
+    std::uint64_t kills = 0;
+    std::chrono::sys_seconds killed_at;  ///< When it first saw that count. The kernel keeps no time.
 
     bool operator==(const Memory&) const = default;
 };
@@ -31,6 +33,8 @@ struct Memory {
 struct Sent {
     std::string digest;
     std::chrono::sys_seconds time;
+    std::vector<std::int64_t> vms;
+    Memory memory;  ///< For `check` and `apply`, which cannot look into oneadmin's home.
 };
 
 }  // namespace sliceprobe

@@ -1,7 +1,9 @@
 #include "model/oned/host.hpp"
 
 #include <array>
+#include <charconv>
 
+#include "base/text.hpp"
 #include "model/capacity/cores.hpp"
 #include "model/capacity/qemu_share.hpp"
 
@@ -64,9 +66,72 @@ const OnedVm* OnedHost::find_vm(std::int64_t vm) const {
     return found == vms.end() ? nullptr : &*found;
 }
 
+std::optional<Reserved> Reserved::read(std::string_view text) {
+    Reserved reserved{.is_percentage = text.ends_with('%')};
+    text.remove_suffix(reserved.is_percentage ? 1 : 0);
+    if (text.starts_with('+')) text.remove_prefix(1);
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), reserved.amount);
+    return error == std::errc{} && end == text.end() ? std::optional(reserved) : std::nullopt;
+}
+
+Overcommit OnedHost::overcommit() const {
+    const auto reserved = Reserved::read(reserved_memory_in_force());
+    if (!reserved) return {};
+    const auto kib =
+        -std::clamp<std::int64_t>(reserved->amount, -static_cast<std::int64_t>(beyond_any_memory.kib()), 0);
+    return {kib != 0, reserved->is_percentage ? Bytes{} : Bytes::from_kib(kib)};
+}
+
+// Evidence can hold "; " too, but never before a word with a colon.
+std::vector<std::pair<std::string_view, std::string_view>> findings_in(std::string_view status) {
+    std::vector<std::pair<std::string_view, std::string_view>> findings;
+    if (take_until(status, ' ') != "warning:") return findings;
+    const auto starts_a_finding = [&](std::size_t at) {
+        const auto end = status.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at);
+        return end != at && end != std::string_view::npos && status.substr(end).starts_with(": ");
+    };
+    while (!status.empty()) {
+        auto end = status.find("; ");
+        while (end != std::string_view::npos && !starts_a_finding(end + 2)) end = status.find("; ", end + 2);
+        auto evidence = status.substr(0, end);
+        const auto name = take_until(evidence, ':');
+        findings.emplace_back(name, trim(evidence));
+        status.remove_prefix(end == std::string_view::npos ? status.size() : end + 2);
+    }
+    return findings;
+}
+
+std::vector<std::string> OnedHost::told(std::string_view finding) const {
+    std::vector<std::string> all;
+    // The shell prints the report that closes a host, and leaves the other attributes as they were.
+    for (const std::string* text : {&status, &harm}) {
+        if (in_error() || text->find(finding) == std::string::npos) continue;
+        for (const auto& [said, evidence] : findings_in(*text)) {
+            if (said == finding) all.emplace_back(evidence);
+        }
+    }
+    return all;
+}
+
+bool may_be_overcommitted_by_cluster(const OnedHost& host) {
+    return host.is_ours() && !host.in_error() && !host.is_offline() && host.reserved_memory.empty() &&
+           (host.max_memory > host.total_memory || host.total_memory == Bytes{});
+}
+
+void follow_clusters(std::vector<OnedHost>& hosts, const std::vector<OnedCluster>& clusters) {
+    std::map<std::int64_t, const OnedCluster*> by_id;
+    for (const auto& cluster : clusters) by_id.emplace(cluster.id, &cluster);
+    for (auto& host : hosts) {
+        const auto cluster = by_id.find(host.cluster);
+        if (cluster == by_id.end()) continue;
+        host.clusters_reserved_cpu = cluster->second->reserved_cpu;
+        host.clusters_reserved_memory = cluster->second->reserved_memory;
+    }
+}
+
 // The list of hosts does not say how many VMs a node has, so it gets its part of them by their memory.
 Booked booked_on(const OnedHost& host) {
-    Booked booked;
+    Booked booked{.overcommit = host.overcommit()};
     Bytes pools;
     const std::size_t vms = host.driver == "lxc" ? 0 : host.vm_ids.size();
     for (const auto& node : host.nodes) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/host/booked.hpp"
+#include "model/host/hook.hpp"
 #include "model/oned/vm.hpp"
 
 namespace sliceprobe {
@@ -74,6 +75,15 @@ std::string_view name_of(HostState state);
 struct ReportedRoom {
     std::optional<Bytes> host;
     std::map<unsigned, Bytes> nodes;
+    std::optional<Bytes> for_guests;  ///< The ordinary memory that is left beside the QEMUs.
+};
+
+/// A `RESERVED_CPU` or `RESERVED_MEM` as oned reads it. None for a text that it silently ignores.
+struct Reserved {
+    std::int64_t amount = 0;
+    bool is_percentage = false;
+
+    static std::optional<Reserved> read(std::string_view text);
 };
 
 /// A host as OpenNebula knows it.
@@ -99,6 +109,16 @@ struct OnedHost {
     ReportedRoom room;
     std::string reserved_cpu;
     std::string reserved_memory;
+    std::string clusters_reserved_cpu;  ///< It holds where the host has none. Known after `follow_clusters`.
+    std::string clusters_reserved_memory;
+    std::string arch;
+    std::optional<Bytes> held;  ///< What its VMs really hold.
+    std::string hook;
+    std::string harm;                       ///< Findings of its own, in the form of `status`.
+    std::vector<Refusal> refusals;          ///< Each with the VM's id for its name.
+    std::set<std::int64_t> running_vm_ids;  ///< As the host sees them.
+    /// What our remedy has replaced, by the name of the attribute.
+    std::map<std::string, std::string> replaced;
     std::optional<std::string> emulator_cpus;  ///< An empty one overrides the cluster's too.
     bool takes_pinned_vms = false;
     bool has_any_report = true;  ///< An update without `--append` erases it, whichever probe made it.
@@ -127,6 +147,14 @@ struct OnedHost {
     /// Those of them that follow from the slice alone.
     CpuSet outside_slice() const;
     const OnedVm* find_vm(std::int64_t vm) const;
+    const std::string& reserved_memory_in_force() const {
+        return reserved_memory.empty() ? clusters_reserved_memory : reserved_memory;
+    }
+    Overcommit overcommit() const;
+    /// What a finding of this name says in its report, for each time that it stands there.
+    std::vector<std::string> told(std::string_view finding) const;
+    /// It offers no memory for now, though that takes nothing from the VMs that it has.
+    bool is_closed() const { return in_error() || (total_memory == Bytes{} && !told("near-limit").empty()); }
     bool is_ours() const { return !slice.empty(); }
     bool is_offline() const { return state == HostState::offline; }
     bool in_error() const { return status.starts_with("error:"); }
@@ -136,6 +164,13 @@ struct OnedHost {
 
 /// What the host has to know of oned's books.
 Booked booked_on(const OnedHost& host);
+
+/// The findings in a `CGROUP_STATUS`, each as its name and its evidence.
+std::vector<std::pair<std::string_view, std::string_view>> findings_in(std::string_view status);
+
+/// Whether only its cluster can tell if oned overcommits the host.
+bool may_be_overcommitted_by_cluster(const OnedHost& host);
+void follow_clusters(std::vector<OnedHost>& hosts, const std::vector<OnedCluster>& clusters);
 
 /// Gives each host its `vms`.
 void assign_vms(std::vector<OnedHost>& hosts, const std::vector<OnedVm>& vms);

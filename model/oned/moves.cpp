@@ -2,21 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "model/capacity/qemu_share.hpp"
 #include "model/oned/books.hpp"
-#include "model/oned/placement.hpp"
 
 namespace sliceprobe {
 namespace {
 
 constexpr std::string_view ask_status =
     "For the command that gives the VM new pins, run 'slicectl status' as oneadmin.";
-
-bool is_open_to(const OnedHost& host, const OnedVm& vm) {
-    if (!host.is_ours() || host.state != HostState::monitored || host.takes_pinned_vms != vm.pinned)
-        return false;
-    const Reservations reservations = compare_reservations(host, host.forbidden());
-    return !reservations.update_due() && reservations.forbidden_by_vm.empty();
-}
 
 bool wants_new_pins(const Finding& finding) {
     return !finding.choices.empty() && finding.choices.front() == ask_status;
@@ -38,6 +31,86 @@ std::string undeploy_and_forget_pins(const OnedVm& vm) {
         undeploy_and_wait(vm), vm.id);
 }
 
+// This asks for more than oned does, so that it needs no copy of the scheduler: all get their CPUs from whole
+// cores that are free now, on one node.
+bool all_fit_on(const OnedNode& node, const OnedHost& host, const std::vector<const OnedVm*>& vms) {
+    const CpuSet forbidden = host.forbidden();
+    const auto is_free = [&](const OnedThread& thread) {
+        return thread.owner == OnedThread::free && !forbidden.contains(thread.cpu);
+    };
+    std::int64_t cpus = 0;
+    for (const auto& core : node.cores) cpus += std::ranges::all_of(core, is_free) ? std::ssize(core) : 0;
+    const std::int64_t threads = node.cores.empty() ? 1 : std::ssize(node.cores.back());
+    // A VM with an odd number of vCPUs can split a core, which then serves only VMs of one vCPU.
+    const bool takes_cores =
+        std::ranges::any_of(vms, [](const OnedVm* vm) { return vm->whole_cores || vm->vcpus > 1; });
+    // While a node is held, its room is the best sign of what it will offer.
+    const Bytes room =
+        host.room.nodes.contains(node.id) ? host.room.nodes.at(node.id) - node.hugepages() : Bytes{};
+    Bytes needed = node.allocated();
+    std::map<Bytes, Bytes> pages;
+    for (const OnedVm* vm : vms) {
+        if (vm->affinity && vm->affinity != node.id) return false;
+        const std::int64_t cores = vm->whole_cores ? vm->vcpus : (vm->vcpus + threads - 1) / threads;
+        if (vm->pinned) cpus -= takes_cores ? cores * threads : 1;
+        if (vm->memory_nodes() == NodeSet{node.id}) continue;
+        needed += vm->memory;
+        if (vm->page_size != Bytes{}) pages[vm->page_size] += vm->memory;
+    }
+    for (const auto& pool : node.pools)
+        pages[pool.page_size] =
+            pages[pool.page_size] - pool.page_size * (pool.pages - std::min(pool.pages, pool.used));
+    return cpus >= 0 && !(node.cpus() - forbidden).empty() &&
+           needed <= (node.total_kib == 0 ? room - usual_share(room) : node.total()) &&
+           std::ranges::all_of(pages, [](const auto& lacking) { return lacking.second == Bytes{}; });
+}
+
+// One VM that stays on a forbidden CPU keeps its host closed to those that would come back.
+bool can_all_come_back(const OnedHost& host, std::vector<const OnedVm*> vms) {
+    const auto holders = compare_reservations(host, host.forbidden()).forbidden_by_vm;
+    const auto leaves = [&](const auto& holder) {
+        return std::ranges::count(vms, holder.first, &OnedVm::id) != 0;
+    };
+    if (host.state != HostState::monitored || host.allocated_memory > host.max_memory ||
+        host.allocated_cpu > host.max_cpu || !std::ranges::all_of(holders, leaves))
+        return false;
+    std::erase_if(vms, [](const OnedVm* vm) { return vm->state == OnedVm::State::powered_off; });
+    const auto is_plain = [&](const OnedVm* vm) {
+        return vm->state == OnedVm::State::running && vm->cells.size() <= 1 && !vm->needs_scheduler;
+    };
+    return std::ranges::all_of(vms, is_plain) &&
+           std::ranges::any_of(host.nodes, [&](const OnedNode& node) { return all_fit_on(node, host, vms); });
+}
+
+void cure(const OnedHost& host, const OnedVm& vm, bool can_come_back, Finding& finding) {
+    finding.choices.clear();
+    // For one cell, oned's test is exact, and the scheduler can be left to choose.
+    const bool one_cell = vm.cells.size() <= 1;
+    const auto rescheduled = fmt::format("{} && onevm resume {}", undeploy_and_wait(vm), vm.id);
+    if (vm.state == OnedVm::State::powered_off) {
+        finding.remedy = one_cell ? fmt::format("onevm undeploy {}", vm.id) : undeploy_and_forget_pins(vm);
+    } else if (vm.state != OnedVm::State::running) {
+        finding.choices = {
+            fmt::format("VM {} can be moved once it runs or is powered off. Resume or recover it, or wait. "
+                        "Then run 'slicectl status' again.",
+                        vm.id)};
+    } else if (can_come_back) {
+        finding.remedy = rescheduled;
+        if (vm.pinned == host.takes_pinned_vms) return;
+        finding.choices = {
+            fmt::format("The host's PIN_POLICY keeps the scheduler from it. If VM {0} stays pending once the "
+                        "host is open, run: onevm deploy {0} {1} --enforce",
+                        vm.id, host.id)};
+    } else if (one_cell) {
+        finding.choices = {fmt::format("VM {} stays off until a host has room for it. Once one has, run: {}",
+                                       vm.id, rescheduled)};
+    } else {
+        finding.choices = {fmt::format(
+            "Choose a HOST with room for all cells of VM {0}, and run: {1} && onevm deploy {0} HOST", vm.id,
+            undeploy_and_forget_pins(vm))};
+    }
+}
+
 }  // namespace
 
 Finding needing_new_pins(std::int64_t vm, Finding finding) {
@@ -46,77 +119,7 @@ Finding needing_new_pins(std::int64_t vm, Finding finding) {
     return finding;
 }
 
-const OnedHost* Mover::take_room(const OnedHost& from, const OnedVm& vm) {
-    for (const auto& host : hosts_) {
-        if (host.cluster != from.cluster || !is_open_to(host, vm)) continue;
-        const auto promised = promised_.find(host.id);
-        if (auto after = with_vm_placed(promised == promised_.end() ? host : promised->second, vm)) {
-            promised_.insert_or_assign(host.id, std::move(*after));
-            return &host;
-        }
-    }
-    return nullptr;
-}
-
-// `home` is the VM's own host as it will be when it opens again, if these remedies are all that it waits for.
-Mover::Advice Mover::advise(const OnedHost& host, const OnedVm& vm, std::optional<OnedHost>& home) {
-    if (vm.state == OnedVm::State::other) {
-        return {.choice =
-                    fmt::format("VM {} can be moved once it runs or is powered off. Resume or recover it, "
-                                "or wait. Then run 'slicectl status' again.",
-                                vm.id)};
-    }
-    // For one cell, oned's test is exact, and the scheduler can be left to choose.
-    const bool one_cell = vm.cells.size() <= 1;
-    if (vm.state == OnedVm::State::powered_off)
-        return {one_cell ? fmt::format("onevm undeploy {}", vm.id) : undeploy_and_forget_pins(vm)};
-    const auto rescheduled = fmt::format("{} && onevm resume {}", undeploy_and_wait(vm), vm.id);
-    if (auto after = one_cell && home ? with_vm_placed(*home, vm) : std::nullopt) {
-        home = std::move(after);
-        return {rescheduled};
-    }
-    const OnedHost* target = take_room(host, vm);
-    if (target == nullptr) {
-        return {.choice = fmt::format(
-                    "No open host has room for all of VM {0}. Make room, and run 'slicectl status' "
-                    "again. Or run 'onevm undeploy {0}', and leave it off until there is room.",
-                    vm.id)};
-    }
-    if (vm.needs_scheduler) {
-        return {.choice = fmt::format(
-                    "Host {1} has room for all of VM {0}. If the VM's requirements allow that host, "
-                    "run 'onevm undeploy {0}', and when that is done 'onevm deploy {0} {1} --enforce'.",
-                    vm.id, target->id)};
-    }
-    return {one_cell
-                ? rescheduled
-                : fmt::format("{} && onevm deploy {} {}", undeploy_and_forget_pins(vm), vm.id, target->id)};
-}
-
-std::map<std::int64_t, Mover::Advice> Mover::advise_all(const OnedHost& host,
-                                                        const std::vector<const OnedVm*>& vms) {
-    std::map<std::int64_t, Advice> given;
-    if (vms.empty()) return given;
-    const auto before = promised_;
-    const auto promised = promised_.find(host.id);
-    std::optional<OnedHost> home;
-    if (host.state == HostState::monitored)
-        home = without_vms(promised == promised_.end() ? host : promised->second, vms);
-    for (const OnedVm* vm : vms) given[vm->id] = advise(host, *vm, home);
-
-    // One VM that stays on a forbidden CPU keeps its host closed to those that would come back.
-    const auto stays = [&](const auto& holder) {
-        return !given.contains(holder.first) || given.at(holder.first).remedy.empty();
-    };
-    if (std::ranges::none_of(compare_reservations(host, host.forbidden()).forbidden_by_vm, stays))
-        return given;
-    promised_ = before;
-    home.reset();
-    for (const OnedVm* vm : vms) given[vm->id] = advise(host, *vm, home);
-    return given;
-}
-
-void Mover::add_remedies(const OnedHost& host, Findings& found) {
+void add_cures_with_new_pins(const OnedHost& host, Findings& found) {
     std::vector<const OnedVm*> movable;
     std::vector<Finding*> waiting;
     for (auto& finding : found) {
@@ -136,12 +139,9 @@ void Mover::add_remedies(const OnedHost& host, Findings& found) {
             if (std::ranges::count(movable, vm) == 0) movable.push_back(vm);
         }
     }
-    const auto given = advise_all(host, movable);
-    for (Finding* finding : waiting) {
-        const auto& [remedy, choice] = given.at(std::stoll(finding->subject));
-        finding->remedy = remedy;
-        finding->choices.assign(choice.empty() ? 0 : 1, choice);
-    }
+    const bool can_come_back = !movable.empty() && can_all_come_back(host, movable);
+    for (Finding* finding : waiting)
+        cure(host, *host.find_vm(std::stoll(finding->subject)), can_come_back, *finding);
 }
 
 }  // namespace sliceprobe

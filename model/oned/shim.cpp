@@ -34,6 +34,10 @@ void state_unwritable(const ShimFacts& shim, Found& found) {
     found.add({shim.state_trouble, "The host cannot keep its token, so no confirmation can open its nodes."});
 }
 
+void idle_on_host(const ShimFacts& shim, Found& found) {
+    for (const auto& line : shim.idle_settings) found.add({line, "OpenNebula does not go by that line."});
+}
+
 void stock_probe_ran(const ShimFacts& shim, Found& found) {
     if (!shim.stock_probe_ran) return;
     found.add({"a stock probe was executable again, as after an upgrade of OpenNebula",

@@ -142,19 +142,37 @@ bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono
     return is_there && (host.token || host.is_erased()) && host.answer != answer;
 }
 
-HostUpdate release_of(const OnedHost& host) {
-    return {.due = true,
-            .urgent = is_urgent(host),
-            .attributes = isolcpus_line(host.placeholders()) + "CGROUP_SLICE = \"\"\n",
-            .purpose = "release its reservations"};
+HostUpdate release_of(const OnedHost& host, const CpuSet& before) {
+    HostUpdate update{.due = true, .urgent = is_urgent(host), .purpose = "release its reservations"};
+    CpuSet list = before | host.placeholders();
+    // The stock probes give every node memory.
+    for (auto node : host.nodes) {
+        node.total_kib = 1;
+        const auto cpu = spared_cpu(node, list);
+        if (!cpu) continue;
+        list = list - CpuSet{*cpu};
+        update.notes.push_back(fmt::format(
+            "CPU {} is left out of its ISOLCPUS, since oned would abort on node {}", *cpu, node.id));
+    }
+    if (!before.empty())
+        update.purpose += fmt::format(", and give back ISOLCPUS {}", (list & before).ranges());
+    update.attributes = isolcpus_line(list) + "CGROUP_SLICE = \"\"\n";
+    return update;
 }
 
 // An empty vector removes an attribute, so no edit of anyone else's can be lost.
-HostUpdate erasure_of(const OnedHost& host) {
-    HostUpdate update{.due = !host.our_attributes.empty(),
-                      .urgent = is_urgent(host),
-                      .attributes = host.is_ours() ? isolcpus_line(host.placeholders()) : "",
-                      .purpose = "remove our attributes"};
+HostUpdate erasure_of(const OnedHost& host, const CpuSet& before) {
+    HostUpdate update{
+        .due = !host.our_attributes.empty(), .urgent = is_urgent(host), .purpose = "remove our attributes"};
+    if (host.is_ours()) {
+        const std::string released = release_of(host, before).attributes;
+        update.attributes = released.substr(0, released.find('\n') + 1);
+    }
+    for (const auto& [key, value] : host.replaced) {
+        const bool is_still_ours = (key == "RESERVED_CPU" ? host.reserved_cpu : host.reserved_memory) == "0";
+        if (is_still_ours && (value.empty() || Reserved::read(value)))
+            update.attributes += fmt::format("{} = \"{}\"\n", key, value);
+    }
     for (const auto& name : host.our_attributes) update.attributes += name + " = []\n";
     return update;
 }

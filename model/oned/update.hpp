@@ -21,11 +21,14 @@ HostUpdate update_for(const OnedHost& host);
 /// Whether the host can be reached, and its last report lacks this `answer`.
 bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono::sys_seconds now);
 
-/// Clears the reservations but for the placeholders, and our mark, until the probe next reports.
-HostUpdate release_of(const OnedHost& host);
+// `before` is the `ISOLCPUS` that the host had without us. The placeholders stay reserved beside it.
 
-/// Releases the host if it is ours, and removes every attribute of ours from its template.
-HostUpdate erasure_of(const OnedHost& host);
+/// Gives that back, and clears our mark, until the probe next reports.
+HostUpdate release_of(const OnedHost& host, const CpuSet& before = {});
+
+/// Does the same if the host has had our report. It also removes every attribute of ours from its template,
+/// and puts back what our remedies have replaced.
+HostUpdate erasure_of(const OnedHost& host, const CpuSet& before = {});
 
 /// What another writer has done to `ISOLCPUS` since our report.
 struct Overwrite {

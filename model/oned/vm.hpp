@@ -22,9 +22,18 @@ struct OnedCell {
     bool is_placed() const { return node && memory_node && !cpus.empty(); }
 };
 
-/// A VM that has a host, from `onevm list -x --extended`.
+/// A VM that has a host or waits for one, from `onevm list -x --extended`.
 struct OnedVm {
-    enum class State { running, powered_off, other };
+    enum class State {
+        running,
+        powered_off,
+        suspended,
+        pending,
+        failed_at_first_boot,
+        failed_to_boot,     ///< With disks that it has used.
+        failed_to_restore,  ///< With a checkpoint too.
+        other,
+    };
 
     std::int64_t id = 0;
     std::uint64_t host = 0;  ///< Of a migration, the target.
@@ -36,7 +45,6 @@ struct OnedVm {
     std::optional<unsigned> affinity;
     bool pinned = false;
     bool whole_cores = false;      ///< `PIN_POLICY=CORE`.
-    unsigned threads = 0;          ///< For each of its cores. Zero leaves that to oned.
     bool needs_scheduler = false;  ///< It has requirements or a group, which a manual deploy passes over.
     std::vector<OnedCell> cells;
 

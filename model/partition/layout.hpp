@@ -15,6 +15,7 @@ struct Amount {
     Bytes size;
     std::uint64_t hundredths_of_percent = 0;
     bool lacks_unit = false;
+    std::string doubtful_text = {};  ///< As it was typed, where its point could part thousands.
 
     /// In whole pages, as the kernel keeps a limit.
     Bytes of(Bytes memory) const {

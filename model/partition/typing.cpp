@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
+#include "base/typed_size.hpp"
 #include "model/partition/plan.hpp"
 
 namespace sliceprobe {
@@ -36,6 +36,7 @@ void check_name(const SliceNeeds& slice, const Layout& layout, const Facts& fact
 // A bare number is bytes, but OpenNebula counts in KiB.
 void check_unit(const std::optional<Amount>& amount, const Place& place, bool in_force, Bytes host_memory,
                 Plan& plan) {
+    if (amount && !in_force && !amount->doubtful_text.empty()) refuse_point(amount->doubtful_text, place);
     if (!amount || !amount->lacks_unit) return;
     const Bytes as_kib = Bytes::from_kib(amount->size.count);
     if (!in_force && as_kib <= std::max(host_memory, Bytes{std::uint64_t{64} << 30})) {

@@ -9,7 +9,29 @@ groups:
         annotations:
           summary: "The kernel killed a process in {{ $labels.slice }} on {{ $labels.instance }} for lack of memory."
 
-      # The two findings about kills last until the next boot, so they raise no alert of their own.
+      - alert: SliceprobeServiceKilled
+        expr: increase(sliceprobe_slice_oom_kills_total[15m]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "The kernel killed a process in {{ $labels.slice }} on {{ $labels.instance }} for lack of memory. Run 'probe check' there."
+
+      - alert: SliceprobeVmRefused
+        expr: increase(sliceprobe_hook_refusals_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The hook refused a VM on {{ $labels.instance }}. Run 'slicectl status'."
+
+      # It must come before the kill, so it does not wait.
+      - alert: SliceprobeNearLimit
+        expr: sliceprobe_finding{name=~"(slice-)?near-limit"} == 1 or sliceprobe_fleet_finding{name="near-limit"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "Memory is running out on {{ or $labels.host $labels.instance }}. Run 'probe check' there."
+
+      # The two findings about kills last long after the kill, so they raise no alert of their own.
       - alert: SliceprobeFinding
         expr: sliceprobe_finding{severity!="note", name!~"oom-kills.*"} == 1
         for: 10m

@@ -2,6 +2,7 @@
 
 #include "base/id_list.hpp"
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/cgroup/kills.hpp"
 #include "parsers/cgroup/neighbours.hpp"
 #include "parsers/libvirt/names.hpp"
 #include "parsers/systemd/unit_file.hpp"
@@ -39,7 +40,7 @@ Group read_group(const FileSource& source, const CgroupTree& tree, const CgroupP
     group.partition = cpuset.partition();
     group.balances_load = cpuset.balances_load();
     group.own_quota = Controller(source, tree.cpu, path).own_quota();
-    group.oom = memory.oom_counters();
+    group.oom = read_kills_in(source, tree, path);
     group.configured = configured_for(source, path, topology.memory);
     group.cpus_knob = cpuset.cpus_knob();
     group.memory_knob = memory.memory_knob();

@@ -168,7 +168,7 @@ std::map<Bytes, PagePromises> read_page_promises(const FileSource& source, const
             return file ? parse_unsigned(file->value(), file->place()) : 0;
         };
         const auto allowed = count("nr_overcommit");
-        pages = {count("resv"), allowed - std::min(allowed, count("surplus"))};
+        pages = {count("resv"), allowed - std::min(allowed, count("surplus")), allowed != 0};
     }
     return promises;
 }

@@ -9,10 +9,11 @@ namespace sliceprobe {
 namespace {
 
 void refuse_long_lists(pugi::xml_node root, const File& file) {
-    for (const char* path : {"cputune", "devices", "numatune", "cpu/numa", "memoryBacking/hugepages"}) {
+    for (const char* path :
+         {"cputune", "vcpus", "devices", "numatune", "cpu/numa", "memoryBacking/hugepages"}) {
         const auto children = root.first_element_by_path(path).children();
         const std::string_view name = path;
-        const std::ptrdiff_t most = name == "cputune" || name == "devices" ? 8192 : 256;
+        const std::ptrdiff_t most = name == "cputune" || name == "vcpus" || name == "devices" ? 8192 : 256;
         if (std::distance(children.begin(), children.end()) > most)
             throw Error(file.place(0, path), "more than the limit of " + std::to_string(most) + " entries");
     }
@@ -74,9 +75,18 @@ Domain parse_domain(File file) {
                   .pci_devices = pci_devices_of(root)};
     domain.takes_all_at_start = takes_all_at_start(root) || size_of(domain.memory) > with_balloon;
     std::size_t pinned = 0;
+    // libvirt applies the pin of a vCPU only once that is plugged in.
+    std::map<unsigned, bool> listed;
+    for (const auto each : root.child("vcpus").children("vcpu"))
+        listed[each.attribute("id").as_uint()] = attribute_of(each, "enabled") == "yes";
+    const auto is_plugged = [&](unsigned id) {
+        return id >= vcpu.text().as_uint(1) || (listed.empty() ? id < domain.vcpus : listed[id]);
+    };
     for (const auto pin : root.child("cputune").children()) {
+        const bool of_a_vcpu = std::string_view(pin.name()) == "vcpupin";
+        if (of_a_vcpu && !is_plugged(pin.attribute("vcpu").as_uint())) continue;
         add_list(domain.cpu_lists, domain_list<CpuSet>(pin, "cpuset", file));
-        pinned += std::string_view(pin.name()) == "vcpupin" ? 1 : 0;
+        pinned += of_a_vcpu ? 1 : 0;
     }
     if (pinned < domain.vcpus) add_list(domain.cpu_lists, domain_list<CpuSet>(vcpu, "cpuset", file));
     for (const auto binding : root.child("numatune").children())

@@ -32,7 +32,8 @@ std::vector<std::string> folders_in_sight(const FileSource& source, const std::s
 
 // A scope or a service in the VMs' slice may be a QEMU that libvirt did not start.
 std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTree& tree,
-                                       const CgroupPath& top, const CgroupPath& slice) {
+                                       const CgroupPath& top, const CgroupPath& slice,
+                                       bool only_outside = false) {
     std::map<std::string, CgroupPath> found;
     for (const auto& hierarchy : tree.all()) {
         const CgroupPath start = top.is_root() ? hierarchy.top : top;
@@ -40,6 +41,7 @@ std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTre
         while (!waiting.empty() && hierarchy.top.holds(start)) {
             const CgroupPath parent = std::move(waiting.back());
             waiting.pop_back();
+            if (only_outside && parent == slice) continue;
             const bool is_for_vms = slice.holds(parent) && is_vm_group(parent);
             for (auto& name : folders_in_sight(source, hierarchy.folder_of(parent), parent == slice)) {
                 if (vm_of_folder(name) || (is_for_vms && is_one_workload(name))) {
@@ -55,6 +57,40 @@ std::vector<CgroupPath> find_vm_groups(const FileSource& source, const CgroupTre
     groups.reserve(found.size());
     for (auto& entry : found) groups.push_back(std::move(entry.second));
     return groups;
+}
+
+// libvirt sets a VM's limit on its group `libvirt`, and before 7.1 on the scope.
+std::optional<Bytes> own_limit_in(const FileSource& source, const std::string& folder, bool on_v2) {
+    std::optional<Bytes> lowest;
+    for (const char* level : {"/", "/libvirt/"}) {
+        try {
+            const auto limit = source.read(folder + level + (on_v2 ? "memory.max" : "memory.limit_in_bytes"));
+            if (const auto size = limit ? parse_size_limit(*limit) : std::nullopt)
+                lowest = capped(*size, lowest);
+        } catch (const Denied&) {
+            continue;
+        }
+    }
+    return lowest;
+}
+
+// They lie directly below the root.
+void add_containers(const FileSource& source, const CgroupTree& tree, std::vector<Vm>& vms) {
+    if (!tree.memory || !tree.memory->top.is_root()) return;
+    for (const auto& name : folders_in_sight(source, tree.memory->folder_of({}), false)) {
+        if (!name.starts_with("lxc.payload.") || !is_opennebulas_container(name)) continue;
+        Vm container{.name = name.substr(name.rfind('.') + 1),
+                     .cgroup = CgroupPath{}.child(name),
+                     .is_container = true};
+        const Controller memory(source, tree.memory, container.cgroup);
+        const Controller cpuset(source, tree.cpuset, container.cgroup);
+        container.guest_memory = memory.own_memory_max();
+        container.charged = memory.unreclaimable();
+        container.memory_by_node = memory.memory_by_node(container.unreclaimable());
+        if (const auto cpus = cpuset.effective_cpus())
+            container.affinities.push_back({cpus->value, cpuset.own_cpus()});
+        vms.push_back(std::move(container));
+    }
 }
 
 std::optional<unsigned> number_after(std::string_view prefix, std::string_view text) {
@@ -229,13 +265,10 @@ private:
             vm_.memory_by_node = parse_memory_by_node(*stat, on_v2(tree_.memory), vm_.unreclaimable());
     }
 
-    // libvirt sets a VM's limit on its group `libvirt`, and before 7.1 on the scope.
     void read_own_limits() {
         const bool v2 = on_v2(tree_.memory);
+        if (!memory_.empty()) vm_.own_limit = own_limit_in(source_, memory_, v2);
         for (const char* level : {"", "libvirt/"}) {
-            const auto limit = file(memory_, level, v2 ? "memory.max" : "memory.limit_in_bytes");
-            if (const auto size = limit ? parse_size_limit(*limit) : std::nullopt)
-                vm_.own_limit = capped(*size, vm_.own_limit);
             if (const auto events = file(memory_, level, v2 ? "memory.events" : "memory.oom_control"))
                 vm_.kills = std::max(vm_.kills, find_counter(*events, "oom_kill").value_or(0));
         }
@@ -377,6 +410,20 @@ std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const
             }
         }
     }
+    if (detail == VmDetail::all) add_containers(source, tree, vms);
+    return vms;
+}
+
+std::vector<Vm> vms_that_can_come_to_harm(const FileSource& source, const CgroupTree& tree,
+                                          const Host& host) {
+    std::vector<Vm> vms;
+    for (const auto& vm : host.vms) {
+        if (!tree.memory || !tree.memory->top.holds(vm.cgroup)) continue;
+        if (const auto limit = own_limit_in(source, tree.memory->folder_of(vm.cgroup), tree.memory->is_v2()))
+            vms.emplace_back(vm).own_limit = limit;
+    }
+    for (auto& path : find_vm_groups(source, tree, {}, host.slice.path, true))
+        vms.push_back({.name = vm_of_folder(path.parts().back()).value_or(""), .cgroup = std::move(path)});
     return vms;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/host/vm.hpp"
+#include "model/host/host.hpp"
 #include "parsers/cgroup/tree.hpp"
 
 namespace sliceprobe {
@@ -14,9 +14,13 @@ enum class VmDetail {
 };
 
 /// The VMs in `slice`, from the cgroups that libvirt makes and from `/proc`, with any QEMU that something
-/// else has started there. With `VmDetail::all`, libvirt's VMs in other slices are among them. It needs no
-/// privileges, and reads no file that walks a guest's page tables. A VM that ends meanwhile is left out.
+/// else has started there. With `VmDetail::all`, libvirt's VMs in other slices and OpenNebula's containers
+/// are among them. It needs no privileges, and reads no file that walks a guest's page tables. A VM that ends
+/// meanwhile is left out.
 std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& slice,
                          VmDetail detail);
+
+/// Those of the host's VMs that have a limit of their own, with it, and by name the VMs outside its slice.
+std::vector<Vm> vms_that_can_come_to_harm(const FileSource& source, const CgroupTree& tree, const Host& host);
 
 }  // namespace sliceprobe

@@ -36,12 +36,16 @@ void from_json(const nlohmann::json& value, NodeSet& nodes) {
 // The names of these members are those in the files. One that a file lacks keeps its default.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NodePages, node, page_size, pages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Crowd, vms, average_guest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Booked, crowd, crowds_on_nodes, pages, debts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Overcommit, is_on, beyond_total)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Booked, crowd, crowds_on_nodes, pages, debts, overcommit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Confirmation, shape, open, booked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostRecord, confirmation, name, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Token, value, shape, nodes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memory, needs_confirmation, booked, held_since)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Sent, digest, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Memory, needs_confirmation, booked, held_since, kills,
+                                                killed_at)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Sent, digest, time, vms, memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refusal, vm, reason, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HookRecord, refused, overbooked, refusals)
 
 template <class Note>
 std::string note_text(const Note& note) {
@@ -75,6 +79,9 @@ template std::string note_text(const HostRecord&);
 template std::string note_text(const Token&);
 template std::string note_text(const Memory&);
 template std::string note_text(const Sent&);
+template std::string note_text(const HookRecord&);
+template std::optional<HookRecord> parse_note(const std::string&);
+template std::optional<HookRecord> read_note(const std::string&);
 template std::optional<HostRecord> parse_note(const std::string&);
 template std::optional<Token> parse_note(const std::string&);
 template std::optional<Memory> parse_note(const std::string&);

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "model/host/hook.hpp"
 #include "model/oned/hold.hpp"
 
 namespace sliceprobe {
 
-// The short files that the timer and the shims leave for each other: `HostRecord`, `Token`, `Memory` and
-// `Sent`. Each is one line of JSON, which is read whole or not at all.
+// The short files that the timer, the shims and the hook leave for each other: `HostRecord`, `Token`,
+// `Memory`, `Sent` and `HookRecord`. Each is one line of JSON, which is read whole or not at all.
 
 template <class Note>
 std::string note_text(const Note& note);

@@ -99,6 +99,8 @@ ReportedRoom parse_room(pugi::xml_node attributes, const std::string& where) {
     ReportedRoom room;
     if (!text_at(attributes, "CGROUP_MEMORY_ROOM").empty())
         room.host = Bytes::from_kib(number_at(attributes, "CGROUP_MEMORY_ROOM", where));
+    if (!text_at(attributes, "CGROUP_GUEST_ROOM").empty())
+        room.for_guests = Bytes::from_kib(number_at(attributes, "CGROUP_GUEST_ROOM", where));
     const Place place{where, 0, "CGROUP_NODE_ROOM"};
     for (auto rest = text_at(attributes, "CGROUP_NODE_ROOM"); !rest.empty();) {
         auto size = take_until(rest, ',');
@@ -112,6 +114,26 @@ ReportedRoom parse_room(pugi::xml_node attributes, const std::string& where) {
 std::optional<std::string> emulator_cpus_in(pugi::xml_node attributes) {
     if (attributes.child("EMULATOR_CPUS").empty()) return std::nullopt;
     return std::string(text_at(attributes, "EMULATOR_CPUS"));
+}
+
+// Only `status` reads these, so no value here may keep `sync` from the host.
+void parse_use(pugi::xml_node attributes, OnedHost& host) {
+    if (const auto kib = leading_number<std::uint64_t>(text_at(attributes, "CGROUP_MEMORY_HELD")))
+        host.held = Bytes::from_kib(std::min(*kib, beyond_any_memory.kib()));
+    host.hook = text_at(attributes, "CGROUP_HOOK");
+    host.harm = text_at(attributes, "CGROUP_HARM");
+    for (auto rest = text_at(attributes, "CGROUP_VMS"); !rest.empty();) {
+        if (const auto id = leading_number<std::int64_t>(take_until(rest, ',')))
+            host.running_vm_ids.insert(*id);
+    }
+    for (auto rest = text_at(attributes, "CGROUP_REFUSED"); !rest.empty();) {
+        auto reason = take_until(rest, '|');
+        const auto vm = leading_number<std::uint32_t>(take_word(reason));
+        const std::chrono::seconds time(leading_number<std::uint32_t>(take_word(reason)).value_or(0));
+        if (vm)
+            host.refusals.push_back(
+                {std::to_string(*vm), std::string(trim(reason)), std::chrono::sys_seconds(time)});
+    }
 }
 
 void parse_template(pugi::xml_node attributes, const std::string& where, OnedHost& host) {
@@ -131,6 +153,8 @@ void parse_template(pugi::xml_node attributes, const std::string& where, OnedHos
     host.ignored = list_at<CpuSet>(attributes, "CGROUP_IGNORED", where);
     host.room = parse_room(attributes, where);
     parse_isolcpus(text_at(attributes, "ISOLCPUS"), host);
+    parse_use(attributes, host);
+    host.arch = text_at(attributes, "ARCH");
     host.reserved_cpu = text_at(attributes, "RESERVED_CPU");
     host.reserved_memory = text_at(attributes, "RESERVED_MEM");
     host.emulator_cpus = emulator_cpus_in(attributes);
@@ -140,6 +164,8 @@ void parse_template(pugi::xml_node attributes, const std::string& where, OnedHos
         const std::string_view name = attribute.name();
         if (name.starts_with("CGROUP_") || name.starts_with("SLICEPROBE_"))
             host.our_attributes.emplace_back(name);
+        if (name == "SLICEPROBE_WAS_RESERVED_CPU" || name == "SLICEPROBE_WAS_RESERVED_MEM")
+            host.replaced[std::string(name.substr(name.find("RESERVED")))] = attribute.text().get();
     }
 }
 
@@ -193,11 +219,32 @@ OnedCell parse_cell(pugi::xml_node element, const std::string& where) {
             .memory_node = node("MEMORY_NODE_ID")};
 }
 
+OnedVm::State state_of_vm(pugi::xml_node element, pugi::xml_node history) {
+    using enum OnedVm::State;
+    const auto state = text_at(element, "STATE");
+    if (state != "3") return state == "8" ? powered_off : suspended;
+    // RUNNING, and the failures of BOOT, BOOT_MIGRATE, BOOT_UNDEPLOY and BOOT_STOPPED.
+    switch (typed_number<unsigned>(element, "LCM_STATE")) {
+        case 3:
+            return running;
+        case 36:
+            return text_at(history, "SEQ") == "0" ? failed_at_first_boot : failed_to_boot;
+        case 47:
+            return failed_to_boot;
+        case 37:
+        case 48:
+            return failed_to_restore;
+        default:
+            return other;
+    }
+}
+
 OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::string& where) {
     const auto attributes = element.child("TEMPLATE");
     const auto policy = lower_case(text_at(attributes, "TOPOLOGY/PIN_POLICY"));
     OnedVm vm{.id = static_cast<std::int64_t>(number_at(element, "ID", where)),
               .host = number_at(history, "HID", where),
+              .state = state_of_vm(element, history),
               .cpu = CpuPercent{100} * typed_number<unsigned>(attributes, "CPU"),
               .vcpus = std::max(1U, typed_number<unsigned>(attributes, "VCPU")),
               .memory = Bytes{mebibyte} * typed_number<std::uint64_t>(attributes, "MEMORY"),
@@ -205,13 +252,9 @@ OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::strin
               .affinity = leading_number<unsigned>(text_at(attributes, "TOPOLOGY/NODE_AFFINITY")),
               .pinned = policy == "core" || policy == "thread" || policy == "shared",
               .whole_cores = policy == "core",
-              .threads = typed_number<unsigned>(attributes, "TOPOLOGY/THREADS"),
               .needs_scheduler = !text_at(element, "USER_TEMPLATE/SCHED_REQUIREMENTS").empty() ||
                                  !attributes.child("VMGROUP").empty() || !attributes.child("PCI").empty() ||
                                  !text_at(attributes, "CPU_MODEL/FEATURES").empty()};
-    if (text_at(element, "STATE") == "8") vm.state = OnedVm::State::powered_off;
-    if (text_at(element, "STATE") == "3" && text_at(element, "LCM_STATE") == "3")
-        vm.state = OnedVm::State::running;
     for (const auto cell : attributes.children("NUMA_NODE")) vm.cells.push_back(parse_cell(cell, where));
     return vm;
 }
@@ -220,7 +263,11 @@ OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::strin
 
 OnedHost parse_host_xml(File file) {
     pugi::xml_document document;
-    return parse_host(load_xml(document, file, {"HOST", "onehost show -x"}), file);
+    OnedHost host = parse_host(load_xml(document, file, {"HOST", "onehost show -x"}), file);
+    // The document does not have its cluster's value, but shows what that adds.
+    if (host.max_memory > host.total_memory)
+        host.clusters_reserved_memory = fmt::format("-{}", (host.max_memory - host.total_memory).kib());
+    return host;
 }
 
 HostList parse_host_list(File file) {
@@ -244,6 +291,10 @@ std::vector<OnedVm> parse_vm_list(File file) {
         // Active, suspended and powered off: the states in which a VM keeps its place on a host.
         const auto state = text_at(element, "STATE");
         const auto history = element.child("HISTORY_RECORDS").last_child();
+        if (state == "1")
+            vms.push_back({.id = typed_number<std::int64_t>(element, "ID"),
+                           .host = UINT64_MAX,
+                           .state = OnedVm::State::pending});
         if ((state != "3" && state != "5" && state != "8") || history.empty()) continue;
         vms.push_back(
             parse_vm(element, history, fmt::format("{}: VM {}", file.path, text_at(element, "ID"))));

@@ -28,7 +28,8 @@ struct HostList {
 /// The output of `onehost list -x`.
 HostList parse_host_list(File file);
 
-/// Of the output of `onevm list -x --extended`, the VMs that have a place on a host.
+/// Of the output of `onevm list -x --extended`, the VMs that have a place on a host, and by id those that are
+/// pending.
 std::vector<OnedVm> parse_vm_list(File file);
 
 /// Whether a VM has `ONEDRS_BLOCKED`, and whether the timer has set it.

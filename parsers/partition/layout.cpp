@@ -39,7 +39,8 @@ Amount parse_amount(const std::string& text, const Place& place) {
     if (const auto share = parse_typed_percent(text, place)) return {.hundredths_of_percent = *share};
     const Bytes size = parse_typed_size(text, place);
     return {.size = size,
-            .lacks_unit = size > Bytes{} && text.find_first_not_of("0123456789.") == std::string::npos};
+            .lacks_unit = size > Bytes{} && text.find_first_not_of("0123456789.") == std::string::npos,
+            .doubtful_text = point_could_part_thousands(text) ? std::string(text) : ""};
 }
 
 // `4 x 1G`, or several of those with commas or spaces between them.

@@ -6,32 +6,35 @@
 namespace sliceprobe {
 namespace {
 
-SettingsFile sound_file(const std::string& path) {
-    SettingsFile file(read_named_file(path, settings_size_limit));
-    file.refuse_faults();
-    return file;
-}
-
-Configured configured_by(const SettingsFile& file, const std::string& host) {
-    return {file.for_host(host), file.options_for(host), file.retired()};
+Configured configured_by(const std::string& path, const std::optional<std::string>& host, OnFault on_fault) {
+    try {
+        SettingsFile file(read_named_file(path, settings_size_limit));
+        if (on_fault == OnFault::refuse) file.refuse_faults();
+        const std::string fault = file.drop_faults();
+        // A host's own file is about this host, even where it is a copy of the fleet's.
+        utsname names{};
+        const bool guesses =
+            !host && !file.sections().front().assignments.contains("host") && ::uname(&names) == 0;
+        const std::string name = guesses ? names.nodename : host.value_or("");
+        Configured configured{file.for_host(name), file.options_for(name), file.retired()};
+        configured.settings.host_is_guessed = guesses;
+        configured.settings.fault = fault;
+        return configured;
+    } catch (const Error& error) {
+        if (on_fault == OnFault::refuse) throw;
+        return {{.fault = error.what()}};
+    }
 }
 
 }  // namespace
 
-Configured read_settings(const std::string& path, const std::string& host) {
-    return configured_by(sound_file(path), host);
+Configured read_settings(const std::string& path, const std::string& host, OnFault on_fault) {
+    return configured_by(path, host, on_fault);
 }
 
-Configured read_host_settings(const std::optional<std::string>& host) {
+Configured read_host_settings(const std::optional<std::string>& host, OnFault on_fault) {
     if (struct stat status{}; ::lstat(host_settings_file, &status) != 0) return {};
-    const SettingsFile file = sound_file(host_settings_file);
-    // The file is about this host, even where it is a copy of the fleet's.
-    utsname names{};
-    if (host || file.sections().front().assignments.contains("host") || ::uname(&names) != 0)
-        return configured_by(file, host.value_or(""));
-    Configured configured = configured_by(file, names.nodename);
-    configured.settings.host_is_guessed = true;
-    return configured;
+    return configured_by(host_settings_file, host, on_fault);
 }
 
 }  // namespace sliceprobe

@@ -16,10 +16,14 @@ struct Configured {
     std::vector<std::string> retired;  ///< What to say of the lines that no longer have an effect.
 };
 
+/// The hook goes on with the sound lines, so that a typo does not turn it off.
+enum class OnFault { refuse, go_on };
+
 /// A mistake is refused whichever host it concerns, so that it shows on the first one tried.
-Configured read_settings(const std::string& path, const std::string& host);
+Configured read_settings(const std::string& path, const std::string& host,
+                         OnFault on_fault = OnFault::refuse);
 
 /// The same from this machine's own file, if it has one.
-Configured read_host_settings(const std::optional<std::string>& host);
+Configured read_host_settings(const std::optional<std::string>& host, OnFault on_fault = OnFault::refuse);
 
 }  // namespace sliceprobe

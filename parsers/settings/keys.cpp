@@ -12,13 +12,20 @@ namespace {
 using Text = const std::string&;
 using At = const Place&;
 
+// No share is a thousand GiB, so only a size in MiB or KiB can be misread for its point.
+Bytes parse_share(Text text, At at, Bytes least_bare) {
+    const Bytes size = parse_typed_size(text, at, least_bare);
+    if (size < one_gib && point_could_part_thousands(text)) refuse_point(text, at);
+    return size;
+}
+
 Headroom parse_headroom(Text text, At at) {
     if (lower_case(text) == "auto") return {.automatic = true};
     Headroom headroom;
     if (const auto share = parse_typed_percent(text, at)) {
         headroom.hundredths_of_percent = *share;
     } else {
-        headroom.size = parse_typed_size(text, at);
+        headroom.size = parse_share(text, at, one_gib);
     }
     headroom.turned_off = !headroom.is_set();
     return headroom;
@@ -60,8 +67,9 @@ constexpr std::array policy_table{
             if (parse_switch(text, at)) use_offer(s.policy);
         }},
     Key{{"vm-overhead", "SIZE", "what one VM takes beyond its guest, in place of the estimate"},
-        [](Settings& s, Text text, At at) { s.policy.overhead.given = parse_typed_size(text, at); }},
-    Key{{"overcommit", nullptr, "let admit take guests that add up to more memory than there is"},
+        [](Settings& s, Text text, At at) { s.policy.overhead.given = parse_share(text, at, one_mib * 64); }},
+    Key{{"overcommit", nullptr,
+         "let admit and the hook take guests that add up to more memory than there is"},
         [](Settings& s, Text text, At at) { s.overcommit = parse_switch(text, at); }},
     Key{{"interval", "SECONDS", "how long to sample CPU use (default 0.5)"},
         [](Settings& s, Text text, At at) { s.interval = parse_seconds(text, 10, at); }},
@@ -94,6 +102,23 @@ const Key* find_key(std::string_view name) {
         }
     }
     return nullptr;
+}
+
+std::string_view why_idle(const Key& key, SettingsRole role) {
+    const auto is_among = [&](std::initializer_list<std::string_view> names) {
+        return std::ranges::count(names, key.spec.name) != 0;
+    };
+    if (role == SettingsRole::host) {
+        return is_among({"isolate", "headroom", "hugepages", "memory-limit"})
+                   ? "OpenNebula gets the value in the fleet's settings, on the front-end"
+                   : "";
+    }
+    if (is_among({"overcommit"}))
+        return "only the hook reads it, in a host's own file. To overcommit, set a negative RESERVED_MEM in "
+               "OpenNebula";
+    if (is_among({"host"})) return "OpenNebula tells each host its name; write [host NAME] for a section";
+    if (is_among({"offer"})) return "the fleet always reports the offer, unless headroom is 0";
+    return key.set == nullptr ? "the fleet's reports do not read it" : "";
 }
 
 std::string_view successor_of(std::string_view key) {

@@ -24,6 +24,12 @@ std::span<const Key> policy_keys();
 /// One of those, or one that stands for a command's own option. Null for any other name.
 const Key* find_key(std::string_view name);
 
+enum class SettingsRole { fleet, host };
+
+/// Why a key in the fleet's file, or in a host's own, does not change what OpenNebula gets, or what the hook
+/// does. Empty if it does.
+std::string_view why_idle(const Key& key, SettingsRole role);
+
 /// What to use in place of a key that no longer exists. Empty for any other name.
 std::string_view successor_of(std::string_view key);
 

@@ -133,14 +133,45 @@ std::vector<std::string> SettingsFile::doubts() const {
     return doubts;
 }
 
+std::string SettingsFile::idle_text(const Assignment& line, SettingsRole role) const {
+    return fmt::format("{}:{}: {}: has no effect here; {}", path_, line.line, line.key->spec.name,
+                       why_idle(*line.key, role));
+}
+
+std::vector<std::string> SettingsFile::idle_lines(SettingsRole role) const {
+    std::vector<std::string> idle;
+    for (const auto& section : sections_) {
+        for (const auto& [name, line] : section.assignments) {
+            if (!why_idle(*line.key, role).empty() && idle.size() < most_faults)
+                idle.push_back(idle_text(line, role));
+        }
+    }
+    return idle;
+}
+
+std::string SettingsFile::drop_faults() {
+    std::string first;
+    for (auto& section : sections_) {
+        if (first.empty() && !section.faults.empty()) first = section.faults.front();
+        section.faults.clear();
+    }
+    return first;
+}
+
 std::map<std::string_view, SettingsFile::Assignment> SettingsFile::lines_for(const std::string& host) const {
     const auto own = sections_.front().assignments.find("host");
     const bool names_itself = host.empty() && own != sections_.front().assignments.end();
     std::map<std::string_view, Assignment> lines;
+    std::map<std::string, std::string> isolated_by_pattern;
     for (const auto position : sections_for(names_itself ? own->second.value : host)) {
         const HostSection& section = sections_[position];
         if (!section.faults.empty()) throw Error(section.faults.front());
         for (const auto& [key, assignment] : section.assignments) lines[key] = assignment;
+        // A section that stands twice is one section, and a CPU that either part isolates stays isolated.
+        if (section.patterns.empty() || !section.assignments.contains("isolate")) continue;
+        std::string& list = isolated_by_pattern[lower_case(section.patterns.front())];
+        std::string& value = lines["isolate"].value;
+        value = list.append(list.empty() || value.empty() ? "" : ", ").append(value);
     }
     return lines;
 }

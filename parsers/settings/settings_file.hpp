@@ -46,6 +46,12 @@ public:
     /// Those, and lines that were probably appended for every host, but that the last section has taken.
     std::vector<std::string> doubts() const;
 
+    /// A sentence for each line that has no effect in a file of this kind.
+    std::vector<std::string> idle_lines(SettingsRole role) const;
+    std::string idle_text(const Assignment& line, SettingsRole role) const;
+    /// Forgets the lines that have a fault, and returns the first fault.
+    std::string drop_faults();
+
     /// The last line for each key among those that apply to `host`, or the first fault that concerns it.
     /// Without a host, the file's own `host` key selects the sections.
     std::map<std::string_view, Assignment> lines_for(const std::string& host) const;

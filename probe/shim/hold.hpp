@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "model/capacity/capacity.hpp"
 #include "model/oned/hold.hpp"
 
@@ -26,6 +28,10 @@ public:
     const Memory& memory() const { return memory_; }
     const std::optional<Confirmation>& delivered() const { return delivered_; }
 
+    /// The kernel keeps no time with its count of kills, so the host notes when it has changed.
+    void count_kills(std::uint64_t kills, std::chrono::sys_seconds now) {
+        if (std::exchange(memory_.kills, kills) != kills) memory_.killed_at = now;
+    }
     /// Takes note of the host's present shape, and changes no file.
     void look_at(const Host& host, const Capacity& capacity, std::chrono::sys_seconds now);
     /// Must come before that shape is reported. It throws if a token for another shape cannot be deleted.

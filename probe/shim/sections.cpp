@@ -8,14 +8,14 @@
 #include "base/lock.hpp"
 #include "base/trace.hpp"
 #include "base/version.hpp"
+#include "model/findings/check.hpp"
 #include "model/oned/shim.hpp"
 #include "output/template.hpp"
 #include "parsers/host.hpp"
 #include "parsers/opennebula/notes.hpp"
-#include "parsers/settings/settings_file.hpp"
+#include "parsers/settings/host_settings.hpp"
 #include "probe/commands.hpp"
 #include "probe/shim/home_shelf.hpp"
-#include "probe/survey.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -49,22 +49,55 @@ std::string seconds_text(std::chrono::sys_seconds time) {
     return std::to_string(time.time_since_epoch().count());
 }
 
+// An administrator who isolates a CPU in the host's own file expects oned to hear of it.
+std::vector<std::string> idle_settings(const FileSource& source, const Settings& fleet,
+                                       const std::string& host) {
+    std::vector<std::string> idle;
+    try {
+        SettingsFile file(source.read_up_to(host_settings_file, settings_size_limit).value_or(File{}));
+        file.drop_faults();
+        for (const auto& [name, line] : file.lines_for(host)) {
+            if (why_idle(*line.key, SettingsRole::host).empty()) continue;
+            Settings changed = fleet;
+            line.key->set(changed, line.value, {});
+            if (changed.policy != fleet.policy) idle.push_back(file.idle_text(line, SettingsRole::host));
+        }
+    } catch (const Error&) {
+        return idle;  // The hook's finding names that.
+    }
+    return idle;
+}
+
+// The scheduler gives it no more VMs until it has room again.
+void close_what_is_near_its_limit(const Overcommit& overcommit, Capacity& capacity) {
+    if (!capacity.fullness) return;
+    for (auto& node : capacity.nodes) {
+        if (capacity.fullness->nodes_near_limit.contains(node.id)) node.total = node.free = Bytes{};
+    }
+    if (!capacity.fullness->is_near_limit) return;
+    capacity.memory = {};
+    capacity.debt = overcommit.beyond_total;
+}
+
 struct SystemSection {
     std::string text;  ///< Only for a report.
     Sent sent;
     std::optional<std::chrono::seconds> repeat_after;
 };
 
-// Free memory moves all the time, and can wait for the next period. The timer delivers a confirmation again
+// Memory in use moves all the time, and can wait for the next period. The timer delivers a confirmation again
 // when oned lacks the report that answers it, so the time of the delivery counts too.
-std::string digest_of_news(const ShimCall& call, const Capacity& capacity, const Findings& findings,
+std::string digest_of_news(const ShimCall& call, const Facts& facts, const Findings& findings,
                            const Hold& hold) {
+    const Capacity& capacity = facts.capacity;
+    const Hook& hook = facts.host.hook;
     struct stat delivery {};
     ::stat(call.remotes.confirmation(call.host_id).c_str(), &delivery);
     std::string text =
-        fmt::format("{} {} {} {} {} {} {}.{}", capacity.slice, capacity.cpu, capacity.memory.kib(),
-                    capacity.allowed.ranges(), capacity.reserved.ranges(), capacity.mems.ranges(),
-                    delivery.st_mtim.tv_sec, delivery.st_mtim.tv_nsec);
+        fmt::format("{} {} {} {} {} {} {}.{} {} {} {} {}", capacity.slice, capacity.cpu,
+                    capacity.memory.kib(), capacity.allowed.ranges(), capacity.reserved.ranges(),
+                    capacity.mems.ranges(), delivery.st_mtim.tv_sec, delivery.st_mtim.tv_nsec,
+                    hold.memory().kills, hook.word(), hook.record.refused, hook.record.refusals.size());
     for (const auto& node : capacity.nodes) {
         text += fmt::format(" {}:{}", node.total.kib(), node.debt.kib());
         for (const auto& pool : node.pools) text += fmt::format(":{}", pool.pages);
@@ -73,31 +106,45 @@ std::string digest_of_news(const ShimCall& call, const Capacity& capacity, const
     return digest_of(text + hold.token() + (hold.delivered() ? answer_to(*hold.delivered()) : ""));
 }
 
-// The watcher only looks. A report also changes the host's files.
+Findings joined(Findings first, Findings second, const Settings& settings) {
+    std::ranges::move(second, std::back_inserter(first));
+    mark_ignored(first, settings.ignore);
+    return first;
+}
+
+std::string hold_attributes(const Hold& hold, bool withholds, std::chrono::sys_seconds now) {
+    return text_attribute("SLICEPROBE_TIME", seconds_text(now)) +
+           text_attribute("SLICEPROBE_VERSION", version()) +
+           text_attribute("SLICEPROBE_SHAPE", hold.token()) +
+           text_attribute("SLICEPROBE_ANSWER", hold.delivered() ? answer_to(*hold.delivered()) : "") +
+           text_attribute("SLICEPROBE_HELD", withholds ? seconds_text(hold.memory().held_since) : "");
+}
+
+// The watcher only looks. A report also changes the host's files, and reads what changes only with the setup.
 SystemSection system_section(const ShimCall& call, bool is_report) {
     const Settings settings = fleet_settings(call);
-    Host host = read_host(*open_root(settings.root), settings);
+    const auto source = open_root(settings.root);
+    Facts facts{read_host(*source, settings.slice, true), settings.policy};
     const auto now = seconds_now();
-    const Descriptor lock = is_report ? HomeShelf::lock() : Descriptor();
+    Descriptor lock = is_report ? HomeShelf::lock() : Descriptor();
     HomeShelf shelf(call);
     const auto record = read_note<HostRecord>(call.remotes.confirmation(call.host_id));
     Hold hold(shelf, record ? std::optional(record->confirmation) : std::nullopt,
               record || is_folder(call.remotes.confirmations()));
-    host.booked = hold.memory().booked;
-    Survey survey = survey_of(std::move(host), settings);
-    Capacity& capacity = survey.capacity;
-    hold.look_at(survey.host, capacity, now);
-
-    const std::string room = is_report ? room_attributes(capacity) : "";
+    hold.count_kills(facts.host.oom ? facts.host.oom->kills.value : 0, now);
+    take_memory(hold.memory(), now, facts.host);
+    Capacity& capacity = facts.capacity = reconcile(facts.host, settings.policy);
+    hold.look_at(facts.host, capacity, now);
     if (is_report) hold.commit();
-    ShimFacts shim{hold.close_nodes(capacity), survey.host.booked.pages, capacity.real_pages};
-    const auto all_findings = [&] {
-        Findings all = survey.findings;
-        std::ranges::move(shim_findings(shim), std::back_inserter(all));
-        mark_ignored(all, settings.ignore);
-        return all;
-    };
-    SystemSection section{.sent = {digest_of_news(call, capacity, all_findings(), hold), now}};
+    lock = Descriptor();
+
+    const Findings own = report_findings(facts.host, capacity);
+    const std::string room = is_report ? room_attributes(capacity) : "";
+    ShimFacts shim{hold.close_nodes(capacity), facts.host.booked.pages, capacity.real_pages};
+    close_what_is_near_its_limit(facts.host.booked.overcommit, capacity);
+    const Findings news = joined(joined(own, shim_findings(shim), settings), harm_findings(facts), settings);
+    SystemSection section{
+        .sent = {digest_of_news(call, facts, news, hold), now, ids_of(facts.host.vms), hold.memory()}};
     if (hold.awaits_word()) {
         const bool is_urgent = !hold.token().empty() && now - hold.memory().held_since < time_of_urgency;
         section.repeat_after = is_urgent ? between_urgent_repeats : between_repeats;
@@ -106,20 +153,20 @@ SystemSection system_section(const ShimCall& call, bool is_report) {
 
     shim.state_trouble = hold.trouble();
     shim.stock_probe_ran = call.stock_active;
-    const std::string status = status_of(all_findings());
-    trace("{} reports {} KiB under token '{}', with {}: {}", call.host_name, capacity.memory.kib(),
-          hold.token(),
-          !hold.delivered()    ? "no whole confirmation"
-          : hold.awaits_word() ? "a confirmation of another shape"
-                               : "its confirmation",
-          status);
-    section.text =
-        as_template(capacity, status) + room +
-        text_attribute("SLICEPROBE_ISOLCPUS", capacity.reserved.ranges()) +
-        text_attribute("SLICEPROBE_TIME", seconds_text(now)) +
-        text_attribute("SLICEPROBE_VERSION", version()) + text_attribute("SLICEPROBE_SHAPE", hold.token()) +
-        text_attribute("SLICEPROBE_ANSWER", hold.delivered() ? answer_to(*hold.delivered()) : "") +
-        text_attribute("SLICEPROBE_HELD", shim.held.empty() ? "" : seconds_text(hold.memory().held_since));
+    shim.idle_settings = idle_settings(*source, settings, call.host_name);
+    try {
+        facts.around = read_what_can_harm(*source, facts.host);
+    } catch (const Error& error) {
+        trace("{}", error.what());  // No figure of the report depends on it.
+    }
+    const std::string status = status_of(joined(own, shim_findings(shim), settings));
+    trace("{} reports {} KiB under token '{}', with {} confirmation: {}", call.host_name,
+          capacity.memory.kib(), hold.token(),
+          hold.delivered() && !hold.awaits_word() ? "its" : "no whole and current", status);
+    section.text = as_template(capacity, status) + room +
+                   use_attributes(facts, joined({}, harm_findings(facts), settings)) +
+                   text_attribute("SLICEPROBE_ISOLCPUS", capacity.reserved.ranges()) +
+                   hold_attributes(hold, !shim.held.empty(), now);
     return section;
 }
 
@@ -142,6 +189,9 @@ void note_sent(const ShimCall& call, const Sent& sent) {
 const char* reason_to_send(const SystemSection& now, const std::optional<Sent>& before) {
     if (!before) return "it has no note of its last report";
     if (before->digest != now.sent.digest) return "its report or its confirmation has changed";
+    // A VM that starts can wait for the next period. One that has ended would pass for a VM that oned has
+    // lost.
+    if (!std::ranges::includes(now.sent.vms, before->vms)) return "a VM of its last report has ended";
     if (now.repeat_after && std::chrono::abs(now.sent.time - before->time) >= *now.repeat_after)
         return "oned is not known to have its report";
     return nullptr;
@@ -153,7 +203,8 @@ std::string report_system(const ShimCall& call) {
     try {
         SystemSection section = system_section(call, true);
         // A stock probe that ran first has won this round, so the watcher is to send another at once.
-        note_sent(call, call.stock_active ? Sent{} : section.sent);
+        if (call.stock_active) section.sent.digest.clear();
+        note_sent(call, section.sent);
         return std::move(section.text);
     } catch (const Error& error) {
         note_sent(call, failed_section(error).sent);

@@ -11,7 +11,7 @@ namespace {
 
 std::set<std::uint64_t> vms_to_block(const std::vector<OnedHost>& hosts, const Onehost& onehost) {
     const auto is_closed = [](const OnedHost& host) {
-        return host.is_ours() && host.in_error() && !host.vm_ids.empty();
+        return host.is_ours() && host.is_closed() && !host.vm_ids.empty();
     };
     std::set<std::uint64_t> vms;
     if (std::ranges::none_of(hosts, is_closed)) return vms;

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/id_list.hpp"
+#include "base/json.hpp"
 #include "base/quoting.hpp"
-#include "parsers/settings/settings_file.hpp"
+#include "slicectl/fleet/front_end_files.hpp"
+#include "slicectl/fleet/spare.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -41,6 +44,40 @@ std::string sections_for_hand_kept(const HostList& listed, const File& settings)
                                 pattern_for(host), (host.isolcpus | isolated).commas());
     }
     return sections;
+}
+
+// No fault in either file may keep a fleet from being released.
+ListsOfBefore::ListsOfBefore(const Remotes& remotes) {
+    try {
+        settings_ = read_fleet_settings(remotes);
+        settings_.drop_faults();
+    } catch (const Error&) {
+        settings_ = SettingsFile(File{});
+    }
+    try {
+        const auto file = read_if_present(Spare(remotes).before_path(), 16 * mebibyte);
+        if (const auto content = unsealed(file.value_or(File{}).text); content.is_object())
+            content.get_to(by_id_);
+    } catch (const std::exception&) {
+        by_id_.clear();
+    }
+}
+
+void ListsOfBefore::add(const HostList& listed) {
+    for (const auto& host : listed.hosts) {
+        if (host.our_attributes.empty() && !host.is_erased())
+            by_id_[std::to_string(host.id)] = (host.isolcpus - host.placeholders()).ranges();
+    }
+}
+
+CpuSet ListsOfBefore::of(const OnedHost& host) const {
+    const auto noted = by_id_.find(std::to_string(host.id));
+    return noted == by_id_.end() ? settings_.for_host(host.name).policy.isolate
+                                 : typed_list<CpuSet>(noted->second, {});
+}
+
+std::optional<std::string> ListsOfBefore::text() const {
+    return by_id_.empty() ? std::nullopt : std::optional(sealed(by_id_) + '\n');
 }
 
 }  // namespace sliceprobe

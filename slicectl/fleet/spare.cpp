@@ -18,6 +18,14 @@ namespace {
 // From onecfg's backup until it writes the result.
 constexpr std::time_t longest_onecfg_run = 600;
 
+void add_change(const std::string& path, const std::optional<std::string>& text, Changes& changes) {
+    if (::access(std::filesystem::path(path).parent_path().c_str(), W_OK) != 0) return;
+    const auto file = read_if_present(path, 16 * mebibyte);
+    if ((file ? std::optional(file->text) : std::nullopt) == text) return;
+    changes.emplace_back(FileChange{path, file ? std::optional(Content{file->text, 0600}) : std::nullopt,
+                                    text ? std::optional(Content{*text, 0600}) : std::nullopt});
+}
+
 }  // namespace
 
 Spare::Spare(const Remotes& remotes) : remotes_(remotes) {
@@ -26,6 +34,7 @@ Spare::Spare(const Remotes& remotes) : remotes_(remotes) {
     if (!tree.has_filename()) tree = tree.parent_path();
     settings_ = tree.string() + ".sliceprobe-settings";
     canary_ = tree.string() + ".sliceprobe-hosts";
+    before_ = tree.string() + ".sliceprobe-before";
 }
 
 bool Spare::exists() const {
@@ -62,17 +71,14 @@ Canary Spare::canary() const {
 
 Changes Spare::changes_towards(const std::optional<std::string>& settings, const Canary& canary) const {
     Changes changes;
-    if (::access(std::filesystem::path(settings_).parent_path().c_str(), W_OK) != 0) return changes;
-    const auto content = [](const std::optional<std::string>& text) {
-        return text ? std::optional(Content{*text, 0600}) : std::nullopt;
-    };
-    for (const auto& [path, text] :
-         {std::pair{canary_, canary.patterns ? std::optional(canary.text()) : std::nullopt},
-          std::pair{settings_, settings}}) {
-        const auto file = read_if_present(path, settings_size_limit);
-        const auto kept = file ? std::optional(file->text) : std::nullopt;
-        if (kept != text) changes.emplace_back(FileChange{path, content(kept), content(text)});
-    }
+    add_change(canary_, canary.patterns ? std::optional(canary.text()) : std::nullopt, changes);
+    add_change(settings_, settings, changes);
+    return changes;
+}
+
+Changes Spare::changes_towards_lists(const std::optional<std::string>& text) const {
+    Changes changes;
+    add_change(before_, text, changes);
     return changes;
 }
 

@@ -21,6 +21,9 @@ public:
 
     /// What makes the copies these. None takes a copy away.
     Changes changes_towards(const std::optional<std::string>& settings, const Canary& canary) const;
+    /// The same for the `ListsOfBefore`.
+    Changes changes_towards_lists(const std::optional<std::string>& text) const;
+    const std::string& before_path() const { return before_; }
     const std::string& settings_path() const { return settings_; }
 
 private:
@@ -29,6 +32,7 @@ private:
     Remotes remotes_;
     std::string settings_;
     std::string canary_;
+    std::string before_;
 };
 
 /// Restores settings that are lost, and says so. Otherwise it brings their copy up to date.

@@ -93,7 +93,7 @@ int run_install(const CommandLine& line, const std::vector<std::string>& /*comma
         print("The timer is left alone: have oneadmin run 'slicectl sync' every 10 seconds.\n");
     }
     if (line.has("uninstall") && !dry_run) {
-        print(oned ? "Removed.\n"
+        print(oned ? "Removed. oned shows each host's stock totals with its next report, within 10 minutes.\n"
                    : "Removed. If the hosts still have it, run as oneadmin: slicectl sync --release "
                      "--include-errors && onehost sync --force\n");
     }

@@ -6,6 +6,7 @@
 #include "base/lock.hpp"
 #include "base/quoting.hpp"
 #include "base/write.hpp"
+#include "model/findings/phrases.hpp"
 #include "model/oned/granted.hpp"
 #include "parsers/settings/host_pattern.hpp"
 #include "parsers/settings/settings_file.hpp"
@@ -13,6 +14,7 @@
 #include "slicectl/fleet/drs.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
+#include "slicectl/install/preview.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -27,12 +29,31 @@ void refuse_idle_patterns(const Canary& canary, const HostList& listed) {
     }
 }
 
-void warn_of_stranded_pages(const HostList& listed, const Canary& canary, const SettingsFile& settings) {
+// An installation does without these, since only its warnings need them.
+void add_what_else_oned_knows(const Onehost& oned, bool with_vms, std::vector<OnedHost>& hosts) {
+    try {
+        if (hosts.empty()) return;
+        follow_clusters(hosts, oned.clusters());
+        if (with_vms) assign_vms(hosts, oned.vms());
+    } catch (const Error& error) {
+        complain("slicectl", fmt::format("warning: {}, so not all was checked", error.what()));
+    }
+}
+
+void warn_of_surprises(const HostList& listed, const Canary& canary, const SettingsFile& settings) {
+    std::map<std::string, std::vector<std::string>> twice;
     for (const auto& host : listed.hosts) {
+        if (!canary.includes(host.name)) continue;
         const auto finding = mostly_hugepages_in(host);
-        if (finding && canary.includes(host.name) && settings.for_host(host.name).policy.strands_pages())
+        if (finding && settings.for_host(host.name).policy.strands_pages())
             complain("slicectl",
                      "warning: " + about_host(host, finding->evidence + ". " + finding->choices.front()));
+        for (const auto& each : double_reservations_on(host)) twice[each.evidence].push_back(host.name);
+    }
+    for (const auto& [evidence, hosts] : twice) {
+        complain("slicectl", fmt::format("warning: {}, which counts twice on {}. Once a host has the probe, "
+                                         "give it a 0 of its own; 'slicectl status' has the command",
+                                         evidence, first_few(hosts)));
     }
 }
 
@@ -54,6 +75,7 @@ Installer::Installer(const Payload& payload, const Remotes& remotes, std::option
       remotes_(remotes),
       oned_(oned),
       spare_(remotes),
+      before_(remotes),
       steps_(dry_run),
       tree_(remotes.path, drafts_folder(remotes)),
       lock_(dry_run ? Descriptor() : lock_for("install", remotes.path, std::chrono::seconds(60))) {}
@@ -95,7 +117,10 @@ void Installer::update_hosts_outside(const Canary& kept,
 // Once the stock node lines win again, a wholly reserved node has memory and no CPU, on which oned aborts.
 void Installer::release(const Canary& kept) const {
     update_hosts_outside(
-        kept, [](const OnedHost& host) { return host.is_ours() ? release_of(host) : HostUpdate{}; },
+        kept,
+        [&](const OnedHost& host) {
+            return host.is_ours() ? release_of(host, before_.of(host)) : HostUpdate{};
+        },
         "stopped, since not every reservation could be released");
 }
 
@@ -114,7 +139,9 @@ void Installer::copy_to_hosts(const std::string& ids) const {
 
 // A report since the release has set ISOLCPUS again, which any later update would apply.
 void Installer::erase_attributes(const Canary& kept) const {
-    update_hosts_outside(kept, erasure_of, "not every host has lost our attributes");
+    update_hosts_outside(
+        kept, [&](const OnedHost& host) { return erasure_of(host, before_.of(host)); },
+        "not every host has lost our attributes");
 }
 
 void Installer::say_what_was_installed(const Canary& canary) const {
@@ -138,9 +165,10 @@ File Installer::settings_to_install(const Choices& choices, bool was_installed) 
 }
 
 void Installer::install(const Choices& choices) {
-    const HostList listed = hosts_before_install();
-    install(choices, listed,
-            is_folder(remotes_.ours()) || std::ranges::any_of(listed.hosts, &OnedHost::is_ours));
+    HostList listed = hosts_before_install();
+    const bool was_installed =
+        is_folder(remotes_.ours()) || std::ranges::any_of(listed.hosts, &OnedHost::is_ours);
+    install(choices, std::move(listed), was_installed);
 }
 
 void Installer::refresh() {
@@ -148,11 +176,13 @@ void Installer::refresh() {
     print("sliceprobe is not in the remotes tree, so there is nothing to refresh.\n");
 }
 
-void Installer::install(const Choices& choices, const HostList& listed, bool was_installed) {
+void Installer::install(const Choices& choices, HostList listed, bool was_installed) {
     File settings = settings_to_install(choices, was_installed);
     const SettingsFile present(settings);
     present.refuse_faults();
-    for (const auto& doubt : present.doubts()) complain("slicectl", "warning: " + doubt);
+    for (const auto& doubts : {present.doubts(), present.idle_lines(SettingsRole::fleet)}) {
+        for (const auto& doubt : doubts) complain("slicectl", "warning: " + doubt);
+    }
     if (oned_ && choices.canary) refuse_idle_patterns(*choices.canary, listed);
 
     // A reported ISOLCPUS overwrites a hand-kept one, so those are saved before any probe is in place.
@@ -168,7 +198,14 @@ void Installer::install(const Choices& choices, const HostList& listed, bool was
     const bool was_replaced = was_installed && !is_folder(remotes_.ours()) && spare_.exists();
     const Canary had = was_replaced ? spare_.canary() : Canary::read(remotes_);
     const Canary wanted = choices.canary.value_or(had);
-    warn_of_stranded_pages(listed, wanted, present);
+    if (oned_) add_what_else_oned_knows(*oned_, steps_.is_dry_run(), listed.hosts);
+    warn_of_surprises(listed, wanted, present);
+    if (oned_ && steps_.is_dry_run())
+        print(preview_of(listed.hosts, wanted, SettingsFile(settings), payload_, before_));
+    if (oned_) {
+        before_.add(listed);
+        steps_.take(spare_.changes_towards_lists(before_.text()));
+    }
     const std::string leaving = with_hosts_outside(leaving_hosts(tree_), wanted, listed);
     const bool turns_off = oned_ && !leaving.empty();
     put({settings.text, turns_off && has_shims(tree_) ? had : wanted, leaving});
@@ -182,6 +219,10 @@ void Installer::install(const Choices& choices, const HostList& listed, bool was
         copy_to_hosts(leaving);
         erase_attributes(wanted);
         put({settings.text, wanted});
+        if (!steps_.is_dry_run())
+            print(
+                "oned shows the stock totals of the hosts that left with their next report, within 10 "
+                "minutes.\n");
     }
     say_what_was_installed(wanted);
 }
@@ -200,10 +241,11 @@ void Installer::uninstall() {
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
     if (const auto kept = tree_.file(Remotes{}.settings()); kept && kept->text != payload_.settings)
         print(printable("Kept your settings: " + remotes_.settings()) + '\n');
-    if (!oned_) return;
+    if (!oned_) return steps_.take(spare_.changes_towards_lists(std::nullopt));
     copy_to_hosts("");
     erase_attributes(no_host);
     with_outlet([&](Outlet& outlet) { withdraw_announcement(remotes_, outlet); });
+    steps_.take(spare_.changes_towards_lists(std::nullopt));
     // The timer may have written into our folder while it was being removed.
     steps_.take(work_to_uninstall(tree_, payload_), tree_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/onehost.hpp"
 #include "slicectl/fleet/spare.hpp"
 #include "slicectl/install/steps.hpp"
@@ -28,7 +29,7 @@ public:
 private:
     HostList hosts_before_install() const;
     File settings_to_install(const Choices& choices, bool was_installed) const;
-    void install(const Choices& choices, const HostList& listed, bool was_installed);
+    void install(const Choices& choices, HostList listed, bool was_installed);
     void put(const Installation& installation);
     void with_outlet(const std::function<void(Outlet&)>& work) const;
     void update_hosts_outside(const Canary& kept, const std::function<HostUpdate(const OnedHost&)>& update_of,
@@ -42,6 +43,7 @@ private:
     Remotes remotes_;
     std::optional<Onehost> oned_;
     Spare spare_;
+    ListsOfBefore before_;
     Steps steps_;
     Machine tree_;
     Descriptor lock_;

@@ -53,8 +53,8 @@ Settings settings_of_host() {
 
 Intent intent_of(const CommandLine& line, const std::optional<Layout>& named, const Machine& machine) {
     const Settings settings = settings_of_host();
-    const Division division(machine,
-                            {settings.policy, settings.overcommit, line.has("boot"), BootProgram::running()});
+    const Division division(machine, {settings.policy, settings.overcommit.value_or(false), line.has("boot"),
+                                      BootProgram::running()});
     if (line.has("undo")) return division.to_undo();
     if (line.has("boot"))
         return division.to_apply(parse_layout(read_named_file(applied_layout_file, layout_size_limit)));

@@ -24,7 +24,9 @@ constexpr std::array plan_options{
 DivisionOptions options_of(const CommandLine& line) {
     if (line.has("root")) return {};
     const Settings settings = read_host_settings({}).settings;
-    return {.policy = settings.policy, .overcommit = settings.overcommit, .program = BootProgram::running()};
+    return {.policy = settings.policy,
+            .overcommit = settings.overcommit.value_or(false),
+            .program = BootProgram::running()};
 }
 
 int run_plan(const CommandLine& line, const std::vector<std::string>& /*command*/) {

@@ -5,7 +5,7 @@
 
 #include "base/quoting.hpp"
 #include "base/write.hpp"
-#include "parsers/settings/settings_file.hpp"
+#include "parsers/settings/host_settings.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/fleet/onehost.hpp"
 #include "slicectl/system/subprocess.hpp"
@@ -71,7 +71,11 @@ int run_settings(const CommandLine& line, const std::vector<std::string>& /*comm
         sound = sound && section.faults.empty();
     }
     if (!sound) return exit_trouble;
-    for (const auto& doubt : file.doubts()) complain("slicectl", "warning: " + doubt);
+    const bool is_a_hosts = line.value("config") == host_settings_file;
+    for (const auto& doubts :
+         {file.doubts(), file.idle_lines(is_a_hosts ? SettingsRole::host : SettingsRole::fleet)}) {
+        for (const auto& doubt : doubts) complain("slicectl", "warning: " + doubt);
+    }
 
     std::vector<std::string> hosts(line.words().begin() + 1, line.words().end());
     const bool asks_oned = hosts.empty() && !line.has("offline") && find_program("onehost");

@@ -57,6 +57,15 @@ SettingsFile sound_settings(const Remotes& remotes) {
     }
 }
 
+// Only oneadmin may read where oned puts it.
+std::string tree_on_hosts(const Remotes& remotes) {
+    try {
+        return remotes_on_hosts(remotes).path;
+    } catch (const Error&) {
+        return Remotes::on_hosts;
+    }
+}
+
 // The fleet's `ignore` settings apply here as they do on the hosts.
 void apply_ignored(FleetStatus& status, const SettingsFile& file, const std::vector<std::string>& typed) {
     const auto mark = [&](Findings& findings, const std::string& host) {
@@ -92,9 +101,11 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
     std::map<std::uint64_t, HostRecord> records;
     for (const auto& host : reading.hosts)
         records[host.id] = read_note<HostRecord>(remotes.confirmation(host.id)).value_or(HostRecord{});
+    std::vector<OnedCluster> clusters = onehost.clusters();
+    follow_clusters(reading.hosts, clusters);
     const Fleet fleet{
         .hosts = std::move(reading.hosts),
-        .clusters = onehost.clusters(),
+        .clusters = std::move(clusters),
         .now = seconds_now(),
         .stale_after = stale,
         .left_out = [&](const OnedHost& host) { return !canary.includes(host.name); },
@@ -103,6 +114,8 @@ int run_status(const CommandLine& line, const std::vector<std::string>& /*comman
             [&](const OnedHost& host) { return rename_of(host, records.at(host.id).name, remotes, canary); },
         .failure_of = [&](const OnedHost& host) { return records.at(host.id).failure; },
         .policy_of = [&](const OnedHost& host) { return settings.for_host(host.name).policy; },
+        .pending_vms = reading.pending_vms,
+        .tree_on_hosts = tree_on_hosts(remotes),
         .emulator_cpus = read_emulator_cpus(remotes)};
     FleetStatus status{.now = fleet.now, .hosts = host_statuses(fleet)};
     FrontEnd front_end = read_front_end(remotes, status.hosts);

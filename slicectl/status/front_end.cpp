@@ -23,6 +23,7 @@ void read_timer(FrontEnd& front_end) {
 
 void read_sections(const File& file, const std::vector<HostStatus>& hosts, FrontEnd& front_end) {
     const SettingsFile settings(file);
+    front_end.idle_settings = settings.idle_lines(SettingsRole::fleet);
     std::vector<bool> used(settings.sections().size());
     used.front() = true;
     for (const auto& each : hosts) {

@@ -21,8 +21,13 @@ std::vector<OnedHost> changed_hosts(const Onehost& onehost,
     return changed;
 }
 
-void add_vms(const Onehost& onehost, std::vector<OnedHost>& hosts) {
-    assign_vms(hosts, onehost.vms());
+void add_vms(const Onehost& onehost, FleetReading& reading) {
+    std::vector<OnedHost>& hosts = reading.hosts;
+    {
+        const auto vms = onehost.vms();
+        assign_vms(hosts, vms);
+        reading.pending_vms = std::ranges::count(vms, OnedVm::State::pending, &OnedVm::state);
+    }
     std::map<std::uint64_t, OnedHost*> doubted;
     for (auto& host : hosts) {
         if (seems_wrong(host)) doubted.emplace(host.id, &host);
@@ -46,7 +51,7 @@ FleetReading read_hosts_and_vms(const Onehost& onehost) {
     HostList list = onehost.list();
     FleetReading reading{std::move(list.hosts)};
     try {
-        add_vms(onehost, reading.hosts);
+        add_vms(onehost, reading);
     } catch (const Error& error) {
         for (auto& host : reading.hosts) host.vms.clear();
         reading.vms_trouble = error.what();

@@ -7,6 +7,7 @@ namespace sliceprobe {
 struct FleetReading {
     std::vector<OnedHost> hosts;  ///< Each with its VMs. Those that cannot be read come last.
     std::string vms_trouble;
+    std::size_t pending_vms = 0;
 };
 
 /// oned lists hosts and VMs at different moments, and a VM that comes or goes in between looks like a fault.

@@ -55,11 +55,13 @@ std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLin
                                         const Remotes& remotes, const Canary& canary) {
     // After an uninstall that could not reach oned, no report will come to need our attributes again.
     const bool uninstalled = is_folder(remotes.path + "/im") && !is_folder(remotes.ours());
+    const auto before = line.has("release") ? std::optional<ListsOfBefore>(remotes) : std::nullopt;
     std::vector<PlannedUpdate> planned;
     for (const auto& host : listed.hosts) {
-        if (line.has("release") && (!host.in_error() || line.has("include-errors"))) {
+        if (before && (!host.in_error() || line.has("include-errors"))) {
             if (uninstalled || host.is_ours())
-                planned.push_back({&host, uninstalled ? erasure_of(host) : release_of(host)});
+                planned.push_back({&host, uninstalled ? erasure_of(host, before->of(host))
+                                                      : release_of(host, before->of(host))});
         } else if (host.is_ours() || (host.is_erased() && canary.includes(host.name))) {
             planned.push_back({&host, update_for(host)});
         }
@@ -78,7 +80,16 @@ HostList guard(const CommandLine& line, const Onehost& onehost, const Remotes& r
     std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
     trace("oned lists {} hosts, of which {} are ours to guard", listed.hosts.size(), planned.size());
     outlet.execute(planned);
-    if (!line.has("release") && owns_our_files(remotes)) confirm(planned, remotes, canary, outlet);
+    if (line.has("release") || !owns_our_files(remotes)) return listed;
+    // No update waits for this list, and a fleet that does not overcommit never needs it.
+    if (std::ranges::any_of(listed.hosts, may_be_overcommitted_by_cluster)) {
+        outlet.attempt([&] { follow_clusters(listed.hosts, onehost.clusters()); });
+        for (auto& each : planned) {
+            if (each.update.confirmation)
+                each.update.confirmation->booked.overcommit = each.host->overcommit();
+        }
+    }
+    confirm(planned, remotes, canary, outlet);
     return listed;
 }
 

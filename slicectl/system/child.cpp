@@ -1,6 +1,7 @@
 #include "slicectl/system/child.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -11,6 +12,7 @@
 #include <tuple>
 
 #include "base/process.hpp"
+#include "base/write.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -34,7 +36,8 @@ void replace_group(pid_t old_pid, pid_t new_pid) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& words, const Pipe& out, const Pipe& err) {
+Child::Child(const std::vector<std::string>& words, std::string_view input, const Pipe& out,
+             const Pipe& err) {
     std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the exit status would be lost.
     for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) {
         if (std::signal(signal, kill_groups_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
@@ -46,7 +49,11 @@ Child::Child(const std::vector<std::string>& words, const Pipe& out, const Pipe&
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         ::dup2(out.write.get(), STDOUT_FILENO);
         ::dup2(err.write.get(), STDERR_FILENO);
-        ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        const int source =
+            input.empty() ? ::open("/dev/null", O_RDONLY | O_CLOEXEC) : ::memfd_create("input", MFD_CLOEXEC);
+        write_all(source, input, "a program's input");
+        ::lseek(source, 0, SEEK_SET);
+        ::dup2(source, STDIN_FILENO);
         ::execvp(argv.front(), argv.data());
         std::ignore = ::write(failure.write.get(), &errno, sizeof errno);
         return 127;

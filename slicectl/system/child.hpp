@@ -15,7 +15,7 @@ class Child {
 public:
     static constexpr std::size_t most_at_once = 64;
 
-    Child(const std::vector<std::string>& words, const Pipe& out, const Pipe& err);
+    Child(const std::vector<std::string>& words, std::string_view input, const Pipe& out, const Pipe& err);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child();

@@ -36,7 +36,7 @@ public:
         : job_(std::move(job)),
           limits_(limits),
           deadline_(limits.timeout),
-          child_(job_.words, pipes_[0], pipes_[1]) {
+          child_(job_.words, job_.input, pipes_[0], pipes_[1]) {
         for (auto& pipe : pipes_) pipe.write = Descriptor();
     }
 

@@ -22,6 +22,7 @@ struct Ended {
 struct Job {
     std::vector<std::string> words;
     std::function<void(Ended)> done;
+    std::string_view input = {};  ///< Its standard input. It must outlive the job.
 };
 
 struct JobLimits {

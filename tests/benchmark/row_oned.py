@@ -52,7 +52,7 @@ def shrink(cloud, count):
             cloud.call("host.allocate", host.name, "kvm", "dummy", 0)
         seconds_until(cloud, [lambda host: host.findtext("STATE") == "2"])
     cloud.start_timer()
-    seconds_until(cloud, [lambda host: is_open(host) and host.findtext("TEMPLATE/SLICEPROBE_CONFIRMED")])
+    seconds_until(cloud, [lambda host: is_open(host) and host.findtext("TEMPLATE/SLICEPROBE_ANSWER")])
     for cpu in (0, 1, 2):
         time.sleep(2 * PERIOD + 3)
         for host in hosts:

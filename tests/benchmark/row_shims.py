@@ -25,12 +25,13 @@ def row(vms, rounds):
         (shim,) = remotes.glob("im/kvm-probes.d/host/system/*")
         words = [shim, "kvm", "1", "kvm1"]
         assert b"CGROUP_NODE_ROOM" in subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True).stdout
-        got = medians({"floor": floor_command(root, files), "offer": [BIN / "probe", "--offer", "--root", root], "shim": words}, rounds)
+        got = medians({"floor": floor_command(root, files), "offer": [BIN / "probe", "--offer", "--root", root], "shim": words,
+                       "watcher": [BIN / "probe", "shim", "status", remotes, "kvm", "15", "", "kvm", "1", "kvm1"]}, rounds)
     floor = got["floor"][0]
-    return f"| {vms} | {floor / 1000:.1f} ms | {got['offer'][0] / floor:.2f} x | {got['shim'][0] / floor:.2f} x | {got['offer'][2] / 1024:.1f} MiB |"
+    return f"| {vms} | {floor / 1000:.1f} ms | {got['offer'][0] / floor:.2f} x | {got['shim'][0] / floor:.2f} x | {got['watcher'][0] / floor:.2f} x | {got['shim'][2] / 1024:.1f} MiB |"
 
 
 def rows():
-    yield "| VMs | Floor | probe --offer | The shim, with its children | probe's peak memory |\n" + "| --- " * 5 + "|"
+    yield "| VMs | Floor | probe --offer | The shim, with its children | The watcher | The shim's peak memory |\n" + "| --- " * 6 + "|"
     for vms, rounds in ((0, 201), (100, 101), (1000, 41)):
         yield row(vms, rounds)

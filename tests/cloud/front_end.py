@@ -63,7 +63,7 @@ class Node(Hypervisor):
         write(self.files / HALTING_FIRMWARE[1:], b"\xf4" * 65536)
         write(self.files / "etc/ssh/sshd_config.d/lab.conf", "MaxSessions 100\n")
         shutil.copytree(Path(INSTALLATION) / "lib/ruby", self.files / "usr/lib/one/ruby", ignore=shutil.ignore_patterns("cli", "cloud", "vendors"))
-        write(self.files / "usr/lib/ruby/vendor_ruby/load_opennebula_paths.rb", (Path(INSTALLATION) / "lib/ruby/load_opennebula_paths.rb").read_text())
+        write(self.files / "usr/lib/ruby/vendor_ruby/load_opennebula_paths.rb", "$LOAD_PATH << '/usr/lib/one/ruby'\n")  # The host's gems are Debian's.
         self.start([*machine(2, 2, 2048), "-netdev", "tap,id=net,ifname=cloud0,script=no,downscript=no", "-device", "virtio-net-pci,netdev=net,romfile="])
         self.sh(f"""useradd -d /var/lib/one -s /bin/bash -p '*' -G libvirt oneadmin; chown -R oneadmin /var/lib/one
             install -d -o oneadmin {front_end.work}; ln -s qemu-system-x86_64 /usr/bin/qemu-kvm-one; echo '127.0.0.1 localhost hypervisor' > /etc/hosts

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+from support.guests import add_vm
 from support.project import PROBE, PROJECT, SLICE, Case, recorded, run, write
 
 HOST = recorded("v2-four-slices")  # Its limit is 512 MiB.
@@ -46,32 +47,83 @@ class Admit(Case):
 
 
 class Hook(Case):
-    def call(self, probe, *words):
-        text = (PROJECT / "packaging/libvirt/libvirt-hook").read_text().replace("/run/sliceprobe-starts", str(self.work))
-        write(self.work / "bin/logger", f'#!/bin/sh\nprintf "%s\\n" "$*" > {self.work}/log\n', 0o755)
-        text = text.replace("PATH=", f"PATH={self.work}/bin:").replace("/run/sliceprobe-hook-waits", str(self.work / "waits"))
-        hook = write(self.work / "hook", text.replace("/usr/bin/probe", str(write(self.work / "probe", f"#!/bin/sh\n{probe}\n", 0o755))), 0o755)
-        result = run(hook, "one-7", *words, "-", input=domain("one-7", 600))
+    """On a host whose limit is 512 MiB, where one-1 runs with 300 and has touched 100."""
+
+    def setUp(self):
+        super().setUp()
+        self.root = self.unpacked(HOST)
+        (self.root / "run").mkdir(exist_ok=True)
+        add_vm(self.root, 1, 300 << 20, 100 << 20)
+        self.settings = write(self.work / "conf", "")
+        self.real = f'exec {PROBE} "$@" --root {self.root} --vm-overhead 12M --config {self.settings}'
+
+    def call(self, *words, probe=None, name="one-7", mebibytes=600, more=""):
+        text = (PROJECT / "packaging/libvirt/libvirt-hook").read_text().replace("=/run/sliceprobe", f"={self.root}/run/sliceprobe")
+        write(self.work / "bin/logger", f'#!/bin/sh\nprintf "%s\\n" "$*" >> {self.work}/log\n', 0o755)
+        program = write(self.work / "probe", f"#!/bin/sh\n{probe or self.real}\n", 0o755)
+        hook = write(self.work / "hook", text.replace("PATH=", f"PATH={self.work}/bin:").replace("/usr/bin/probe", str(program)), 0o755)
+        result = run(hook, name, *words, "-", input=domain(name, mebibytes).replace("</domain>", more + "</domain>"))
         return result.returncode, result.stdout, result.stderr
 
+    def starts(self, **options):
+        status = self.call("prepare", "begin", **options)[0]
+        self.call("release", "end", **options)
+        return status == 0
+
+    def log(self):
+        return (self.work / "log").read_text()
+
     def test_it_refuses_only_at_prepare_begin_and_only_on_exit_1(self):
-        real = f'exec {PROBE} "$@" --root {HOST}'
-        status, _, said = self.call(real, "prepare", "begin")
-        self.assertEqual((status, said[:18]), (1, "one-7 does not fit"))
-        for step in ("reconnect begin", "migrate begin", "restore begin", "start begin", "started begin", "stopped end", "release end", "prepare end"):
-            self.assertEqual(self.call(real, *step.split()), (0, "", ""), step)
+        for step in ("reconnect begin", "migrate begin", "restore begin", "start begin", "started begin", "stopped end", "prepare end"):
+            self.assertEqual(self.call(*step.split()), (0, "", ""), step)
         self.assertFalse((self.work / "log").exists())
+        status, _, said = self.call("prepare", "begin")
+        self.assertEqual((status, said[:18]), (1, "one-7 does not fit"))
+        self.assertEqual(self.call("release", "end"), (0, "", ""))
+
+    def test_the_sum_is_left_to_oned_unless_the_host_or_the_domain_says_otherwise(self):
+        for settings, name, starts in (("", "one-7", True), ("overcommit = no", "one-7", False), ("", "mine", False), ("overcommit = yes", "mine", True)):
+            write(self.settings, settings)
+            self.assertEqual(self.starts(name=name, mebibytes=450), starts, (settings, name))
+        self.assertIn("one-7 overbooks the host: it needs 462 MiB", self.log())
+        metrics = run(PROBE, "check", "--root", self.root, "--format", "prometheus").stdout
+        self.assertRegex(metrics, r"(?s)hook_refusals_total\S* 2\n.*hook_overbookings_total\S* 2\n")
+
+    def test_memory_that_is_taken_at_once_must_really_be_free(self):
+        locked = "<memoryBacking><locked/></memoryBacking>"
+        self.assertEqual([self.starts(mebibytes=size, more=locked) for size in (400, 401)], [True, False])  # 512 less 100, and 12 for QEMU
+        self.assertIn("refused: one-7 does not fit in machine.slice: it takes 413 MiB of memory as it starts, and 412 MiB is really free", self.log())
+
+    def test_a_vm_that_ran_a_moment_ago_starts_again_unless_it_has_grown(self):
+        write(self.settings, "overcommit = no")
+        self.assertEqual([self.starts(mebibytes=450) for _ in range(3)], [False] * 3)  # libvirt releases after a refusal too.
+        self.call("release", "end", mebibytes=450)
+        self.assertEqual([self.starts(mebibytes=size) for size in (451, 450)], [False, True])
+        self.assertNotIn("vm-refused", run(PROBE, "check", "--root", self.root).stdout)
+        os.utime(self.root / "run/sliceprobe-starts/one-7.ran", (0, 0))
+        self.assertFalse(self.starts(mebibytes=450))
+        self.assertIn("vm-refused", run(PROBE, "check", "--root", self.root).stdout)
+
+    def test_it_goes_on_past_a_typo_in_its_settings(self):
+        for typo, cause in (("overcomit = yes", "overcomit: unknown key"), ("slice = machin.slice", "does not exist"), (b"\xff\xfe\x00", "UTF")):
+            write(self.settings, typo)
+            self.assertEqual([self.starts(name="mine", mebibytes=size) for size in (450, 600)], [True, False], typo)
+            self.assertRegex(self.log(), f"mine was judged without a setting: .*{cause}")
 
     def test_on_trouble_of_its_own_it_lets_the_vm_start_and_logs_why(self):
-        typo = f'exec {PROBE} "$@" --config {write(self.work / "conf", "overcomit = yes")}'
-        for broken, cause in ((typo, "overcomit: unknown key"), ("kill -KILL $$", "was killed"), ("exit 3", "exit 3"), ("no-such-program", "not found")):
-            self.assertEqual(self.call(broken, "prepare", "begin"), (0, "", ""), broken)
-            self.assertRegex((self.work / "log").read_text(), f"one-7 starts unchecked: .*{cause}")
+        for broken, cause in (("kill -KILL $$", "was killed"), ("exit 3", "exit 3"), ("no-such-program", "not found")):
+            self.assertEqual(self.call("prepare", "begin", probe=broken), (0, "", ""), broken)
+            self.assertRegex(self.log(), f"one-7 starts unchecked: .*{cause}")
 
     def test_a_start_that_is_over_frees_its_room(self):
-        note = write(self.work / "one-7.start", "1 1\n")
-        self.call("exit 0", "release", "end")
+        note = write(self.root / "run/sliceprobe-starts/one-7.start", "1 1\n")
+        self.call("release", "end")
         self.assertFalse(note.exists())
+
+    def test_only_the_reload_of_the_daemon_that_was_awaited_ends_the_wait(self):
+        for pid, ends in ((1, False), (os.getpid(), True)):
+            note = write(self.root / "run/sliceprobe-hook-waits", f"libvirtd {pid}\n")
+            self.assertEqual((self.call("reload", "begin", name="-"), note.exists()), ((0, "", ""), not ends))
 
 
 class HookInThePackage(Case):
@@ -92,7 +144,7 @@ class HookInThePackage(Case):
             self.assertEqual((self.script("postinst", "configure"), self.note.exists()), ("", False))
             self.assertEqual(os.readlink(self.link), "/usr/sbin/sliceprobe-libvirt-hook")
         self.script("prerm", "remove")
-        self.assertFalse(self.link.is_symlink())
+        self.assertEqual([path for path in self.work.rglob("sliceprobe*")], [])
 
     def test_a_link_that_apparmor_denies_is_mended_and_another_is_left(self):
         self.link.parent.mkdir(parents=True)

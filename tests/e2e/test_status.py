@@ -108,8 +108,9 @@ class Status(FrontEndCase):
     def test_a_renamed_host_is_named_until_it_has_its_settings_again(self):
         self.install()
         write(self.settings, "[host gpu-*]\nisolate = 2\n")
+        write(self.work / "path/ssh", "#!/bin/sh\n", 0o755)
         for name, expected in (("gpu-1", set()), ("gpu-2", set()), ("rack1", {("host-renamed", "rack1")})):
-            self.hosts(xeon("applied", 1, name=name, SLICEPROBE_TOKEN="ab"), xeon("applied", 2, name="gpu-9"))
+            self.hosts(xeon("applied", 1, name=name, SLICEPROBE_SHAPE="ab"), xeon("applied", 2, name="gpu-9"))
             self.as_owner("sync")
             self.assertEqual(self.findings(), expected)
         said = " ".join(self.status().stdout.split())
@@ -156,3 +157,28 @@ class Status(FrontEndCase):
         self.assertEqual(self.status("absent-host").returncode, 2)
         write(self.work / "pool.xml", "Connection refused")
         self.assertEqual([self.status("--format", name).returncode for name in ("text", "nagios")], [2, 3])
+
+    def test_a_hold_has_its_age_and_the_cure_that_ends_it(self):
+        now = int(time.time())
+        held = {"CGROUP_STATUS": "warning: node-held: node 0-1", "SLICEPROBE_SHAPE": "ab", "SLICEPROBE_TIME": now - 60, "SLICEPROBE_HELD": now - 600}
+        self.hosts(xeon("applied", 1, **held))
+        (finding,) = json.loads(self.status("--format", "json").stdout)["findings"]
+        self.assertEqual((finding["name"], finding["evidence"][-6:], finding["remedy"]), ("node-held", "10 min", "slicectl sync"))
+
+    def test_hosts_share_an_entry_only_where_they_share_its_advice(self):
+        now = int(time.time())
+        self.hosts(xeon("applied", 1, name="ahead", SLICEPROBE_TIME=now + 86400), xeon("applied", 2, name="old", SLICEPROBE_TIME=now - 86400))
+        entries = self.status().stdout.split("\n\n")[:-1]
+        self.assertCountEqual([("old:" in entry, "Set the clocks" in " ".join(entry.split())) for entry in entries], [(True, False), (False, True)])
+
+    def test_a_pending_vm_gets_an_answer(self):
+        self.hosts(document("epyc-7251.fresh"))
+        self.assertIn("node 0 takes no VM: the slice may not use its memory", self.status().stdout)
+        write(self.work / "onevm.xml", "<VM_POOL><VM><ID>9</ID><STATE>1</STATE></VM></VM_POOL>")
+        self.assertEqual(({name for name, _ in self.findings()}, self.status().returncode), ({"node-closed"}, 0))
+
+    def test_free_hugepages_are_no_room_for_ordinary_vms(self):
+        host = xeon("applied-6.10", 1, name="kvm1", CGROUP_STATUS="ok", CGROUP_MEMORY_ROOM=304 << 20)
+        host = re.sub(r"(?s)<HUGEPAGE>.*?</HUGEPAGE>", "<HUGEPAGE><SIZE>1048576</SIZE><PAGES>16</PAGES><USAGE>0</USAGE></HUGEPAGE>", host)
+        self.hosts(re.sub(r"<TOTAL_MEM>\d+", f"<TOTAL_MEM>{226 << 20}", re.sub(r"<MEM_USAGE>\d+", f"<MEM_USAGE>{256 << 20}", host)))
+        self.assertEqual(self.findings(), {("over-allocated", "kvm1")})

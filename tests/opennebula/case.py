@@ -90,6 +90,11 @@ class RealCase(unittest.TestCase):
             self.cloud.run("sh", "-c", remedy)
         return remedies
 
+    def choose(self, name, host):
+        """Runs the command in the one choice that status has for a finding of this name, with that host."""
+        (choice,) = {choice for each in self.status() if each["name"] == name for choice in each["choices"]}
+        self.cloud.run("sh", "-c", choice.split("run: ")[1].replace("HOST", str(host.id)))
+
     def tempt_abort(self, host, node):
         """Offers oned and the scheduler the VM on which they abort."""
         template = f"MEMORY = 128\nTOPOLOGY = [ NODE_AFFINITY = {node} ]"

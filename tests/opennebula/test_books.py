@@ -131,7 +131,7 @@ class Books(RealCase):
 
         self.change_slice(other, "5-7,25-27")
         self.settle(other)
-        self.assertEqual(len(self.paste("vm-on-forbidden-cpu")), 1)
+        self.choose("vm-on-forbidden-cpu", other)
         self.reach(vm, RUNNING)
         self.assertEqual((self.home_of(vm), self.ledger.faults()), (other.id, set()))
         self.assertEqual([cell.findtext("TOTAL_CPUS") for cell in self.ledger.vm(vm).iterfind("TEMPLATE/NUMA_NODE")], ["3", "2"])
@@ -245,7 +245,7 @@ class Books(RealCase):
         self.assertIn(("vm-without-pins", "tight"), self.findings())
         self.change_slice(host, ALL)
         self.settle(host)
-        self.assertEqual(len(self.paste("vm-without-pins")), 1)
+        self.choose("vm-without-pins", host)
         self.assertEqual((len(cpus_of(self.ledger.vm(self.reach(vm, RUNNING)))), self.ledger.faults()), (6, set()))
 
     def test_an_update_without_append_is_named_and_the_report_comes_back(self):

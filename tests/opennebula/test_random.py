@@ -18,7 +18,7 @@ TEMPLATES = [pinned(1024), pinned(16 << 10, vcpus=4), pinned(8192, vcpus=8, cell
              pinned(2048, vcpus=2, more=", HUGEPAGE_SIZE = 2"), "MEMORY = 512", "MEMORY = 2048\nTOPOLOGY = [ HUGEPAGE_SIZE = 2 ]",
              *(f"MEMORY = 1024\nTOPOLOGY = [ NODE_AFFINITY = {node} ]" for node in (0, 1))]
 WEIGHTS = {"deploy": 26, "migrate": 16, "power_off": 8, "resume": 6, "terminate": 14, "update": 6, "offline": 2, "enable": 5,
-           "restart": 2, "change": 7, "mend": 4, "move": 8}
+           "restart": 2, "change": 7, "mend": 4, "move": 8, "misfit": 2}
 BOOKS = {"usage-negative", "usage-differs", "pin-left-behind", "vm-without-pins", "vm-pins-unbooked", "vm-memory-far", "vm-on-forbidden-cpu"}
 
 # OpenNebula's commands take a second each to start. This prints the same lists, and leaves the rest to them.
@@ -114,6 +114,25 @@ class Random(RealCase):
             self.moves += 1
         self.assertEqual({fault for fault in self.ledger.faults() - before if fault[0] in spoilt}, set())
 
+    def misfit(self, host):
+        """A VM keeps the pins of its last host, and its end takes a USAGE below zero. Chance alone seldom does that."""
+        target = self.dice.choice([each for each in self.hosts if each is not host])
+        self.enable(host)
+        for each, cpus in ((host, SLICES[0]), (target, SLICES[3])):
+            self.slices[each.name] = cpus
+            self.change_slice(each, cpus)
+        self.cloud.slicectl("sync", status=None)
+        time.sleep(8)
+        vm = self.cloud.call("vm.allocate", "CPU = 1\n" + pinned(100 << 10, vcpus=10), True)
+        self.templates[vm] = "PIN_POLICY = THREAD"
+        self.cloud.attempt("vm.deploy", vm, host.id, False, 0, "")
+        wait_until(self.ledger.at_rest)
+        self.cloud.attempt("vm.migrate", vm, target.id, False, False, -1, 1)
+        time.sleep(1)
+        wait_until(self.ledger.at_rest)
+        self.provoked.update(each["name"] for each in self.status() if each["name"] in BOOKS)
+        self.cloud.call("vm.recover", vm, 3)
+
     def note_window(self, name, host, has_closed):
         self.windows[name] = max(self.windows[name], self.wait(host, has_closed, 60))
 
@@ -122,12 +141,14 @@ class Random(RealCase):
         self.moves = 0
         self.slices = {"first": SLICES[0], "second": SLICES[3], "third": SLICES[1]}
         self.hosts, seen = self.pinned_hosts(**self.slices), Counter()
+        self.provoked = seen
         for host in self.hosts:
             for node in (0, 1):
                 host.set_pool(node, 2048, 4096)
             self.wait(host, lambda: host.pool(0, 2048)[0] == 4096)
         for number in range(STEPS):
             (step,), host = self.dice.choices(list(WEIGHTS), list(WEIGHTS.values())), self.dice.choice(self.hosts)
+            step = "misfit" if number == 0 else step  # While the first host is empty, so that the VM gets pins.
             getattr(self, step)(host)
             time.sleep(0.3)
             wait_until(self.ledger.at_rest, what=self.cloud.log)

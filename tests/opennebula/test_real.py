@@ -179,7 +179,7 @@ class Real(RealCase):
         for _ in range(30):
             vm = host.new_vm("MEMORY = 4096")
             self.cloud.call("vm.deploy", vm, host.id, True, 0, "")
-            host.run_vm(vm, 4 << 30)
+            host.run_vm(vm, 4 << 30, 4 << 30)
             for _ in range(3):
                 time.sleep(1)
                 times.add(host.text("TEMPLATE/SLICEPROBE_TIME"))

@@ -1,7 +1,7 @@
 ---
 # The front-ends watch for as long as any host is divided, so they come first and go last.
 - name: Install sliceprobe on the front-ends
-  hosts: frontend
+  hosts: "{{ frontend_group | d('frontend') }}"
   become: true
   any_errors_fatal: true
   roles:
@@ -9,7 +9,7 @@
       when: sliceprobe_state | default('present') != 'absent'
 
 - name: Divide the hosts, or undo that
-  hosts: node
+  hosts: "{{ node_group | d('node') }}"
   become: true
   any_errors_fatal: true
   serial: "{{ sliceprobe_serial | default([1, '25%']) }}"
@@ -17,7 +17,7 @@
     - role: sliceprobe.fleet.node
 
 - name: Take sliceprobe off the front-ends
-  hosts: frontend
+  hosts: "{{ frontend_group | d('frontend') }}"
   become: true
   any_errors_fatal: true
   serial: 1

@@ -12,11 +12,12 @@ Domain domain_with(const std::string& elements, unsigned mebibytes = 512) {
                             elements)});
 }
 
-std::string verdict(const Domain& domain, const MadeUpHost& host = sound(), AdmissionFacts facts = {}) {
+std::string verdict(const Domain& domain, const MadeUpHost& host = sound(), AdmissionFacts facts = {},
+                    Rigour rigour = Rigour::all_fit) {
     facts.host = host.read();
     facts.overhead = {mib * 100};
     facts.default_page_size = mib * 2;
-    return refusal(domain, facts).value_or("fits");
+    return refusal(domain, facts, rigour).value_or("fits");
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ TEST_CASE("a VM does not fit if the slice would pass its limit once all guests h
     CHECK(verdict(domain_with("", 1024 - 200), host) == "fits");
     CHECK_HOLDS(verdict(domain_with("", 1024 - 199), host),
                 "it needs 925 MiB of memory with QEMU's own, and 924 MiB of");
-    CHECK(verdict(domain_with("", 1024), host, {.overcommit = true}) == "fits");
+    CHECK(verdict(domain_with("", 1024), host, {}, Rigour::can_start) == "fits");
     CHECK(verdict(domain_with("<currentMemory>524288</currentMemory>", 65536), host) == "fits");
     CHECK_HOLDS(verdict(domain_with(""), host, {.starting = {{.name = "one-8", .memory = {{mib * 512}}}}}),
                 "312 MiB of the limit");
@@ -97,4 +98,19 @@ TEST_CASE("a bad domain names the cause") {
     CHECK_REFUSED(domain_with("<currentMemory unit='pages'>1</currentMemory>"), "'pages'");
     CHECK_REFUSED(domain_with("<vcpu cpuset='5-2'/>"), "reversed");
     CHECK(size_of(domain_with("<currentMemory unit='MB'>2</currentMemory>").memory) == Bytes{2'000'000});
+}
+
+TEST_CASE("the pin of a vCPU that is not plugged in does not count") {
+    const std::string pins =
+        "<cputune><vcpupin vcpu='0' cpuset='3'/><vcpupin vcpu='1' cpuset='4'/></cputune>";
+    CHECK(verdict(domain_with("<vcpu current='1'>2</vcpu>" + pins)) == "fits");
+    CHECK_HOLDS(verdict(domain_with("<vcpu>2</vcpu>" + pins)), "CPU 4,");
+    const auto third_for_second = [](const char* second) {
+        return fmt::format(
+            "<vcpu current='2'>3</vcpu><vcpus><vcpu id='0' enabled='yes'/><vcpu id='1' "
+            "enabled='{}'/></vcpus>",
+            second);
+    };
+    CHECK(verdict(domain_with(third_for_second("no") + pins)) == "fits");
+    CHECK_HOLDS(verdict(domain_with(third_for_second("yes") + pins)), "CPU 4,");
 }

@@ -282,7 +282,7 @@ TEST_CASE("the pages on offer never fall below those that VMs hold") {
     CHECK(host.slice("hugetlb.1GB.max", "2147483648").capacity(offering()).nodes[0].pools[0].pages == 6);
 }
 
-TEST_CASE("the hook is in force only once libvirt knows of it, and while it tests memory") {
+TEST_CASE("the hook is in force only once libvirt knows of it") {
     using State = Hook::State;
     const auto state = [](const MadeUpHost& host) { return host.read().hook.state; };
     CHECK(state(large()) == State::absent);
@@ -291,9 +291,14 @@ TEST_CASE("the hook is in force only once libvirt knows of it, and while it test
         with_hook(large()).file(std::string(Hook::note), "libvirtd 77").file("/run/libvirtd.pid", "77");
     CHECK_HOLDS(raised(host, "hook-not-in-force"), "|systemctl reload libvirtd &&");
     CHECK(state(host.file("/run/libvirtd.pid", "78")) == State::in_force);
-    CHECK(state(host.file("/etc/sliceprobe/sliceprobe.conf", "Overcommit = Yes\r")) == State::permissive);
+    CHECK(state(host.file("/etc/sliceprobe/sliceprobe.conf", "Overcommit = Yes\r")) == State::in_force);
+    CHECK(host.file("/etc/sliceprobe/sliceprobe.conf", "Overcommit = No\r").read().hook.word() == "strict");
     CHECK_HOLDS(raised(host.file("/etc/sliceprobe/sliceprobe.conf", "overcomit = yes"), "hook-not-in-force"),
                 "a mistake");
+    host.link("/usr/lib64/libvirt.so.0", "libvirt.so.0.6005.0");
+    CHECK(state(host) == State::in_force);
+    CHECK_HOLDS(raised(host.link("/usr/lib64/libvirt.so.0", "libvirt.so.0.6000.0"), "hook-not-in-force"),
+                "older than 6.5");
 }
 
 TEST_CASE("a neighbour without a limit moves the totals only in steps") {

@@ -28,7 +28,7 @@ OnedHost empty_books(std::uint64_t id = 3) {
 
 /// Books a running VM with a cell of one vCPU and `gibs` on each of these CPUs, as oned would.
 OnedVm& book(OnedHost& host, std::int64_t id, const CpuSet& cpus, unsigned gibs = 1) {
-    OnedVm vm{.id = id, .host = host.id, .state = OnedVm::State::running, .pinned = true, .threads = 1};
+    OnedVm vm{.id = id, .host = host.id, .state = OnedVm::State::running, .pinned = true};
     vm.vcpus = static_cast<unsigned>(cpus.size());
     for (const unsigned cpu : cpus) {
         OnedNode& node = host.nodes[cpu / 4];
@@ -120,23 +120,14 @@ TEST_CASE("far memory is named") {
     CHECK_HOLDS(audited({host}), "warning vm-memory-far: VM 7 has CPUs on node 0 and their memory on node 1");
 }
 
-TEST_CASE("a VM of two cells is sent only where both fit, and no two VMs to the same room") {
+TEST_CASE("the administrator chooses the host for a VM of two cells") {
     OnedHost host = empty_books();
     book(host, 7, {0, 4}, 3);
-    book(host, 8, {1, 5}, 3);
     host.own_isolcpus = host.isolcpus = host.listed = {0, 1};
-    OnedHost target = empty_books(4);
-    target.nodes[0].total_kib = 5 * kib_in_gib;
-    target.nodes[1].total_kib = 2 * kib_in_gib;
-    CHECK_HOLDS(audited({host, target}), "[] No open host has room for all of VM 7");
-    target.nodes[1].total_kib = 3 * kib_in_gib;
-    CHECK_HOLDS(audited({host, target}), "--delete && onevm deploy 7 4]");
-    CHECK_HOLDS(audited({host, target}), "[] No open host has room for all of VM 8");
-    host.vms[0].needs_scheduler = true;
-    CHECK_HOLDS(audited({host, target}), "[] Host 4 has room for all of VM 7");
+    CHECK_HOLDS(audited({host}), "[] Choose a HOST with room for all cells of VM 7");
+    CHECK_HOLDS(audited({host}), "--delete && onevm deploy 7 HOST");
     host.vms[0].state = OnedVm::State::powered_off;
-    CHECK_HOLDS(audited({host, target}), "MEMORY_NODE_ID' --delete] \n");
-    CHECK_HOLDS(audited({host, target}), "onevm deploy 8 4]");
+    CHECK_HOLDS(audited({host}), "MEMORY_NODE_ID' --delete] \n");
 }
 
 TEST_CASE("VMs above a total that fit the room with their QEMUs make a host full, and not overbooked") {
@@ -186,9 +177,9 @@ TEST_CASE("no remedy stops a VM that has nowhere to go") {
     CHECK_HOLDS(both_fit, "&& onevm resume 8]");
 
     // The one that does not fit keeps the host closed to the other.
-    const OnedHost tight = held_with({0, 1, 2, 3, 4, 5, 6});
-    CHECK(audited({tight}).find("onevm resume") == std::string::npos);
-    CHECK_HOLDS(audited({tight, empty_books(4)}), "&& onevm resume 8]");
+    const std::string tight = audited({held_with({0, 1, 2, 3, 4, 5, 6})});
+    CHECK(tight.find("onevm resume 7]") == std::string::npos);
+    CHECK_HOLDS(tight, "[] VM 8 stays off until a host has room for it");
 }
 
 TEST_CASE("EMULATOR_CPUS is judged where OpenNebula takes it from: the host, the cluster or the driver") {

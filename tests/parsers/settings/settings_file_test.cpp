@@ -98,3 +98,29 @@ TEST_CASE("a fault closes only the hosts that it could concern") {
     CHECK(closed_by("[host7]") == "host7 ");
     for (const char* header : {"[host]", "[default]", "[", "[host (a|b)]"}) CHECK(closed_by(header) == all);
 }
+
+TEST_CASE("a section that stands twice keeps the CPUs of both parts, and another section still overrides") {
+    const SettingsFile file(
+        {"conf",
+         "[host kvm*]\nisolate = 1\n[host kvm1]\nisolate = 2\n[host kvm2]\n[host KVM1]\nisolate = 3\n"});
+    CHECK(file.for_host("kvm1").policy.isolate == CpuSet{2, 3});
+}
+
+TEST_CASE("a size that could be read in two ways is refused") {
+    const auto settings = [](const char* line) { return SettingsFile({"conf", line}).for_host(""); };
+    CHECK_REFUSED(settings("headroom = 8388608"), "needs a unit");
+    CHECK_REFUSED(settings("vm-overhead = 2097152"), "needs a unit");
+    CHECK_REFUSED(settings("headroom = 8.192M"), "ambiguous");
+    CHECK(settings("headroom = 8589934592").policy.headroom.size == one_gib * 8);
+}
+
+TEST_CASE("each key has an effect in the fleet's file or in a host's, and is named in the other") {
+    const auto idle = [](const std::string& line, SettingsRole role) {
+        return !SettingsFile({"conf", line}).idle_lines(role).empty();
+    };
+    for (const char* line : {"overcommit = yes", "host = a", "offer = no", "format = json", "cores = filter",
+                             "section = monitor", "against = /a", "starts = /a", "names = yes"})
+        CHECK((idle(line, SettingsRole::fleet) && !idle(line, SettingsRole::host)));
+    for (const char* line : {"isolate = 2", "headroom = 4G", "hugepages = on-top", "memory-limit = high"})
+        CHECK((!idle(line, SettingsRole::fleet) && idle(line, SettingsRole::host)));
+}

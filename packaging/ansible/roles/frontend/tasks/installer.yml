@@ -35,7 +35,7 @@
     - name: Show it
       ansible.builtin.debug:
         var: sliceprobe_due.stdout_lines
-      when: (ansible_check_mode or ansible_diff_mode) and sliceprobe_due is changed
+      when: ansible_check_mode or (ansible_diff_mode and sliceprobe_due is changed)
 
     - name: Make the changes  # noqa: no-handler
       ansible.builtin.command:

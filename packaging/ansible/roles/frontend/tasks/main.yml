@@ -1,10 +1,22 @@
 ---
+# one-deploy's ansible.cfg gathers none by itself.
+- name: Gather the facts that this role needs
+  ansible.builtin.setup:
+    gather_subset: [min]
+  when: ansible_facts.pkg_mgr is undefined or ansible_facts.architecture is undefined
+
 # Its script releases the reservations first, and fails while any host may still have the probe.
 - name: Remove the package
   ansible.builtin.package:
     name: sliceprobe
     state: absent
-  when: sliceprobe_state == 'absent'
+  when: sliceprobe_state == 'absent' and ansible_facts.pkg_mgr != 'zypper'
+
+- name: Remove the package with zypper  # noqa: command-instead-of-module
+  ansible.builtin.shell: "! rpm --quiet -q sliceprobe || zypper --non-interactive remove sliceprobe"
+  register: sliceprobe_removal
+  changed_when: sliceprobe_removal.stdout != ''
+  when: sliceprobe_state == 'absent' and ansible_facts.pkg_mgr == 'zypper'
 
 - name: Install
   when: sliceprobe_state == 'present'
@@ -13,7 +25,7 @@
   block:
     - name: Require the same choices on every front-end
       vars:
-        sliceprobe_all: "{{ groups.frontend | default(ansible_play_hosts_all) | map('extract', hostvars) }}"
+        sliceprobe_all: "{{ groups[frontend_group | d('frontend')] | default(ansible_play_hosts_all) | map('extract', hostvars) }}"
       ansible.builtin.assert:
         that:
           - sliceprobe_all | map(attribute='sliceprobe_settings', default='') | unique(case_sensitive=true) | length == 1

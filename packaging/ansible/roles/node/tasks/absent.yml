@@ -24,3 +24,10 @@
   ansible.builtin.package:
     name: sliceprobe-tools
     state: absent
+  when: ansible_facts.pkg_mgr != 'zypper'
+
+- name: Remove the package with zypper  # noqa: command-instead-of-module
+  ansible.builtin.shell: "! rpm --quiet -q sliceprobe-tools || zypper --non-interactive remove sliceprobe-tools"
+  register: sliceprobe_removal
+  changed_when: sliceprobe_removal.stdout != ''
+  when: ansible_facts.pkg_mgr == 'zypper'

@@ -1,4 +1,10 @@
 ---
+# one-deploy's ansible.cfg gathers none by itself.
+- name: Gather the facts that this role needs
+  ansible.builtin.setup:
+    gather_subset: [min]
+  when: ansible_facts.pkg_mgr is undefined or ansible_facts.architecture is undefined
+
 - name: Take sliceprobe out
   ansible.builtin.include_tasks: absent.yml
   when: sliceprobe_state == 'absent'
