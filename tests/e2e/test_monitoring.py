@@ -88,3 +88,37 @@ class Monitoring(FrontEndCase):
             firing('up{job="another"}', "1x30", {20: "MetricsAbsent"}, beside=None),
         ]
         self.output(tool("promtool"), "test", "rules", write(self.work / "test.yml", json.dumps({"rule_files": [str(FOLDER / "alerts.yml")], "tests": tests})))
+
+    def test_alerts_fire_on_metrics_that_the_probe_wrote(self):
+        def series():
+            lines = [line.rsplit(" ", 1) for line in self.check("--format", "prometheus").stdout.splitlines() if not line.startswith("#")]
+            return {name: value for name, value in lines if "timestamp" not in name}
+
+        def alerts_after(change):
+            before = series()
+            change()
+            after = series()
+            inputs = [{"series": name, "values": " ".join([before.get(name, "_")] * 5 + [value] * 3)} for name, value in after.items()]
+            return {"interval": "1m", "input_series": inputs}
+
+        def holds(name, size):
+            write(self.root / f"sys/fs/cgroup/{name}/memory.current", f"{size}\n")
+            write(self.root / f"sys/fs/cgroup/{name}/memory.stat", f"anon {size}\n")
+
+        def refuse():
+            run(PROBE, "admit", "--root", self.root, "--hook", write(self.root / "run/sliceprobe-refusals.json", ""),
+                input="<domain><name>one-9</name><memory unit='GiB'>400</memory></domain>")
+
+        write(self.root / "sys/fs/cgroup/system.slice/memory.max", f"{100 << 20}\n")
+        write(self.root / "sys/fs/cgroup/system.slice/memory.events", "max 0\noom_kill 0\n")
+        holds("system.slice", 90 << 20)
+        tests = []
+        for name, change in (("ServiceKilled", lambda: write(self.root / "sys/fs/cgroup/system.slice/memory.events", "max 9\noom_kill 1\n")),
+                             ("VmRefused", refuse), ("NearLimit", lambda: holds("system.slice", 91 << 20))):
+            tests.append({**alerts_after(change), "promql_expr_test": [
+                {"eval_time": f"{minute}m", "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "exp_samples": samples}
+                for minute, samples in ((4, []), (7, [{"labels": f'{{alertname="Sliceprobe{name}"}}', "value": 1}]))]})
+        self.output(tool("promtool"), "test", "rules", write(self.work / "test.yml", json.dumps({"rule_files": [str(FOLDER / "alerts.yml")], "tests": tests})))
+        self.assertEqual(series()['sliceprobe_slice_held_bytes{slice="system.slice"}'], str(91 << 20))
+        self.assertRegex(" ".join(self.check().stdout.split()), r"oom-kills-elsewhere .* choice: Raise the MemoryMax of system.slice")
+        self.assertRegex(self.output(PROBE, "explain", "--root", self.root), r"system.slice +91 MiB of 100 MiB +\[#########\.\]")

@@ -327,3 +327,21 @@ TEST_CASE("an overbooked node is named before the kill") {
     CHECK_HOLDS(raised(crowded.vm({.id = 2, .guest = gib * 33, .nodes = "0"}), "node-overbooked"),
                 "other VMs hold 30 GiB");
 }
+
+TEST_CASE("in the offer, a node's used memory is at least what VMs hold there") {
+    auto host = large().vm({.guest = mib * 256, .charged = mib * 150, .nodes = "0"});
+    host.node_memory(0, gib * 32, gib * 32).slice("memory.current", std::to_string((mib * 150).count));
+    CHECK(host.capacity(offering()).nodes[0].used() == mib * 150);
+    CHECK(host.capacity().nodes[0].used() == Bytes{});
+}
+
+TEST_CASE("a node is near its limit once the guests that are bound to it can take more than is left") {
+    const auto near = [](Bytes bound_holds) {
+        auto host = large().vm({.id = 1, .guest = gib * 8, .charged = bound_holds, .nodes = "0"});
+        const Bytes room = room_of(host.read()).nodes[0].ordinary();
+        host.vm({.id = 2, .guest = room, .charged = room - bound_holds - gib});
+        return host.slice("memory.current", std::to_string((room - gib).count)).capacity(offering()).fullness.value_or(Fullness{}).nodes_near_limit;
+    };
+    CHECK(near(gib * 6) == NodeSet{0});
+    CHECK(near(gib * 7).empty());
+}

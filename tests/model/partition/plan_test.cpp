@@ -214,6 +214,12 @@ TEST_CASE("a few KiB of memory more or less change no plan, and a new module doe
     CHECK(planned(text, with_memory(gib * 96)).vms().memory_max > *plan.vms().memory_max + gib * 29);
 }
 
+TEST_CASE("a point that could part thousands is refused unless that limit is in force") {
+    CHECK_REFUSED(planned("[storage.slice]\nmemory = 24.000M"), "ambiguous");
+    const Plan stored = planned("[storage.slice]\nmemory = 1536M");
+    CHECK(planned("[storage.slice]\nmemory = 1.500G", under(stored, server())).target == stored.target);
+}
+
 TEST_CASE("a slip in a slice's name, or a size that may be in KiB, is refused unless it is in force") {
     for (const std::string name : {"sytem", "sysetm", "systems", "usr", "mashine"})
         CHECK_REFUSED(planned('[' + name + ".slice]\ncores = 1"), "did you mean");
