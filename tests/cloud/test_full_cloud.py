@@ -1,5 +1,6 @@
 """The scheduler fills a real host with VMs that touch all their memory, and no setting is changed."""
 
+import json
 import re
 import time
 import unittest
@@ -19,6 +20,7 @@ TOUCHING = RAW.format("<memoryBacking><allocation mode='immediate'/></memoryBack
 KINDS = {"pinned": TOUCHING + "TOPOLOGY = [ PIN_POLICY = SHARED, SOCKETS = 1, CORES = 1, THREADS = 1 ]",
          "unpinned": TOUCHING,
          "on node 1": TOUCHING + "TOPOLOGY = [ NODE_AFFINITY = 1 ]",
+         "untouched": RAW.format(""),
          "on pages": RAW.format("") + "TOPOLOGY = [ HUGEPAGE_SIZE = 2 ]"}
 HOOK = "/etc/libvirt/hooks/qemu.d/sliceprobe"
 PENDING, RUNNING, POWERED_OFF, BOOT_FAILURE = ("1", "0"), ("3", "3"), ("8", "0"), ("3", "36")
@@ -88,7 +90,7 @@ class FullCloud(unittest.TestCase):
 
     def prepare(self, hook, policy):
         """Installing the package again is what turns the hook on."""
-        self.sh("dpkg -i /root/tools.deb; systemctl reload libvirtd; rm -f /run/sliceprobe-hook-waits" if hook else f"rm -f {HOOK}")
+        self.sh("dpkg -i /root/tools.deb" if hook else f"rm -f {HOOK}")
         self.host.update(f'PIN_POLICY = "{policy}"\nVMS_THREAD = 8')
 
     def assert_none_is_harmed(self, what, at_least):
@@ -153,3 +155,43 @@ class FullCloud(unittest.TestCase):
         self.prepare(True, "NONE")
         self.ask_for(*["on node 1", "unpinned", "on pages"] * 4)
         self.assert_none_is_harmed("mixed, all at once", 2)
+
+    def findings(self):
+        said = self.cloud.run(self.cloud.program, "status", "--format", "json", status=None)
+        return {each["name"]: each for each in json.loads(said)["findings"] if each["severity"] != "note"}
+
+    def touch(self, vm, mebibytes):
+        """The first of the guest's 320 MiB, through its QEMU's memory, since its firmware only halts."""
+        self.sh(f"""cd /proc/$(cat /run/libvirt/qemu/one-{vm}.pid)
+            start=$(awk '/^[0-9a-f]+-/ {{ split($1, range, "-") }} /^Size: +327680 kB/ {{ print range[1] }}' smaps)
+            dd if=/dev/zero of=mem bs=1M count={mebibytes} seek=$((0x$start)) oflag=seek_bytes conv=notrunc status=none""")
+
+    def test_6_overcommitted_and_warned_before_a_kill(self):
+        self.prepare(True, "NONE")
+        self.ask_for(*["untouched"] * 9)
+        self.addCleanup(self.cloud.call, "cluster.update", 0, 'RESERVED_MEM = ""', 1)
+        self.cloud.call("cluster.update", 0, 'RESERVED_MEM = "-50%"', 1)
+        self.settle()
+        self.assert_none_is_harmed("at -50%", int(self.host.text("HOST_SHARE/MAX_MEM")) // (320 << 10))
+        for vm in self.those(RUNNING):
+            self.touch(vm, 160)
+        self.settle()
+        self.assertEqual(self.findings(), {})
+
+        def left():
+            return re.search(r"hold .*? of \S+ \w+", self.guest.attempt("probe check", seconds=600)[1])
+        for vm, mebibytes in [(vm, size) for size in (240, 320) for vm in self.those(RUNNING)]:
+            self.touch(vm, mebibytes)
+            if left():
+                break
+        wait_until(lambda: "near-limit" in self.findings(), 300)
+        figure(f"status warned when the VMs {left()[0]}")
+        self.assertEqual((self.kills(), self.host.text("HOST_SHARE/MAX_MEM")), (self.kills_before, "0"))
+
+    def test_7_a_refused_vm_is_named_and_its_cure_schedules_it_anew(self):
+        self.prepare(True, "NONE")
+        self.vms = [self.cloud.call("vm.allocate", "MEMORY = 8192\n" + COMMON + KINDS["untouched"], True)]
+        self.cloud.call("vm.deploy", self.vms[0], self.host.id, False, 0, "")
+        wait_until(lambda: self.those(BOOT_FAILURE) and "vm-refused" in self.findings(), 900)
+        self.cloud.run("sh", "-c", self.findings()["vm-refused"]["remedy"])
+        wait_until(lambda: self.those(PENDING) and not self.findings(), 600, self.findings)

@@ -7,7 +7,7 @@ from lab.guest import machine
 from lab.hypervisor import Hypervisor
 from lab.test_packages import make_debs
 from support.oned import Report
-from support.project import BUILD, documented_commands, figure
+from support.project import BUILD, figure, wait_until
 
 LINK = "/etc/libvirt/hooks/qemu.d/sliceprobe"
 ON_NODE_0, ON_NODE_1 = (f"<numatune><memory mode='strict' nodeset='{node}'/></numatune>" for node in (0, 1))
@@ -51,8 +51,7 @@ class Guard(unittest.TestCase):
         daemon = self.sh("cat /run/libvirtd.pid")
         self.assertEqual(self.sh(f"cat /proc/{daemon.strip()}/attr/current"), "libvirtd (enforce)\n")
         self.sh("dpkg -i /root/tools.deb")
-        self.assertIn("libvirtd has not looked", self.finding("hook-not-in-force"))
-        self.sh(documented_commands("docs/memory.md", "Refuse a VM that does not fit")[0])
+        wait_until(lambda: not self.finding("hook-not-in-force"), 120)
         self.assertEqual((self.finding("hook-not-in-force"), self.sh("cat /run/libvirtd.pid")), ("", daemon))
         self.assertRegex(self.guest.start_filled("one-2", 4096)[1], "one-2 does not fit in machine.slice")
         self.assert_a_restart_harms_nothing()
@@ -67,13 +66,16 @@ class Guard(unittest.TestCase):
         free = int(re.search(r"MemFree: +(\d+)", self.sh("cat /sys/devices/system/node/node1/meminfo"))[1]) >> 10
         figure(f"a guest of all the {offered} MiB that node 1 offers leaves {free} MiB free there")
 
-    def test_3_a_typo_in_the_settings_is_logged_and_the_kill_is_explained(self):
+    def test_3_it_goes_on_past_a_typo_and_a_kill_without_it_is_explained(self):
         self.sh("mkdir -p /etc/sliceprobe; echo 'overcomit = no' > /etc/sliceprobe/sliceprobe.conf")
+        self.assertRegex(self.guest.start_filled("one-3", 768, ON_NODE_1)[1], "does not fit")
+        self.assertIn("have a mistake", self.finding("hook-not-in-force"))
         # The kernel can kill twice before the first victim's memory is free, and the next test needs this VM.
         self.sh("echo -1000 > /proc/$(cat /run/libvirt/qemu/one-1.pid)/oom_score_adj")
+        self.sh("rm /etc/sliceprobe/sliceprobe.conf; mv /usr/bin/probe /root")
         self.guest.start_filled("one-3", 768, ON_NODE_1)
-        self.assertRegex(self.sh("journalctl -t sliceprobe"), "one-3 starts unchecked: .*overcomit")
-        self.sh("rm /etc/sliceprobe/sliceprobe.conf")
+        self.sh("mv /root/probe /usr/bin")
+        self.assertRegex(self.sh("journalctl -t sliceprobe"), "one-3 starts unchecked")
         self.assertRegex(self.finding("oom-kills"), "killed one-[23] when node 1 was full")
 
     def test_4_no_state_of_the_package_harms_a_vm(self):

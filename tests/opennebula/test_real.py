@@ -189,7 +189,7 @@ class Real(RealCase):
         self.assertEqual((calls(), int(host.text("HOST_SHARE/TOTAL_MEM"))), (0, XEON_TOTAL))
 
     def upgrade_under_running_vms(self, name, *steps):
-        """Between the steps the slice leaves node 1 and returns, which is what aborts oned."""
+        """The host is overcommitted. Between the steps the slice leaves node 1 and returns, which is what aborts oned."""
         def front_end():
             self.cloud.stop_timer()
             self.cloud.start_timer()
@@ -205,7 +205,8 @@ class Real(RealCase):
         self.cloud.start_timer(f"{LAST_RELEASE}/build/bin/slicectl")
         (host,) = self.cloud.add_hosts([name], XEON)
         self.wait(host, lambda: all(host.totals().values()))
-        vm = host.new_vm("MEMORY = 1024")
+        host.update('RESERVED_MEM = "-50%"')
+        vm = host.new_vm(f"MEMORY = {300 << 10}")
         self.cloud.call("vm.deploy", vm, host.id, True, 0, "")
         edited = self.cloud.settings.read_text()
         for step in steps:
