@@ -42,7 +42,8 @@ struct Problem {
     void advise(std::string_view label, const std::string& text, std::string_view host) {
         if (const auto known = std::ranges::find(advice, text, &Advice::text); known != advice.end()) {
             if (known->hosts.back() != host) known->hosts.push_back(host);
-        } else if (advice.size() < most_shown_cases) {
+        } else if (std::ranges::count(advice, label, &Advice::label) <
+                   static_cast<std::ptrdiff_t>(most_shown_cases)) {
             advice.push_back({label, text, {host}});
         } else {
             ++more_advice;

@@ -68,6 +68,11 @@ std::optional<Fullness> fullness_of(const Host& host, const Room& room, const Oc
                                     const OverheadEstimate& estimate) {
     if (!host.unreclaimable) return std::nullopt;
     Fullness fullness{.held = stray_memory(host)};
+    // Memory stays where it is when a slice loses a node. What cannot lie in this room does not fill it.
+    Bytes most;
+    for (const auto& node : room.nodes) most += node.allowed ? node.memory : Bytes{};
+    const bool lies_elsewhere =
+        fullness.held > (host.slice.memory_max ? std::min(most, host.slice.memory_max->value) : most);
     Bytes charged_pages;
     for (const auto& vm : host.vms) {
         fullness.held += ordinary_held(vm, host);
@@ -77,8 +82,8 @@ std::optional<Fullness> fullness_of(const Host& host, const Room& room, const Oc
     const Load& load = occupancy.counted;
     fullness.for_guests =
         fullness.room - occupancy.uncounted - (load.qemu - estimate.page_tables(load.guests - fullness.room));
-    fullness.is_near_limit =
-        is_nearly_full(fullness.held, fullness.room) && may_outgrow(host, fullness.room, estimate);
+    fullness.is_near_limit = !lies_elsewhere && is_nearly_full(fullness.held, fullness.room) &&
+                             may_outgrow(host, fullness.room, estimate);
     count_nodes(host, room, occupancy, fullness);
     return fullness;
 }

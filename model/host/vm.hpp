@@ -51,6 +51,7 @@ struct Vm {
     Bytes kernel_memory;  ///< The part of it that is page tables and the like.
     Bytes hugepages;
     unsigned vcpu_count = 1;
+    int pid = 0;                    ///< Its QEMU's.
     Bytes ballooned;                ///< What the guest has given up, and may not have freed yet.
     std::vector<MemoryPart> parts;  ///< Only their proportions and their nodes count. Empty if none is bound.
     std::map<unsigned, Bytes> memory_by_node;

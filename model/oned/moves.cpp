@@ -98,9 +98,8 @@ void cure(const OnedHost& host, const OnedVm& vm, bool can_come_back, Finding& f
         finding.remedy = rescheduled;
         if (vm.pinned == host.takes_pinned_vms) return;
         finding.choices = {
-            fmt::format("The host's PIN_POLICY keeps the scheduler from it. If VM {0} stays pending once the "
-                        "host is open, run: onevm deploy {0} {1} --enforce",
-                        vm.id, host.id)};
+            "The host's PIN_POLICY keeps the scheduler from it. If a VM stays pending once the host is open, "
+            "put it there with 'onevm deploy --enforce'."};
     } else if (one_cell) {
         finding.choices = {fmt::format("VM {} stays off until a host has room for it. Once one has, run: {}",
                                        vm.id, rescheduled)};

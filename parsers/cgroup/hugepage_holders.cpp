@@ -25,9 +25,14 @@ Bytes pages_of_vms(const FileSource& source, const CgroupTree& tree, const Host&
     return size;
 }
 
-Bytes mapped_outside(const FileSource& source, const CgroupPath& slice) {
+Bytes mapped_outside(const FileSource& source, const Host& host) {
+    const CgroupPath& slice = host.slice.path;
+    std::vector<pid_t> inside;
+    std::ranges::transform(host.vms, std::back_inserter(inside), &Vm::pid);
+    std::ranges::sort(inside);
     Bytes size;
     for (const pid_t pid : list_processes(source)) {
+        if (std::ranges::binary_search(inside, pid)) continue;
         const Task process(source, pid);
         const Bytes mapped = process.facts().value_or(TaskFacts{}).hugepages;
         const auto groups = mapped == Bytes{} ? std::vector<Membership>{} : process.cgroups();
@@ -101,7 +106,7 @@ std::vector<NodePages> read_pages_outside(const FileSource& source, const Cgroup
     const Bytes inside = counted == Counted::all ? read_pages_held_inside(source, tree, host) : Bytes{};
     others = others > inside ? others - std::max(inside, pages_of_vms(source, tree, host)) : Bytes{};
     if (others > Bytes{} && counted != Counted::some)
-        others = std::min(others, mapped_outside(source, host.slice.path) - by_controller);
+        others = std::min(others, mapped_outside(source, host) - by_controller);
     for (auto& [size, unplaced] : anywhere) {
         unplaced += others;
         // A VM that oned does not count is a neighbour too.

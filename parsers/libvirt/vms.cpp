@@ -142,7 +142,9 @@ public:
             read_own_limits();
             read_vcpus();
         }
-        if (!tree_.memory || !source_.has_folder(memory_)) {
+        // The last file that was read shows that the VM was still there.
+        const bool was_there = detail == VmDetail::placed && !vm_.memory_by_node.empty();
+        if (!was_there && (!tree_.memory || !source_.has_folder(memory_))) {
             if (!tree_.has(source_, vm_.cgroup)) return std::nullopt;
         }
         return std::move(vm_);
@@ -189,7 +191,10 @@ private:
                 if (std::string_view(name).find("emulator") != std::string_view::npos &&
                     on_v2(tree_.memory) && *folder == memory_)
                     continue;
-                if (const auto pids = file(*folder, name); pids && find_qemu(*pids)) return;
+                if (const auto pids = file(*folder, name); pids && find_qemu(*pids)) {
+                    is_below_libvirt_ = std::string_view(name).starts_with("libvirt/");
+                    return;
+                }
             }
         }
     }
@@ -220,6 +225,7 @@ private:
             shares_memory_ = command.shares_memory;
             if (const auto facts = process.facts()) vm_.hugepages = facts->hugepages;
             process_ = process;
+            vm_.pid = pid;
             return true;
         }
         return false;
@@ -251,7 +257,7 @@ private:
     // A guest without a memory backend, or in the mode "restrictive", is bound by its cpuset alone.
     void read_binding() {
         for (const char* group : {"libvirt/vcpu0", "libvirt/emulator", "vcpu0"}) {
-            if (!vm_.parts.empty()) return;
+            if (!vm_.parts.empty() || (is_below_libvirt_ && *group == 'v')) return;
             const auto mems = file(cpuset_, cpuset_prefix(group), "mems");
             if (!mems) continue;
             if (auto nodes = kernel_list<NodeSet>(*mems); !nodes.empty())
@@ -386,6 +392,7 @@ private:
     std::optional<microseconds> whole_vm_throttled_;
     Bytes most_memory_;
     bool shares_memory_ = false;
+    bool is_below_libvirt_ = false;  ///< Its threads are, as from libvirt 7.1 on.
     bool denied_ = false;
     bool unseen_process_ = false;
     Vm vm_;

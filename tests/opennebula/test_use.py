@@ -71,7 +71,7 @@ class Use(RealCase):
         self.wait(host, lambda: re.search(rf"(^|\|){vm} ", host.text("TEMPLATE/CGROUP_REFUSED")))
 
     def test_each_refusal_is_named_and_its_cure_works_as_written(self):
-        home, other = self.host("home"), self.host("other")
+        home, other = self.host("home", cpus="0-39"), self.host("other", cpus="0-39")
 
         def act(vm, action):
             return lambda: self.cloud.call("vm.action", action, vm)
@@ -116,7 +116,8 @@ class Use(RealCase):
         self.cloud.call("cluster.update", 0, "RESERVED_MEM = 1048576\nRESERVED_CPU = 100", 1)
         before = fleet()
         said = self.cloud.install("--dry-run", "--only", "kvm1")
-        self.assertRegex(said, r"kvm1 .* 33 +273 GiB\n  RESERVED_CPU is 100 on cluster 0.*\n  RESERVED_MEM is 1048576 on cluster 0.*\nkvm2 .* unchanged")
+        self.assertRegex(said, r"kvm1 .* 33 +273 GiB\n  RESERVED_CPU is 100 on cluster 0.*\n  RESERVED_MEM is 1048576 on cluster 0")
+        self.assertRegex(said, r"kvm2 .* unchanged")
         self.assertEqual(fleet(), before)
         self.assertIn("counts twice on kvm1", self.cloud.install("--only", "kvm1"))
         self.copy_tree()
