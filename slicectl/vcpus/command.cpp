@@ -40,6 +40,18 @@ std::size_t vcpus_for(const std::vector<std::string>& quotas) {
     return vcpus;
 }
 
+// libvirt would not learn of the change. It could then save the VM, and never restore it.
+[[noreturn]] void refuse_vm_of_libvirt(const std::string& name, std::size_t vcpus) {
+    constexpr std::string_view prefix = "one-";
+    const bool of_opennebula = name.size() > prefix.size() && name.starts_with(prefix) &&
+                               name.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
+    throw Error(fmt::format(
+        "libvirt runs this VM, and could not restore it after a change behind its back; run: {}",
+        of_opennebula
+            ? fmt::format("onevm resize {} --vcpu {}", name.substr(prefix.size()), vcpus)
+            : fmt::format("virsh setvcpus --domain {} --count {} --live", shell_word(name), vcpus)));
+}
+
 class QemuVm {
 public:
     QemuVm(const std::string& socket, std::chrono::milliseconds timeout)
@@ -51,6 +63,18 @@ public:
         auto all = parse_vcpu_slots(qmp_.execute("query-hotpluggable-cpus"), {qmp_.path()});
         size_ = size_of(all).now;
         return all;
+    }
+
+    /// None where libvirt does not run it. libvirt gives its own monitor's socket this label in every VM.
+    std::optional<std::string> name_in_libvirt() {
+        const auto is_its_monitor = [](const nlohmann::json& device) {
+            return device.contains("label") && device["label"] == "charmonitor";
+        };
+        const auto devices = qmp_.execute("query-chardev");
+        if (std::none_of(devices.begin(), devices.end(), is_its_monitor)) return std::nullopt;
+        const auto reply = qmp_.execute("query-name");
+        return reply.contains("name") && reply["name"].is_string() ? reply["name"].get<std::string>()
+                                                                   : "DOMAIN";
     }
 
     void add(const VcpuSlot& slot) {
@@ -123,6 +147,7 @@ int run_vcpus(const CommandLine& line, const std::vector<std::string>& /*command
     QemuVm vm(*socket, parse_timeout(line.value("timeout").value_or("10")));
     const auto slots = vm.slots();
     const VmSize before = size_of(slots);
+    if (const auto name = vm.name_in_libvirt()) refuse_vm_of_libvirt(*name, before.boot + extra);
     Resize plan;
     try {
         plan = plan_resize(slots, before.boot + extra);

@@ -14,7 +14,9 @@ namespace {
 
 // The list of 4096 slots takes under 1 MiB.
 constexpr std::size_t message_limit = 4 * mebibyte;
-constexpr std::string_view busy = "the socket is busy with another client, or is not QMP";
+constexpr std::string_view busy =
+    "the socket is busy with another client, or is not QMP; resize a VM that libvirt runs with 'virsh "
+    "setvcpus'";
 
 }  // namespace
 

@@ -17,6 +17,7 @@ class Vm:
         self.plugged, self.changes = {0: "/machine/unattached/device[0]"}, []
         self.fault, self.consents, self.piece = lambda command: None, True, 1 << 30
         self.kvm, self.major, self.threads = True, 7, [70, 71]
+        self.name, self.sockets = "vm", ["compat_monitor0"]
         self.greeting = b'{"QMP": {"capabilities": []}}\r\n'
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(str(path))
@@ -57,6 +58,7 @@ class Vm:
             del self.plugged[core]
             self.changes.append(-core)
         return {"query-kvm": {"enabled": self.kvm}, "query-version": {"qemu": {"major": self.major, "minor": 2}},
+                "query-chardev": [{"label": each} for each in self.sockets], "query-name": {"name": self.name},
                 "query-cpus-fast": [{"thread-id": each} for each in self.threads]}.get(execute, {})
 
 
@@ -110,6 +112,12 @@ class Vcpus(Case):
         self.assertEqual(self.vm.changes, [1])
         self.vm.threads = [70, 71]
         self.assertIn("from 2 to 1", self.output(*self.vcpus))
+
+    def test_a_vm_of_libvirt_is_left_to_libvirt(self):
+        self.vm.sockets.append("charmonitor")
+        for self.vm.name, command in [("one-7", "onevm resize 7 --vcpu 3"), ("one-7; x", "virsh setvcpus --domain 'one-7; x' --count 3 --live")]:
+            self.refused([*self.vcpus, "--quota", "1.5"], f"run: {command}\n")
+        self.assertEqual(self.vm.changes, [])
 
     def test_a_guest_that_keeps_its_vcpus(self):
         self.output(*self.vcpus, "--quota", "2")
