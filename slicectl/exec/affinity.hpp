@@ -2,16 +2,13 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <string_view>
 
-#include "base/id_set.hpp"
+#include "slicectl/system/scheduler.hpp"
 
 namespace sliceprobe {
 
 // A pid of 0 is this process.
-
-std::optional<CpuSet> affinity_of(pid_t pid);
 
 /// Sets exactly `cpus`, or throws naming those that the kernel refused or trimmed. `what` names the list.
 void set_affinity(pid_t pid, const CpuSet& cpus, std::string_view what);

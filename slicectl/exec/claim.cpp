@@ -1,81 +1,81 @@
 #include "slicectl/exec/claim.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <random>
 #include <set>
+#include <thread>
+#include <utility>
 
-#include "base/id_list.hpp"
+#include "base/descriptor.hpp"
+#include "base/lock.hpp"
 #include "base/quoting.hpp"
-#include "parsers/kernel/topology.hpp"
+#include "base/replace_file.hpp"
+#include "base/write.hpp"
 #include "slicectl/system/self.hpp"
 
 namespace sliceprobe {
 namespace {
 
-/// What shows whose a process is.
-struct Traces {
-    std::uint64_t started = 0;
-    std::string cgroups;
-    std::string limits;
-    std::optional<std::string> environment;  ///< With a NUL before each variable.
-    std::optional<CpuSet> cpus;
-};
-
-std::optional<Traces> traces_of(const Task& process, std::uint64_t earliest) {
-    const auto status = process.status();
-    if (!status || status->ended || status->kernel_thread || status->id.started < earliest)
-        return std::nullopt;
-    Traces traces{.started = status->id.started,
-                  .cgroups = process.read("cgroup").value_or(File{}).text,
-                  .limits = process.read("limits").value_or(File{}).text,
-                  .cpus = process.facts().value_or(TaskFacts{}).cpus};
-    if (const auto file = process.read("environ"); file && !file->text.empty())
-        traces.environment = '\0' + file->text;
-    return traces;
+// Every user may claim cores, and none may delete another's claim.
+Descriptor open_shared_folder(const std::string& folder) {
+    const mode_t mask = ::umask(0);
+    const bool made = ::mkdir(folder.c_str(), S_ISVTX | ACCESSPERMS) == 0 || errno == EEXIST;
+    ::umask(mask);
+    if (!made) fail_with_errno(folder, "create the folder of claims");
+    Descriptor fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!fd) fail_with_errno(folder, "open");
+    return fd;
 }
 
-bool belongs_to(const Traces& process, const Claim& claim) {
-    if (process.started < claim.holder.started) return false;
-    const auto has_variable = [&](const char* name, const std::string& value) {
-        return process.environment && process.environment->find(fmt::format("{0}{1}={2}{0}", '\0', name,
-                                                                            value)) != std::string::npos;
-    };
-    const std::string tag = claim.holder.tag();
-    for (const char* end : {"\n", "/", ".scope"}) {
-        if (process.cgroups.find('/' + tag + end) != std::string::npos) return true;
+// A line of /proc/locks is "1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF".
+std::string holder_of_lock(int fd) {
+    struct stat status {};
+    ::fstat(fd, &status);
+    const File locks = live_host().read_up_to("/proc/locks", 64 * mebibyte).value_or(File{});
+    for (std::string_view rest = locks.text; !rest.empty();) {
+        const auto words = typed_words(take_line(rest));
+        if (words.size() < 6 || words[1] != "FLOCK" || !words[5].ends_with(fmt::format(":{}", status.st_ino)))
+            continue;
+        const auto facts =
+            Task(live_host(), static_cast<pid_t>(parse_signed(words[4], locks.place()))).facts();
+        return fmt::format("process {} ({})", words[4], facts ? facts->name : "ended");
     }
-    if (claim.marked) {
-        return process.limits.find(fmt::format(" {} ", mark_of(claim.holder))) != std::string::npos ||
-               has_variable(claim_variable, tag);
-    }
-    // Without a mark, a process is known by its CPUs and its variable.
-    return process.cpus && (*process.cpus - claim.grant.cores).empty() &&
-           (!process.environment || has_variable("EXCLUSIVE_CPUS", claim.grant.cpus.commas()));
+    return "another process";
 }
 
-// A daemon that forks meanwhile is in no single listing, so the listing is repeated until it has nothing new.
-std::set<const Claim*> with_heirs(const FileSource& host, const std::vector<Claim>& orphaned) {
-    std::set<const Claim*> inherited;
-    std::set<pid_t> seen;
-    for (int round = 0; round < 5 && inherited.size() < orphaned.size(); ++round) {
-        const std::size_t known = seen.size();
-        for (const pid_t pid : list_processes(host)) {
-            const auto traces = seen.insert(pid).second
-                                    ? traces_of(Task(host, pid), orphaned.back().holder.started)
-                                    : std::nullopt;
-            for (const auto& claim : orphaned) {
-                if (traces && belongs_to(*traces, claim)) inherited.insert(&claim);
-            }
-        }
-        if (seen.size() == known) break;
+// The lock only spares callers from colliding, so whoever holds it cannot keep the others out. A queue that
+// moves is waited for longer than one holder is.
+void queue_briefly(int fd, const std::string& folder) {
+    if (take_lock(fd)) return;
+    std::string holder = holder_of_lock(fd);
+    for (int round = 0; round < 10; ++round) {
+        if (take_lock(fd, std::chrono::seconds(2))) return;
+        const std::string before = std::exchange(holder, holder_of_lock(fd));
+        if (holder == before) break;
     }
-    return inherited;
+    complain("slicectl", fmt::format("{}: {} keeps its lock; going on without it", folder, holder));
 }
 
-CpuSet legible_cpus(std::string_view text) {
-    try {
-        return typed_list<CpuSet>(text, {});
-    } catch (const Error&) {
-        return {};
+std::vector<Claim> read_and_tidy(const std::string& folder) {
+    std::set<std::string> lapsed;
+    for (const auto& name : list_claims(live_host(), folder)) {
+        const auto holder = ProcessId::from_tag(name);
+        if (holder && !still_runs(live_host(), *holder)) lapsed.insert(name);
+    }
+    auto claims = read_claims(live_host(), folder);
+    for (const auto& claim : claims) lapsed.erase(claim.holder.tag());
+    for (const auto& name : lapsed) ::unlink(fmt::format("{}/{}", folder, name).c_str());
+    return claims;
+}
+
+void mark_this_process(const ProcessId& self) {
+    ::setenv(claim_variable, self.tag().c_str(), 1);
+    if (rlimit limit{}; ::getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max >= mark_of(self)) {
+        limit.rlim_cur = mark_of(self);
+        ::setrlimit(RLIMIT_LOCKS, &limit);
     }
 }
 
@@ -86,63 +86,32 @@ std::string claim_text(const Claim& claim) {
                        printable(claim.pool), printable(claim.program));
 }
 
-std::optional<Claim> parse_claim(const ProcessId& holder, const File& file) {
-    if (std::ranges::count(file.text, '\n') < 4) return std::nullopt;
-    std::string_view rest = file.text;
-    Claim claim{holder};
-    claim.grant.cpus = typed_list<CpuSet>(take_line(rest), file.place(1));
-    claim.grant.cores = typed_list<CpuSet>(take_line(rest), file.place(2));
-    claim.pool = take_line(rest);
-    claim.program = take_line(rest);
-    claim.marked = take_line(rest) == "marked";
-    if (claim.grant.cores.empty()) return std::nullopt;
-    return claim;
-}
-
-Claim claim_in_doubt(const FileSource& host, const ProcessId& holder, std::string_view text) {
-    const Task process(host, holder.pid);
-    const CpuSet online = read_online_cpus(host);
-    CpuSet cpus = legible_cpus(take_line(text));
-    cpus = cpus | legible_cpus(take_line(text));
-    const std::string environment = process.read("environ").value_or(File{}).text;
-    for (std::string_view rest = environment; !rest.empty();) {
-        if (auto value = take_until(rest, '\0'); take_until(value, '=') == "EXCLUSIVE_CPUS")
-            cpus = cpus | legible_cpus(value);
+// Each caller writes its claim and then looks again. Of two that overlap, the later sees the earlier and
+// withdraws, so no core is given twice.
+Claim make_claim(const std::string& folder, const std::function<Claim(const CpuSet& taken)>& choose) {
+    const Descriptor fd = open_shared_folder(folder);
+    queue_briefly(fd.get(), folder);
+    const ProcessId self = this_process();
+    const std::string path = fmt::format("{}/{}", folder, self.tag());
+    const auto is_own = [&](const Claim& claim) { return claim.holder.tag() == self.tag(); };
+    std::minstd_rand dice(static_cast<unsigned>(self.pid));
+    for (unsigned attempt = 1; attempt <= 40; ++attempt) {
+        auto others = read_and_tidy(folder);
+        if (std::ranges::any_of(others, is_own))
+            throw Error({path}, "this process already holds exclusive cores");
+        Claim claim = choose(taken_cores(others));
+        claim.holder = self;
+        replace_file(path, claim_text(claim), 0644);
+        others = read_claims(live_host(), folder, claim.grant.cores);
+        std::erase_if(others, is_own);
+        if ((claim.grant.cores & taken_cores(others)).empty()) {
+            mark_this_process(self);
+            return claim;
+        }
+        ::unlink(path.c_str());
+        std::this_thread::sleep_for(std::chrono::milliseconds(dice() % (20 * attempt)));
     }
-    for (const pid_t id : process.threads()) {
-        const CpuSet tied = process.thread(id).facts().value_or(TaskFacts{}).cpus.value_or(online);
-        if (!(online - tied).empty()) cpus = cpus | tied;
-    }
-    return {holder, "(a damaged claim)", process.facts().value_or(TaskFacts{}).name, {cpus, cpus}};
-}
-
-std::uint64_t mark_of(const ProcessId& holder) {
-    constexpr unsigned pid_bits = 22;
-    return std::uint64_t{1} << 62 | holder.started << pid_bits | static_cast<std::uint64_t>(holder.pid);
-}
-
-std::vector<Claim> standing_claims(const FileSource& host, std::vector<Claim> claims) {
-    std::vector<Claim> standing;
-    std::vector<Claim> orphaned;
-    for (auto& claim : claims)
-        (is_running(host, claim.holder) ? standing : orphaned).push_back(std::move(claim));
-
-    // The latest first: an unmarked claim on the same cores had lapsed, and was only not ours to delete.
-    std::ranges::sort(orphaned, std::greater{}, [](const Claim& claim) { return claim.holder.started; });
-    const auto inherited = with_heirs(host, orphaned);
-    for (const auto& claim : orphaned) {
-        if (inherited.contains(&claim) &&
-            (claim.marked || !(claim.grant.cores - taken_cores(standing)).empty()))
-            standing.push_back(claim);
-    }
-    std::ranges::sort(standing, {}, [](const Claim& claim) { return claim.grant.cores.lowest(); });
-    return standing;
-}
-
-CpuSet taken_cores(const std::vector<Claim>& claims) {
-    std::vector<unsigned> cpus;
-    for (const auto& claim : claims) std::ranges::copy(claim.grant.cores, std::back_inserter(cpus));
-    return CpuSet(std::move(cpus));
+    throw Error({folder}, "other callers keep claiming the same cores");
 }
 
 }  // namespace sliceprobe

@@ -8,7 +8,8 @@
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/exec/affinity.hpp"
-#include "slicectl/exec/claims.hpp"
+#include "slicectl/exec/claim.hpp"
+#include "slicectl/exec/join.hpp"
 #include "slicectl/exec/launch.hpp"
 #include "slicectl/exec/placement.hpp"
 #include "slicectl/system/self.hpp"
@@ -24,7 +25,7 @@ constexpr std::array exec_options{
     OptionSpec{"quota", "CPUS", "hold the group to this much CPU time, such as 5.5"},
     OptionSpec{"pools", "FILE", "CPU-Pooler's YAML file"},
     OptionSpec{"pool", "NAME", "take the CPUs from this pool"},
-    OptionSpec{"count", "N", "cores of an exclusive pool (default 1)"},
+    OptionSpec{"count", "N", "exclusive cores to take from the slice, or from the pool (default 1 there)"},
     OptionSpec{"threads", "POLICY", "singleThreaded or multiThreaded, over the pool's own"},
     OptionSpec{"node", "N", "take them from this NUMA node"},
     OptionSpec{"vm-slice", "NAME", "keep the command off this slice's CPUs (default machine.slice)"},
@@ -53,6 +54,15 @@ void set_final(pid_t pid, const Placement& placement) {
     }
 }
 
+// On v2 a cpuset that its parent cannot serve gets all of the parent's CPUs, with no error.
+void require_cpuset(pid_t pid, const CpuSet& cpus) {
+    reset_affinity(pid);
+    if (const CpuSet allowed = affinity_of(pid).value_or(CpuSet{}); allowed != cpus) {
+        throw Error(fmt::format("the command's cgroup has CPU {} after its cpuset was set to {}",
+                                allowed.ranges(), cpus.ranges()));
+    }
+}
+
 // What this process's own cgroup allows is found by trying, which ends with the process.
 std::string rehearsal(const Placement& placement, const std::vector<std::string>& command, bool live) {
     if (live && placement.initial) set_affinity(0, *placement.initial, "--initial");
@@ -62,10 +72,10 @@ std::string rehearsal(const Placement& placement, const std::vector<std::string>
     if (placement.initial) lines.emplace_back("INITIAL", placement.initial->ranges());
     if (const auto& group = placement.group) {
         lines.emplace_back("SLICE", group->slice.text());
-        const char* made = group->as_scope ? "scope" : "cgroup";
-        lines.emplace_back("GROUP", group->stays ? "service" : made);
-        if (group->quota)
-            lines.emplace_back("QUOTA", fmt::to_string(static_cast<double>(*group->quota) / 1e6));
+        lines.emplace_back("GROUP", group->kind());
+        if (const auto& quota = group->limits.quota)
+            lines.emplace_back("QUOTA", fmt::to_string(static_cast<double>(*quota) / 1e6));
+        if (group->limits.cpuset) lines.emplace_back("CPUSET", placement.grant.cpus.ranges());
     }
     const CpuSet whole = placement.within ? *placement.within : affinity_of(0).value_or(CpuSet{});
     lines.emplace_back("FINAL", placement.final.value_or(whole).ranges());
@@ -79,6 +89,22 @@ std::string rehearsal(const Placement& placement, const std::vector<std::string>
     return text;
 }
 
+// A workload may tie its own processes to its own cores.
+void keep_off_claims(Placement& placement, const ExecRequest& request, const FileSource& host,
+                     const std::string& folder) {
+    const CpuSet wanted = placement.final.value_or(request.slice ? *placement.within : CpuSet{});
+    if (wanted.empty()) return;
+    for (const auto& claim : read_claims(host, folder, wanted)) {
+        const auto own = host.is_live() ? traces_of(Task(host, ::getpid())) : std::nullopt;
+        if (own && own->show(claim)) continue;
+        const auto text = fmt::format(
+            "{}: CPU {} is on an exclusive core that {} holds from {}; see 'slicectl pools'",
+            placement.origin(request), (wanted & claim.grant.cores).ranges(), claim.program, claim.pool);
+        if (placement.final) throw Error(text);
+        placement.warnings.push_back(text);
+    }
+}
+
 // With no CPUs to check it reads no file.
 Placement place_and_claim(const CommandLine& line, const std::string& program) {
     const ExecRequest request = parse_exec_request(line);
@@ -86,30 +112,36 @@ Placement place_and_claim(const CommandLine& line, const std::string& program) {
         return place(request, {}, {});
     const auto source = open_root(line.value("root").value_or("/"));
     const ExecFacts facts = read_exec_facts(request, *source, source->is_live() ? ::getpid() : 0);
-    const bool exclusive = request.pools && request.pools->named(request.pool).type == PoolType::exclusive;
-    if (!exclusive || !(source->is_live() || line.has("claims"))) return place(request, facts, {});
+    const FileSource& claimed_on = line.has("claims") ? live_host() : *source;
     const std::string folder = line.value("claims").value_or(default_claims_folder);
-    if (line.has("dry-run")) return place(request, facts, taken_cores(read_claims(folder)));
     Placement placement;
-    make_claim(folder, [&](const CpuSet& taken) {
-        placement = place(request, facts, taken);
-        return Claim{.pool = request.pool, .program = program, .grant = placement.grant};
-    });
+    if (!request.is_exclusive()) {
+        placement = place(request, facts, {});
+        keep_off_claims(placement, request, claimed_on, folder);
+    } else if (line.has("dry-run")) {
+        placement = place(request, facts, taken_cores(read_claims(claimed_on, folder)));
+    } else {
+        make_claim(folder, [&](const CpuSet& taken) {
+            placement = place(request, facts, taken);
+            return Claim{.pool = placement.pool_name, .program = program, .grant = placement.grant};
+        });
+    }
     return placement;
 }
 
 int run_exec(const CommandLine& line, const std::vector<std::string>& command) {
     if (command.empty()) throw Error("a command is required, after --");
     const Placement placement = place_and_claim(line, command.front());
-    if (!placement.warning.empty()) complain("slicectl", "warning: " + placement.warning);
+    for (const auto& warning : placement.warnings) complain("slicectl", "warning: " + warning);
     if (line.has("dry-run")) {
         print(rehearsal(placement, command, line.value("root").value_or("/") == "/"));
         return 0;
     }
     if (placement.initial) set_affinity(0, *placement.initial, "--initial");
-    if (placement.group) {
+    if (placement.group && !is_joined(*placement.group)) {
         while_asleep([&, self = this_process()] {
-            join_group(*placement.group, self);
+            join_group(*placement.group, self, placement.grant.cpus);
+            if (placement.group->limits.cpuset) require_cpuset(self.pid, placement.grant.cpus);
             set_final(self.pid, placement);
         });
     } else {
@@ -129,6 +161,7 @@ const Subcommand exec_command{
     "exec",
     "run a host workload on its own CPUs",
     "slicectl exec [OPTIONS] -- COMMAND [ARGUMENT...]",
+    "  slicectl exec --slice pollers.slice --count 2 -- testpmd\n"
     "  slicectl exec --final 2-3 -- fio job.fio\n"
     "  slicectl exec --slice storage.slice --initial 0 --quota 5.5 -- ceph-osd -f\n"
     "  slicectl exec --pools pools.yaml --pool exclusive_dpdk --count 2 -- testpmd\n"

@@ -51,6 +51,16 @@ const CpuPool& CpuPools::named(const std::string& name) const {
     throw Error({file}, name, fmt::format("no such pool; there are: {}", fmt::join(names, ", ")));
 }
 
+CpuPool pool_of_cores(std::string name, const CpuSet& cpus, const Topology& topology) {
+    std::vector<unsigned> first_threads;
+    for (const auto& node : topology.nodes) {
+        for (const auto& core : node.cores) {
+            if ((core.cpus - cpus).empty()) first_threads.push_back(core.cpus.lowest());
+        }
+    }
+    return {std::move(name), PoolType::exclusive, CpuSet(std::move(first_threads))};
+}
+
 std::string_view name_of(PoolType type) {
     if (type == PoolType::exclusive) return "exclusive";
     return type == PoolType::shared ? "shared" : "default";
@@ -58,7 +68,7 @@ std::string_view name_of(PoolType type) {
 
 void validate(const CpuPools& pools, const Topology& topology) {
     const Place place{pools.file};
-    std::vector<const CpuPool*> owner(CpuSet::max_id + 1);
+    std::vector<const CpuPool*> owner;
     const CpuPool* shared = nullptr;
     for (const auto& pool : pools.pools) {
         if (pool.type == PoolType::shared) {
@@ -71,6 +81,7 @@ void validate(const CpuPools& pools, const Topology& topology) {
         const bool exclusive = pool.type == PoolType::exclusive;
         if (exclusive) refuse_sibling_threads(pool, topology, place);
         const CpuSet held = exclusive ? whole_cores(topology, pool.cpus) : pool.cpus;
+        if (!held.empty() && held.highest() >= owner.size()) owner.resize(held.highest() + 1);
         for (const unsigned cpu : held) {
             if (const CpuPool* other = owner[cpu]) {
                 const CpuSet both = held.where([&](unsigned id) { return owner[id] == other; });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/exclusive/holding.hpp"
 #include "model/host/topology.hpp"
 
 namespace sliceprobe {
@@ -26,6 +27,9 @@ struct CpuPools {
     const CpuPool& named(const std::string& name) const;
 };
 
+/// The exclusive pool of the cores that lie wholly within `cpus`.
+CpuPool pool_of_cores(std::string name, const CpuSet& cpus, const Topology& topology);
+
 /// As in `CPU_POOLS`.
 std::string_view name_of(PoolType type);
 
@@ -40,11 +44,6 @@ struct PoolRequest {
     std::optional<std::size_t> count;
     std::optional<Threads> threads;
     std::optional<unsigned> node;
-};
-
-struct Grant {
-    CpuSet cpus;   ///< For the workload to run on.
-    CpuSet cores;  ///< Every thread that nobody else may get. Empty unless the pool is exclusive.
 };
 
 /// `taken` holds the cores of the exclusive workloads that are running.

@@ -1,113 +1,15 @@
 #include "slicectl/exec/group.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
 
-#include <cerrno>
-
-#include "base/waiting.hpp"
-#include "base/write.hpp"
-#include "parsers/cgroup/controllers.hpp"
-#include "slicectl/system/self.hpp"
-#include "slicectl/system/subprocess.hpp"
+#include "slicectl/exec/cgroup_files.hpp"
+#include "slicectl/exec/units.hpp"
 #include "slicectl/system/systemd.hpp"
 
 namespace sliceprobe {
 namespace {
-
-constexpr std::uint64_t periods_per_second = 10;
-constexpr std::chrono::seconds systemd_timeout(30);
-
-void write_setting(const std::string& path, const std::string& value) {
-    const Descriptor fd(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!fd) fail_with_errno(path, "open");
-    write_all(fd.get(), value, fmt::format("{}: '{}'", path, value));
-}
-
-// The kernel refuses to remove a group that holds a process. One whose maker still runs may be about to.
-void remove_ended_groups(const FileSource& host, const std::string& folder) {
-    for (const auto& name : host.list(folder, Entries::folders)) {
-        const auto maker = ProcessId::from_tag(name);
-        if (maker && !is_running(host, *maker)) ::rmdir(fmt::format("{}/{}", folder, name).c_str());
-    }
-}
-
-// A new v1 cpuset is empty, and takes no process until it has CPUs and nodes.
-void inherit_cpuset(const FileSource& host, const Hierarchy& hierarchy, const Level& parent,
-                    const std::string& folder) {
-    const Controller cpuset(host, hierarchy, parent.path);
-    const auto file = [&](const char* name) { return folder + '/' + cpuset.cpuset_file(name); };
-    if (const auto cpus = cpuset.effective_cpus()) write_setting(file("cpus"), cpus->value.ranges());
-    if (const auto mems = cpuset.effective_mems()) write_setting(file("mems"), mems->value.ranges());
-}
-
-void set_quota(const Hierarchy& hierarchy, const std::vector<Level>& above, const std::string& folder,
-               std::uint64_t quota) {
-    const auto period = 1'000'000 / periods_per_second;
-    if (hierarchy.is_v2()) {
-        for (const auto& level : above) write_setting(level.folder + "/cgroup.subtree_control", "+cpu");
-        write_setting(folder + "/cpu.max", fmt::format("{} {}", quota / periods_per_second, period));
-    } else {
-        write_setting(folder + "/cpu.cfs_period_us", std::to_string(period));
-        write_setting(folder + "/cpu.cfs_quota_us", std::to_string(quota / periods_per_second));
-    }
-}
-
-// Where a hierarchy lacks the slice, its nearest ancestor's limits are the slice's, so the group goes there.
-void join_child(const WorkloadGroup& group, const Hierarchy& hierarchy, const ProcessId& process) {
-    const FileSource& host = live_host();
-    const auto above = hierarchy.levels(host, group.slice);
-    remove_ended_groups(host, above.back().folder);
-    const auto folder = above.back().folder + '/' + process.tag();
-    if (::mkdir(folder.c_str(), 0755) != 0 && errno != EEXIST) fail_with_errno(folder, "create");
-    try {
-        if (!hierarchy.is_v2() && hierarchy.mount.has_option("cpuset")) {
-            inherit_cpuset(host, hierarchy, above.back(), folder);
-        }
-        if (group.quota && group.tree.cpu && hierarchy.mount == group.tree.cpu->mount) {
-            set_quota(hierarchy, above, folder, *group.quota);
-        }
-        write_setting(folder + "/cgroup.procs", std::to_string(process.pid));
-    } catch (const Error&) {
-        ::rmdir(folder.c_str());
-        throw;
-    }
-}
-
-void join_scope(const WorkloadGroup& group, const ProcessId& process) {
-    const std::string scope = process.tag() + ".scope";
-    std::vector<std::string> call{"busctl",
-                                  "call",
-                                  "--",
-                                  "org.freedesktop.systemd1",
-                                  "/org/freedesktop/systemd1",
-                                  "org.freedesktop.systemd1.Manager",
-                                  "StartTransientUnit",
-                                  "ssa(sv)a(sa(sv))",
-                                  scope,
-                                  "fail",
-                                  group.quota ? "4" : "3"};
-    const auto property = [&](std::initializer_list<std::string> words) { call.insert(call.end(), words); };
-    property({"PIDs", "au", "1", std::to_string(process.pid)});
-    property({"Slice", "s", group.slice.unit().value_or("-.slice")});
-    property({"CollectMode", "s", "inactive-or-failed"});
-    if (group.quota) property({"CPUQuotaPerSecUSec", "t", std::to_string(*group.quota)});
-    call.emplace_back("0");
-    run_program(call, systemd_timeout, mebibyte);
-
-    // The call returns once the job is queued.
-    const bool joined = Deadline(systemd_timeout).poll_until([&] {
-        const auto cgroups = Task(live_host(), process.pid).read("cgroup");
-        return cgroups && cgroups->text.find('/' + scope) != std::string::npos;
-    });
-    if (!joined) throw Error(fmt::format("systemd did not start {}; see its journal", scope));
-}
-
-bool systemd_manages(const Hierarchy& hierarchy) {
-    return hierarchy.is_v2() ||
-           !(hierarchy.mount.has_option("cpuset") || hierarchy.mount.has_option("hugetlb"));
-}
 
 // A service that leaves its children alone when it stops, as sshd and cron do, only starts sessions.
 bool only_starts_sessions(const std::string& service, pid_t caller) {
@@ -116,24 +18,89 @@ bool only_starts_sessions(const std::string& service, pid_t caller) {
            properties["MainPID"] != std::to_string(caller);
 }
 
+// systemd stops a service by its cgroup, and loses a process that leaves it.
+void find_service(const FileSource& source, pid_t caller, WorkloadGroup& group) {
+    for (const auto& [controllers, path] : Task(source, caller).cgroups()) {
+        if (controllers != (group.tree.systemd ? "name=systemd" : "")) continue;
+        for (std::size_t depth = 1; depth <= path.depth(); ++depth) {
+            const std::string& folder = path.parts()[depth - 1];
+            if (!is_one_workload(folder) || ProcessId::from_tag(folder)) continue;
+            group.service = folder.ends_with(".service") ? folder : "";
+            group.service_cgroup = path.ancestor(depth);
+        }
+        group.stays = !group.service.empty() && group.slice.holds(path);
+    }
+}
+
+ServiceRights read_rights(const FileSource& source, const WorkloadGroup& group, pid_t caller) {
+    auto unit = unit_properties(group.service, "MainPID,ControlPID,SubState,Delegate,BoundBy,AllowedCPUs");
+    const std::string pid = std::to_string(caller);
+    // The command of a forking service is its control process until it has forked.
+    ServiceRights rights{.is_root = ::geteuid() == 0,
+                         .is_its_command = unit["MainPID"] == pid ||
+                                           (unit["ControlPID"] == pid && unit["SubState"] == "start"),
+                         .has_release = std::ranges::any_of(typed_words(unit["BoundBy"]), is_release_unit),
+                         .own_cpus = unit["AllowedCPUs"]};
+    if (unit["Delegate"] == "yes" && group.tree.unified)
+        rights.delegated =
+            words_in(source, group.tree.unified->folder_of(group.service_cgroup) + "/cgroup.controllers");
+    return rights;
+}
+
+// On v2 a cgroup that holds processes cannot give its children a cpuset.
+std::string hindrance_to_cpusets(const FileSource& source, const WorkloadGroup& group) {
+    const auto& cpuset = group.tree.cpuset;
+    if (cpuset && (!cpuset->is_v2() || !source.is_live())) return "";
+    if (!cpuset || !lists_cpuset(source, cpuset->mount.point + "/cgroup.controllers"))
+        return "the cpuset controller is not available";
+    if (group.as_scope || group.stays) return "";
+    for (const auto& level : cpuset->levels(source, group.slice)) {
+        if (source.read(level.folder + "/cgroup.type") &&
+            !words_in(source, level.folder + "/cgroup.procs").empty())
+            return fmt::format("{} holds processes itself; move them into a child of it", level.folder);
+    }
+    return "";
+}
+
 }  // namespace
 
-WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::optional<std::uint64_t> quota,
+const char* WorkloadGroup::kind() const {
+    if (stays) return delegated ? "delegated" : "service";
+    return as_scope ? "scope" : "cgroup";
+}
+
+void plan_limits_in_service(WorkloadGroup& group) {
+    const ServiceRights& rights = group.rights;
+    // systemd leaves v1's cpusets alone, so the workload gets a child there, as it does without systemd.
+    const bool cpuset = group.limits.cpuset && group.tree.cpuset->is_v2();
+    std::vector<std::string> needed;
+    if (cpuset) needed.emplace_back("cpuset");
+    if (group.limits.quota) needed.emplace_back("cpu");
+    // The service's own cpuset would also confine the script that called us, and all else that it starts.
+    if (needed.empty() || (rights.is_root && (rights.is_its_command || !cpuset))) return;
+    group.delegated = std::ranges::all_of(
+        needed, [&](const std::string& name) { return std::ranges::count(rights.delegated, name) != 0; });
+    if (group.delegated) return;
+
+    const auto line = group.limits.quota && !group.tree.cpu->is_v2()
+                          ? quota_setting(*group.limits.quota) + " in place of --quota"
+                          : fmt::format("Delegate={}", fmt::join(needed, " "));
+    const auto advice =
+        fmt::format("{} {}, so its unit needs this under [Service]: {}", group.service,
+                    rights.is_root ? "runs other commands too" : "does not run as root", line);
+    if (group.limits.quota && !rights.is_root) throw Error("cannot set the quota: " + advice);
+    group.limits.cpuset = false;
+    group.no_cpuset = advice;
+}
+
+WorkloadGroup plan_group(const FileSource& source, const Slice& slice, const GroupLimits& limits,
                          pid_t caller) {
     const bool under_systemd = source.has_folder("/run/systemd/system");
     WorkloadGroup group{.tree = read_cgroup_tree(source),
                         .slice = slice.path,
-                        .as_scope = under_systemd && (slice.path.unit() || slice.path.is_root()),
-                        .quota = quota};
-    // systemd stops a service by its cgroup, and loses a process that leaves it.
-    for (const auto& [controllers, path] :
-         under_systemd ? Task(source, caller).cgroups() : std::vector<Membership>{}) {
-        if (controllers != (group.tree.systemd ? "name=systemd" : "")) continue;
-        for (const auto& folder : path.parts()) {
-            if (is_one_workload(folder)) group.service = folder.ends_with(".service") ? folder : "";
-        }
-        group.stays = !group.service.empty() && slice.path.holds(path);
-    }
+                        .limits = limits,
+                        .as_scope = under_systemd && (slice.path.unit() || slice.path.is_root())};
+    if (under_systemd) find_service(source, caller, group);
     if (!group.service.empty() && !group.stays &&
         !(source.is_live() && only_starts_sessions(group.service, caller))) {
         throw Error(fmt::format(
@@ -144,21 +111,15 @@ WorkloadGroup plan_group(const FileSource& source, const Slice& slice, std::opti
     if (group.tree.all().empty()) throw Error("no cgroup is mounted, so there is no slice to join");
     if (!slice.exists && !group.as_scope)
         throw Error(fmt::format("slice '{}' does not exist yet", slice.name));
-    if (quota && !group.tree.cpu && source.is_live())
+    if (limits.quota && !group.tree.cpu && source.is_live())
         throw Error("--quota needs the cpu controller, which is not mounted");
+    if (limits.cpuset) group.no_cpuset = hindrance_to_cpusets(source, group);
+    if (!group.no_cpuset.empty()) group.limits.cpuset = false;
+    if (group.stays && source.is_live() && (group.limits.cpuset || limits.quota)) {
+        group.rights = read_rights(source, group, caller);
+        plan_limits_in_service(group);
+    }
     return group;
-}
-
-void join_group(const WorkloadGroup& group, const ProcessId& process) {
-    if (group.as_scope && !group.stays) join_scope(group, process);
-    if (group.stays && group.quota) {
-        systemctl({"set-property", "--runtime", "--", group.service,
-                   fmt::format("CPUQuota={}.{:02}%", *group.quota / 10'000, *group.quota / 100 % 100)});
-    }
-    for (const auto& hierarchy : group.tree.all()) {
-        if (!(group.as_scope || group.stays) || !systemd_manages(hierarchy))
-            join_child(group, hierarchy, process);
-    }
 }
 
 }  // namespace sliceprobe

@@ -9,15 +9,15 @@ namespace sliceprobe {
 namespace {
 
 void refuse_lone_options(const CommandLine& line) {
-    for (const auto& [option, needed] : {std::pair{"quota", "slice"},
-                                         {"root", "dry-run"},
-                                         {"pool", "pools"},
-                                         {"pools", "pool"},
-                                         {"count", "pool"},
-                                         {"threads", "pool"},
-                                         {"node", "pool"}}) {
+    for (const auto& [option, needed] :
+         {std::pair{"quota", "slice"}, {"root", "dry-run"}, {"pool", "pools"}, {"pools", "pool"}}) {
         if (line.has(option) && !line.has(needed))
             throw Error(fmt::format("--{} needs --{}", option, needed));
+    }
+    if (line.has("pool") || (line.has("slice") && line.has("count"))) return;
+    if (line.has("count")) throw Error("--count needs --slice or --pool");
+    for (const char* option : {"threads", "node"}) {
+        if (line.has(option)) throw Error(fmt::format("--{} needs --pool, or --slice and --count", option));
     }
 }
 

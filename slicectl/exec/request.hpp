@@ -15,6 +15,12 @@ struct ExecRequest {
     std::string pool;
     PoolRequest from_pool;
     std::optional<std::string> vm_slice;
+
+    /// `--slice` with `--count`, and no file.
+    bool slice_is_pool() const { return !pools && from_pool.count; }
+    bool is_exclusive() const {
+        return pools ? pools->named(pool).type == PoolType::exclusive : slice_is_pool();
+    }
 };
 
 ExecRequest parse_exec_request(const CommandLine& line);

@@ -30,7 +30,8 @@ class Command(Case):
         self.refused([*EXEC, "--", write(self.work / "bare", "echo a shell ran\n", 0o755)], "Exec format", status=126)
         for words, part in [(["--final", f"{CPU},9999"], "CPU 9999"), (["--initial", "9999"], "CPU 9999"),
                             (["--final", ""], "no CPU"), (["--quota", "2"], "--slice"), (["--nonsense"], "--nonsense"),
-                            (["--root", XEON], "--dry-run")]:
+                            (["--root", XEON], "--dry-run"), (["--count", "1"], "--slice or --pool"),
+                            (["--slice", "a.slice", "--node", "0"], "--count")]:
             self.refused([*EXEC, *words, "--", "echo", "ran"], part, status=125)
 
 
@@ -86,6 +87,27 @@ class DryRun(Case):
                          ["INITIAL=0", "SLICE=/machine.slice", "GROUP=cgroup", "QUOTA=5.5", "FINAL=1-3,5-7,9-11,13-15", "COMMAND=echo 'a b'"])
         self.refused([*words, "--final", "3-4", "--", "true"], "CPU 4", status=125)
 
+    def test_a_slice_is_a_pool(self):
+        root = self.unpacked(XEON)
+        for name in ("cpuset.cpus", "cpuset.effective_cpus"):
+            write(root / "sys/fs/cgroup/cpuset/pollers.slice" / name, "11-12,30-32\n")
+        words = ["--root", root, "--slice", "pollers.slice"]
+        self.assertEqual(self.output(*EXEC, "--dry-run", *words, "--count", "2", "--threads", "multiThreaded", "--", "testpmd").splitlines()[2:],
+                         ["CPUSET=11-12,31-32", "FINAL=11-12,31-32", "CPU_POOLS=exclusive", "EXCLUSIVE_CPUS=11,12,31,32", "COMMAND=testpmd"])
+        self.assertRegex(self.output(SLICECTL, "pools", *words), r"\npollers.slice +exclusive +11-12 +11-12\n")
+        self.refused([SLICECTL, "pools", *words, "--pools", POOLS], "pool exclusive_dpdk: CPU 13,33 is not among the slice's CPUs")
+
+    def test_pools_refuses_and_warns_as_exec_does(self):
+        root = self.unpacked(XEON)
+        write(root / "sys/devices/system/cpu/isolated", "11-12\n")
+        for name, cpus, status in [("exclusive", "30", 2), ("exclusive", "99", 2), ("shared", "9-11", 2), ("shared", "11-12", 0), ("default", "0", 0)]:
+            pools = write(self.work / "pools.yaml", f"pools: {{{name}: {{cpus: '{cpus}'}}}}")
+            said = run(*self.words("--pool", name, pools=pools, root=root)).stderr.removeprefix("slicectl: ")
+            self.assertIn("CPU", said)
+            listed = run(SLICECTL, "pools", "--root", root, "--pools", pools)
+            self.assertEqual(listed.returncode, status)
+            self.assertIn(said, listed.stderr)
+
 
 class Claims(Case):
     def test_a_core_is_held_until_its_workload_is_killed(self):
@@ -93,7 +115,7 @@ class Claims(Case):
         take = [*EXEC, *files, "--pool", "exclusive", "--vm-slice", "/", "--"]
         holder = self.start(*take, "sh", "-c", "echo $EXCLUSIVE_CPUS; exec sleep 600 >&- 3>&- 4>&-", stdout=subprocess.PIPE, text=True)
         self.assertEqual(holder.stdout.readline(), f"{CPU}\n")
-        self.assertRegex(self.output(SLICECTL, "pools", *files), rf"\nexclusive +{holder.pid} +{CPU} +sh\n")
+        self.assertRegex(self.output(SLICECTL, "pools", *files), rf"\nexclusive +{holder.pid} +{CPU} +sh\b")
         self.refused([*take, "true"], "0 free cores", status=125)
         holder.kill()
         holder.wait()
@@ -110,14 +132,28 @@ class Claims(Case):
         try:
             wait_until(lambda: b"TITLE" in Path(f"/proc/{daemon}/environ").read_bytes())
             self.refused([*self.taking(), "true"], "0 free cores", status=125)
+            self.assertRegex(self.output(SLICECTL, "pools", "--claims", self.work / "claims"), rf"\nexclusive +{daemon} +{CPU} +sh\b")
         finally:
             os.kill(daemon, signal.SIGKILL)
         self.start("taskset", "-c", CPU, "env", "-i", "sleep", "600")
         wait_until(lambda: run(*self.taking(), "true").returncode == 0)
 
+    def test_a_claimed_core_is_refused_to_all_but_its_holder(self):
+        other = [*EXEC, "--claims", self.work / "claims", "--vm-slice", "/"]
+        holder = self.start(*self.taking(), *other, "--final", CPU, "--", "sh", "-c", "echo in; exec sleep 600", stdout=subprocess.PIPE, text=True)
+        self.assertEqual(holder.stdout.readline(), "in\n")
+        takers = [["--final", CPU], *(["--pools", write(self.work / name, f"pools: {{{name}: {{cpus: {CPU}}}}}"), "--pool", name] for name in ("shared", "default"))]
+        for words in takers:
+            self.refused([*other, *words, "--", "echo", "ran"], f"CPU {CPU} is on an exclusive core", status=125)
+        holder.kill()
+        holder.wait()
+        for words in takers:
+            self.assertEqual(self.output(*other, *words, "--", "echo", "ran"), "ran\n")
+
     def test_neither_a_held_lock_nor_a_dead_mans_damaged_claim_blocks_it(self):
         write(self.work / "claims/slicectl-999999999-1", "x\ny\nz\n\n")
         (self.work / "claims/slicectl-999999998-1").mkdir()
+        (self.work / "claims/slicectl-999999997-1").symlink_to("slicectl-999999997-1")
         lock = os.open(self.work / "claims", os.O_RDONLY)
         self.addCleanup(os.close, lock)
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -39,6 +39,13 @@ def fetched(part):
     return CACHE / "lab" / part
 
 
+def new_qemu():
+    """The words that run the QEMU of Debian's backports."""
+    new = fetched("qemu-new")
+    return ["env", f"LD_LIBRARY_PATH={new}/usr/lib/x86_64-linux-gnu", f"QEMU_MODULE_DIR={new}/usr/lib/x86_64-linux-gnu/qemu",
+            new / "usr/bin/qemu-system-x86_64", "-L", new / "usr/share/qemu", "-L", new / "usr/share/seabios", "-L", "/usr/share/seabios"]
+
+
 def machine(nodes, cores, mebibytes):
     """Each node has that many cores of two adjacent threads, and that much memory."""
     words = ["-smp", f"{nodes * cores * 2},sockets={nodes},cores={cores},threads=2", "-m", str(nodes * mebibytes)]

@@ -4,6 +4,7 @@
 //   oracle fill               touches memory until it is killed, and prints the KiB it reached
 //   oracle huge PAGES...      takes that many 2 MiB pages on each node, and prints how many it got
 //   oracle burn SECONDS N     spins N processes, and prints the CPUs' worth of time they got
+//   oracle wander CPUS        for ever, asks for each of that many CPUs in turn, and wakes there
 //   oracle nobody PROGRAM...  runs a program unprivileged
 #include <grp.h>
 #include <linux/mempolicy.h>
@@ -29,13 +30,16 @@ bool bind_to(int node) {
     return ::syscall(SYS_set_mempolicy, MPOL_BIND, &mask, 8 * sizeof mask) == 0;
 }
 
+bool pin_to(int cpu) {
+    cpu_set_t mask;
+    CPU_ZERO(&mask);
+    CPU_SET(cpu, &mask);
+    return ::sched_setaffinity(0, sizeof mask, &mask) == 0 && ::sched_getcpu() == cpu;
+}
+
 void ask(int cpus, int nodes) {
     for (int cpu = 0; cpu < cpus; ++cpu) {
-        cpu_set_t mask;
-        CPU_ZERO(&mask);
-        CPU_SET(cpu, &mask);
-        if (::sched_setaffinity(0, sizeof mask, &mask) == 0 && ::sched_getcpu() == cpu)
-            std::printf("%d ", cpu);
+        if (pin_to(cpu)) std::printf("%d ", cpu);
     }
     std::printf("\n");
     for (int node = 0; node < nodes; ++node) {
@@ -104,6 +108,13 @@ void burn(int seconds, int processes) {
     std::printf("%.3f\n", std::chrono::duration<double>(spent) / (Clock::now() - start));
 }
 
+[[noreturn]] void wander(int cpus) {
+    for (int cpu = 0;; cpu = (cpu + 1) % cpus) {
+        pin_to(cpu);
+        ::usleep(50'000);
+    }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -117,6 +128,8 @@ int main(int argc, char** argv) {
         huge(argv + 2);
     } else if (what == "burn" && argc == 4) {
         burn(std::atoi(argv[2]), std::atoi(argv[3]));
+    } else if (what == "wander" && argc == 3) {
+        wander(std::atoi(argv[2]));
     } else {
         const bool dropped = ::setgroups(0, nullptr) == 0 && ::setgid(nobody) == 0 && ::setuid(nobody) == 0;
         if (what == "nobody" && argc > 2 && dropped) ::execvp(argv[2], argv + 2);

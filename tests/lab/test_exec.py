@@ -93,6 +93,24 @@ class Exec:
             kill -KILL $daemon; while grep -qs 'State:.[RS]' /proc/$daemon/status; do usleep 100000; done""")
         self.assertEqual(said.split(), ["6,7"])
 
+    def test_the_kernel_keeps_a_workload_on_the_cores_that_it_has_from_the_slice(self):
+        for options, cpus in [("--count 1", {4}), ("--count 2 --node 1 --threads multiThreaded", {8, 9, 10, 11}),
+                              ("--pools /tmp/pools.yaml --pool exclusive --final 5", {4, 5})]:
+            self.assertEqual({int(cpu) for cpu in self.guest.sh(f"slicectl exec --slice fast.slice {options} -- oracle ask 16 0").split()}, cpus)
+
+    def test_a_neighbour_keeps_its_pin_and_is_named_if_that_is_on_a_claimed_core(self):
+        said = self.guest.sh(f"""{"echo -cpuset > /sys/fs/cgroup/fast.slice/cgroup.subtree_control" if self.v2 else ""}
+            slicectl exec --slice fast.slice --final 5 -- sleep 999 & pinned=$!
+            until grep -qx sleep /proc/$pinned/comm; do usleep 100000; done
+            slicectl exec --slice fast.slice --count 1 -- sleep 999 & holder=$!
+            until grep -qx sleep /proc/$holder/comm; do usleep 100000; done
+            echo $pinned; grep Cpus_allowed_list /proc/$pinned/status; slicectl pools
+            slicectl exec --slice fast.slice --final 5 -- true || kill $pinned $holder; wait""")
+        pinned, _, cpus = said.split()[:3]
+        self.assertEqual(cpus, "5")
+        self.assertIn(f"sleep (thread {pinned})", said)
+        self.assertIn("--final: CPU 5 is on an exclusive core that sleep holds from fast.slice", said)
+
     def test_the_quota_holds(self):
         share = float(self.guest.sh("slicectl exec --slice fast.slice --quota 0.35 -- oracle burn 5 1"))
         figure(f"{' '.join(self.system)}: --quota 0.35 measured {share}")

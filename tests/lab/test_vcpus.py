@@ -1,6 +1,6 @@
 """slicectl vcpus on real QEMU with a booted guest."""
 
-from lab.guest import SHORT, SmallGuest, fetched
+from lab.guest import SHORT, SmallGuest, new_qemu
 from support.project import figure
 from support.oned import ids
 from support.project import SLICECTL, Case
@@ -39,12 +39,8 @@ class Vcpus(Case):
     def test_a_newer_qemu_removes_what_was_added(self):
         if SHORT:
             self.skipTest("needs QEMU from Debian's backports")
-        new = fetched("qemu-new")
-        qemu = ["env", f"LD_LIBRARY_PATH={new}/usr/lib/x86_64-linux-gnu", f"QEMU_MODULE_DIR={new}/usr/lib/x86_64-linux-gnu/qemu",
-                new / "usr/bin/qemu-system-x86_64", "-L", new / "usr/share/qemu", "-L", new / "usr/share/seabios",
-                "-L", "/usr/share/seabios"]
         # With a single TCG thread QEMU aborts at the first removal.
-        with SmallGuest("6.1", "v2", small_vm(self.work / "qmp"), qemu=qemu, threads="multi") as guest:
+        with SmallGuest("6.1", "v2", small_vm(self.work / "qmp"), qemu=new_qemu(), threads="multi") as guest:
             for quotas, size in (([2.5, 0.5], 5), ([1.5], 3), ([], 1), ([1], 2)):
                 self.assertIn(f"to {size} vCPUs", self.resize(*quotas))
                 self.assertEqual(self.online(guest, size), set(range(size)))
