@@ -31,10 +31,20 @@ std::string only_our_variables(const File& environment) {
     return kept;
 }
 
+// Most of a host's processes are the kernel's, and one file lists those. In a PID namespace, 2 is not
+// kthreadd.
+std::set<pid_t> children_of_kthreadd(const FileSource& host) {
+    const Task kthreadd = Task(host, 2).thread(2);
+    if (!kthreadd.status().value_or(ProcessStatus{}).kernel_thread) return {};
+    const auto pids = parse_pids(kthreadd.read("children").value_or(File{}));
+    return {pids.begin(), pids.end()};
+}
+
 // A daemon that forks meanwhile is in no single listing, so the listing is repeated until it has nothing new.
 std::set<const Claim*> with_heirs(const FileSource& host, const std::vector<Claim>& orphaned) {
     std::set<const Claim*> inherited;
-    std::set<pid_t> seen;
+    if (orphaned.empty()) return inherited;
+    std::set<pid_t> seen = children_of_kthreadd(host);
     for (int round = 0; round < 5 && inherited.size() < orphaned.size(); ++round) {
         const std::size_t known = seen.size();
         for (const pid_t pid : list_processes(host)) {

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/id_list.hpp"
+#include "model/host/host.hpp"
 #include "parsers/cgroup/controllers.hpp"
-#include "parsers/host.hpp"
+#include "parsers/cgroup/slice.hpp"
 #include "parsers/kernel/topology.hpp"
 
 namespace sliceprobe {
@@ -17,6 +18,14 @@ void require_within(std::string_view what, const std::optional<CpuSet>& cpus,
         throw Error({what}, fmt::format("CPU {} is not among {} ({})", outside.ranges(), bounds_name,
                                         bounds->ranges()));
     }
+}
+
+// Less than `read_host`, whose time grows with the number of CPUs.
+std::pair<Slice, CpuSet> read_slice_and_cpus(const FileSource& source, const CgroupTree& tree,
+                                             const CpuSet& online, const std::string& name) {
+    Host host{.topology = {.online = online}};
+    source.settle([&] { host.slice = read_slice(source, tree, host.topology, name); });
+    return {host.slice, allowed_cpus(host)};
 }
 
 // On v1 a CPU is balanced if a cpuset that has it says so. On v2 the nearest partition decides.
@@ -58,7 +67,7 @@ Placement placed_by_lists(const ExecRequest& request, const ExecFacts& facts) {
 // own.
 void keep_list_from_vms(Placement& placement, const ExecRequest& request, const ExecFacts& facts) {
     const CpuSet theirs = placement.final.value_or(CpuSet{}) & facts.vm_cpus;
-    if (theirs.empty() || facts.vm_cpus == facts.topology.online || facts.joins_vms) return;
+    if (theirs.empty() || facts.vm_cpus == facts.online || facts.joins_vms) return;
     const auto text = fmt::format("{}: CPU {} is in {}, where VMs run", placement.origin(request),
                                   theirs.ranges(), facts.vm_slice);
     // CPU-Pooler's default pool is for whatever has no place of its own.
@@ -105,23 +114,22 @@ ExecFacts read_cpu_facts(const ExecRequest& request, const FileSource& source) {
             kernel_list<CpuSet>(source.read("/sys/devices/system/cpu/isolated").value_or(File{}));
     const CgroupTree tree = read_cgroup_tree(source);
     if (request.slice) {
-        const Host host = read_host(source, *request.slice);
-        facts.slice = host.slice;
-        facts.within = allowed_cpus(host);
-        if (!balances_load(source, tree.cpuset, host.slice.path)) facts.unbalanced = *facts.within;
+        std::tie(facts.slice, facts.within) =
+            read_slice_and_cpus(source, tree, *facts.online, *request.slice);
+        if (!balances_load(source, tree.cpuset, facts.slice->path)) facts.unbalanced = *facts.within;
     } else if (!source.is_live()) {
         facts.within = facts.online;
     }
     if (!request.pools && !request.final && !request.slice_is_pool()) return facts;
     // With no cgroups there is no slice of VMs to keep away from.
     facts.vm_slice = request.vm_slice.value_or(std::string(tree.all().empty() ? "/" : default_vm_slice));
-    const Host host = read_host(source, facts.vm_slice);
-    facts.topology = host.topology;
-    facts.vm_cpus = allowed_cpus(host);
-    facts.joins_vms = facts.slice && host.slice.path.holds(facts.slice->path);
+    const auto [vm_slice, vm_cpus] = read_slice_and_cpus(source, tree, *facts.online, facts.vm_slice);
+    facts.vm_cpus = vm_cpus;
+    facts.joins_vms = facts.slice && vm_slice.path.holds(facts.slice->path);
+    if (!request.pools && !request.slice_is_pool()) return facts;
+    source.settle([&] { facts.topology = read_topology(source); });
     if (request.pools) validate(*request.pools, facts.topology);
-    if (request.pools || request.slice_is_pool())
-        facts.system_cpus = read_system_cpus(source, tree, facts.topology.online);
+    facts.system_cpus = read_system_cpus(source, tree, facts.topology.online);
     return facts;
 }
 

@@ -31,11 +31,12 @@ struct ExecFacts {
     std::optional<CpuSet> within;
     CpuSet unbalanced;  ///< The scheduler moves no thread onto these, or off them.
     // For a pool or a list:
-    Topology topology;
     std::string vm_slice;
     CpuSet vm_cpus;
     bool joins_vms = false;  ///< `--slice` names that slice, or one inside it.
-    CpuSet system_cpus;      ///< Those that the host's own slices have been given, and the lowest.
+    // For a pool:
+    Topology topology;
+    CpuSet system_cpus;  ///< Those that the host's own slices have been given, and the lowest.
     bool under_systemd = false;
 };
 

@@ -20,9 +20,9 @@ std::string slice_holding(const CpuPool& pool, const Facts& facts) {
 ExecFacts exec_facts_of(const Facts& facts, const std::string& slice) {
     const CpuSet& online = facts.host.topology.online;
     ExecFacts exec{.online = online,
-                   .topology = facts.host.topology,
                    .vm_slice = std::string(default_vm_slice),
                    .vm_cpus = allowed_cpus(facts.host),
+                   .topology = facts.host.topology,
                    .system_cpus = {online.lowest()}};
     if (const Group* group = facts.around.top_group(slice)) exec.within = group->cpus;
     if (const Group* system = facts.around.top_group("system.slice");
