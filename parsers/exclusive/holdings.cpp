@@ -101,8 +101,9 @@ std::vector<Holding> read_holdings(const FileSource& host, const std::vector<Cla
     const CpuSet online = read_online_cpus(host);
     const CgroupTree tree = read_cgroup_tree(host);
     const auto cpus_of = [&](const CgroupPath& cgroup) {
-        if (!tree.cpuset || !tree.cpuset->top.holds(cgroup)) return online;
-        const auto effective = Controller(host, tree.cpuset, cgroup).effective_cpus();
+        const bool in_sight = tree.cpuset && tree.cpuset->top.holds(cgroup);
+        const auto effective =
+            in_sight ? Controller(host, tree.cpuset, cgroup).effective_cpus() : std::nullopt;
         return effective ? effective->value & online : online;
     };
     const auto processes = processes_near(host, claims, online);
