@@ -157,7 +157,8 @@ class Claims(Case):
         lock = os.open(self.work / "claims", os.O_RDONLY)
         self.addCleanup(os.close, lock)
         fcntl.flock(lock, fcntl.LOCK_EX)
-        racers = [self.start(*self.taking(), "sh", "-c", "echo in; exec sleep 600", stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in range(8)]
+        take = self.taking()
+        racers = [self.start(*take, "sh", "-c", "echo in; exec sleep 600", stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in range(8)]
         self.assertEqual(sorted(racer.stdout.readline() for racer in racers), [""] * 7 + ["in\n"])
         self.assertIn(f"process {os.getpid()} ", racers[0].stderr.readline())
 
