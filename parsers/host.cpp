@@ -9,6 +9,7 @@
 #include "parsers/cgroup/kills.hpp"
 #include "parsers/cgroup/neighbours.hpp"
 #include "parsers/cgroup/slice.hpp"
+#include "parsers/exclusive/holdings.hpp"
 #include "parsers/kernel/host_work.hpp"
 #include "parsers/kernel/meminfo.hpp"
 #include "parsers/kernel/oom_log.hpp"
@@ -126,6 +127,7 @@ Surroundings read_surroundings(const FileSource& source, const Host& host) {
         around.isolated =
             kernel_list<CpuSet>(source.read("/sys/devices/system/cpu/isolated").value_or(File{}));
         around.available = find_meminfo(source.require("/proc/meminfo"), "MemAvailable");
+        around.holdings = read_holdings(source, read_claims(source, default_claims_folder));
         read_host_threads(source, tree, host.topology.online, around);
         for (const auto& [size, promises] : read_page_promises(source, host.topology)) {
             if (promises.is_made_on_demand) around.pages_on_demand.insert(size);

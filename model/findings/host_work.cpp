@@ -1,3 +1,4 @@
+#include "model/exclusive/breaches.hpp"
 #include "model/findings/facts.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
@@ -17,6 +18,10 @@ void pinned_thread(const Facts& facts, Found& found) {
                .consequence = "It takes time from a vCPU that is pinned there, and all of it if it polls.",
                .choices = {"Pin it to a CPU outside the VMs' slice, in its own configuration.",
                            "Take its core out of the slice, or list it under 'isolate'."}});
+}
+
+void core_not_exclusive(const Facts& facts, Found& found) {
+    add_breaches(facts.around.holdings, facts, found);
 }
 
 // Where VMs have every CPU, an interrupt has nowhere else to go.

@@ -21,7 +21,7 @@ OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition
     slices_split_core, limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom,
     share_unused, hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift,
     not_partitioned, vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread,
-    interrupts_on_vm_cpus, unread, other_host, totals_differ;
+    core_not_exclusive, interrupts_on_vm_cpus, unread, other_host, totals_differ;
 OnHost slice_near_limit, surplus_pages, overcommit_refused_here, vm_refused;
 OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten,
     reservation_pending, stale_core, over_allocated, host_full, pages_short, double_reservation,
@@ -95,6 +95,7 @@ constexpr auto table = std::to_array<Rule>({
     {"shared-pin", note, shared_pin, for_vms | of_vms},
     {"vm-memory-far", note, vm_memory_far, for_vms | of_vms},
     {"pinned-thread", warning, pinned_thread, for_vms},
+    {"core-not-exclusive", warning, core_not_exclusive},
     {"interrupts-on-vm-cpus", note, interrupts_on_vm_cpus, for_vms},
     {"unread", note, unread, for_vms},
     {"other-host", warning, other_host},

@@ -82,6 +82,14 @@ std::vector<Tie> ties_of(const Facts& facts) {
     for (const auto& demand : around.services.demands)
         ties.push_back({demand.unit, demand.setting, demand.cpus & facts.host.topology.online,
                         demand.needs_each, demand.slice});
+    for (const auto& holding : around.holdings) {
+        if (holding.cgroup.is_root()) continue;
+        const std::string unit = service_holding(holding.cgroup);
+        const bool was_moved = facts.host.applied && share_with(unit, *facts.host.applied) != nullptr;
+        ties.push_back({unit, "its exclusive claim (stop it first to move it)",
+                        holding.grant.cores & holding.slice_cpus, true,
+                        was_moved ? "system.slice" : holding.cgroup.parts().front()});
+    }
     // Under tuned, every process inherits the CPUs of systemd itself. That ties none of them.
     const auto first = std::ranges::find(around.threads, 1, &PinnedThread::id);
     for (const auto& thread : around.threads) {

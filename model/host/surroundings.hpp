@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/exclusive/holding.hpp"
 #include "model/host/group.hpp"
 #include "model/host/services.hpp"
 #include "model/host/vm.hpp"
@@ -47,6 +48,7 @@ struct Surroundings {
     std::vector<Vm> vms;                 ///< In any slice.
     std::vector<CgroupPath> bare_qemus;  ///< The cgroups of VMs for which libvirt made none.
     std::vector<PinnedThread> threads;
+    std::vector<Holding> holdings;  ///< Of the exclusive cores that `slicectl exec` has given out.
     Services services;
     std::vector<Interrupt> interrupts;
     std::optional<CpuSet> workqueue_cpus;

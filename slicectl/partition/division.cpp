@@ -13,6 +13,7 @@
 #include "parsers/partition/layout.hpp"
 #include "slicectl/change/carry_out.hpp"
 #include "slicectl/change/kernel_files.hpp"
+#include "slicectl/exec/pool_check.hpp"
 #include "slicectl/partition/facts.hpp"
 #include "slicectl/partition/layout_journal.hpp"
 #include "slicectl/partition/steering.hpp"
@@ -193,6 +194,8 @@ Intent Division::to_apply(const Layout& layout) const {
             journal_trouble_ +
             ". apply starts a new journal, so an undo will give the slices only what their own units say.");
     }
+    std::ranges::move(pools_broken_by_layout(machine_.source(), facts_, plan.after),
+                      std::back_inserter(plan.warnings));
     auto refusals = plan.refusals;
     return {std::move(plan), std::move(work), std::move(refusals)};
 }

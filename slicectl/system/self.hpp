@@ -9,6 +9,4 @@ const FileSource& live_host();
 
 ProcessId this_process();
 
-bool is_running(const FileSource& host, const ProcessId& process);
-
 }  // namespace sliceprobe

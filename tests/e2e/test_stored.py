@@ -21,4 +21,4 @@ class Stored(Case):
         holder = self.start("sleep", "600", stdout=subprocess.DEVNULL)
         started = Path(f"/proc/{holder.pid}/stat").read_text().split()[21]
         write(self.work / f"slicectl-{holder.pid}-{started}", "11,31\n11,31\nexclusive_dpdk\ntestpmd\n")
-        self.assertRegex(self.output(SLICECTL, "pools", "--claims", self.work), rf"\nexclusive_dpdk +{holder.pid} +11,31 +testpmd\n")
+        self.assertRegex(self.output(SLICECTL, "pools", "--claims", self.work), rf"\nexclusive_dpdk +{holder.pid} +11,31 +testpmd\b")
