@@ -12,7 +12,6 @@ constexpr const char* unit_folder = "/etc/systemd/system";
 constexpr const char* drop_in_name = "zz-sliceprobe.conf";
 constexpr const char* boot_unit = "/etc/systemd/system/sliceprobe-layout.service";
 constexpr const char* late_unit = "/etc/systemd/system/sliceprobe-layout-late.service";
-constexpr const char* applied_layout_file = "/etc/sliceprobe/applied/layout.conf";
 constexpr const char* irqbalance_file = "/etc/sliceprobe/applied/irqbalance.env";
 
 /// The path of our drop-in for a unit.

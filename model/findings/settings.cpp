@@ -1,3 +1,4 @@
+#include "base/quoting.hpp"
 #include "model/findings/facts.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/host/drift.hpp"
@@ -10,6 +11,13 @@ bool is_near(std::optional<Bytes> first, std::optional<Bytes> second) {
     if (!first || !second) return first == second;
     return std::max(*first, *second) - std::min(*first, *second) <=
            Bytes{std::max<std::uint64_t>(65536, first->count / 1000)};
+}
+
+std::string reload_command_for(const CgroupPath& slice) {
+    const auto parent = slice.depth() > 1 ? slice.ancestor(slice.depth() - 1).unit() : std::nullopt;
+    const std::string start = parent ? parent->substr(0, parent->rfind('.')) + '-' : "";
+    return fmt::format("systemctl daemon-reload && systemctl restart {0} && systemctl stop {0}",
+                       shell_word(start + std::string(reload_slice)));
 }
 
 /// Where a running slice differs from its unit.
@@ -95,8 +103,9 @@ void setting_not_in_force(const Facts& facts, Found& found) {
                                      first_few(faults.empty() ? unconfigured : faults, "; ")),
              .consequence =
                  "The host is not divided as its files say, and may change at the next reload or boot.",
-             .choices = {"If the files are right, mend what is named and run 'systemctl daemon-reload'. Move "
-                         "pinned VMs first.",
+             .choices = {fmt::format(
+                             "If the files are right, move pinned VMs first, mend what is named and run: {}",
+                             reload_command_for(group.path)),
                          "If the kernel is right, change the files to match."},
              .subject = group.path.text()});
     };

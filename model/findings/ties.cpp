@@ -17,14 +17,6 @@ CpuSet cpus_of_slice(const Facts& facts, const std::string& name) {
     return share == nullptr ? facts.host.topology.online : share->cpus;
 }
 
-// A user's own services are none of the layout's.
-std::string service_holding(const CgroupPath& cgroup) {
-    const auto& parts = cgroup.parts();
-    const auto unit =
-        std::ranges::find_if(parts, [](const std::string& part) { return !part.ends_with(".slice"); });
-    return unit != parts.end() && unit->ends_with(".service") && !unit->starts_with("user@") ? *unit : "";
-}
-
 // At each start, DPDK gives these whatever its own threads leave of the slice.
 bool is_helper_of_dpdk(const PinnedThread& thread) {
     constexpr std::array starts{"dpdk-intr", "dpdk-telemet", "dpdk-vhost",  "dpdk-mp-",

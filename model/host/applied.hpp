@@ -43,6 +43,9 @@ struct KnownDevice {
     bool operator==(const KnownDevice&) const = default;
 };
 
+/// The copy of the layout that was last applied.
+constexpr const char* applied_layout_file = "/etc/sliceprobe/applied/layout.conf";
+
 /// The record that `slicectl apply` leaves on a host.
 struct Applied {
     static constexpr std::string_view folder = "/etc/sliceprobe/applied";

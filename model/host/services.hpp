@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/id_set.hpp"
+#include "model/host/cgroup_path.hpp"
 
 namespace sliceprobe {
 
@@ -28,5 +29,11 @@ struct Services {
 
 /// Whether an entry of a layout's `services` covers a unit: by its name, its template or a `PREFIX-*`.
 bool covers_unit(std::string_view entry, std::string_view unit);
+
+/// The service that a cgroup belongs to. Empty for none, and for a user's own, which no layout moves.
+std::string service_holding(const CgroupPath& cgroup);
+
+/// The `CPUAffinity=` of a running service: its own, or else that of its template.
+const CpuDemand* affinity_of(const std::string& unit, const std::vector<CpuDemand>& demands);
 
 }  // namespace sliceprobe

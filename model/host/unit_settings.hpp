@@ -9,6 +9,10 @@
 
 namespace sliceprobe {
 
+/// After a reload, systemd 256 and 257 change nothing in a running slice until a unit starts beside it. So
+/// each reload is followed by a start and a stop of this slice, which has no file and holds nothing.
+constexpr std::string_view reload_slice = "sliceprobe_reload.slice";
+
 /// What systemd gives a slice when it starts it.
 struct UnitSettings {
     std::optional<Sourced<CpuSet>> cpus;

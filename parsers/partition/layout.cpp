@@ -5,6 +5,7 @@
 
 #include "base/id_list.hpp"
 #include "base/typed_size.hpp"
+#include "model/host/applied.hpp"
 #include "model/host/cgroup_path.hpp"
 #include "parsers/settings/dialect.hpp"
 
@@ -141,6 +142,22 @@ void set_for_host(Layout& layout, const DialectLine& line, const Place& place) {
     }
 }
 
+// Each line keeps its number. One that cannot be read may hold anything, so only its fault is kept.
+std::string without_layout_comments(const File& file) {
+    std::string text;
+    std::size_t written = 0;
+    for (const auto& line : parse_dialect(file)) {
+        text.append(line.number - 1 - std::exchange(written, line.number), '\n');
+        if (!line.fault.empty()) {
+            text += "a malformed line\n";
+        } else {
+            text += line.kind == DialectLine::Kind::header ? '[' + line.value + "]\n"
+                                                           : line.key + " = " + line.value + '\n';
+        }
+    }
+    return text;
+}
+
 }  // namespace
 
 Layout parse_layout(const File& file) {
@@ -171,6 +188,16 @@ Layout parse_layout(const File& file) {
         }
     }
     return layout;
+}
+
+void record_layouts(const FileSource& source) {
+    for (const char* path : {default_layout_file, applied_layout_file}) {
+        try {
+            source.read_redacted(path, layout_size_limit, without_layout_comments);
+        } catch (const Error&) {
+            continue;  // A plan for the recording then needs --layout.
+        }
+    }
 }
 
 }  // namespace sliceprobe

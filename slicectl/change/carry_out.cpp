@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include "base/id_list.hpp"
+#include "model/host/unit_settings.hpp"
 #include "slicectl/change/kernel_files.hpp"
+#include "slicectl/change/pins.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -118,7 +120,15 @@ struct Hands {
         if (c.after) machine.systemctl({"restart", c.unit});
     }
 
-    void operator()(const Reload&) const { machine.systemctl({"daemon-reload"}); }
+    // A run that was killed may have left that slice running, and to start it then would do nothing.
+    void operator()(const Reload& c) const {
+        machine.systemctl({"daemon-reload"});
+        if (!c.for_slices) return;
+        for (const char* verb : {"restart", "stop"})
+            machine.systemctl({verb, "--", std::string(reload_slice)});
+    }
+
+    void operator()(const PinRestore& c) const { restore_pins(c.pins, machine); }
 };
 
 }  // namespace

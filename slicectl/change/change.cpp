@@ -58,6 +58,7 @@ enum class Phase {
     slices,
     reload,
     units,
+    pins,
     grow_pools,
     balancer,  // Or it would move the interrupts again.
     interrupts,
@@ -79,7 +80,7 @@ Phase phase_of(const Change& change) {
             [](const KernelThreadChange&) { return Phase::interrupts; },
             [](const BalancerRestart&) { return Phase::balancer; },
             [](const TimerChange& c) { return c.after ? Phase::units : Phase::stop_timer; },
-            [](const Reload&) { return Phase::reload; }},
+            [](const Reload&) { return Phase::reload; }, [](const PinRestore&) { return Phase::pins; }},
         change);
 }
 
@@ -111,7 +112,7 @@ Changes in_order(Changes changes) {
 Changes reversed(Changes changes) {
     std::ranges::reverse(changes);
     for (auto& change : changes) {
-        std::visit(EachKind{[](Reload&) {}, [](BalancerRestart&) {},
+        std::visit(EachKind{[](Reload&) {}, [](BalancerRestart&) {}, [](PinRestore&) {},
                             [](auto& step) { std::swap(step.before, step.after); }},
                    change);
         if (auto* file = std::get_if<FileChange>(&change)) file->effect.clear();

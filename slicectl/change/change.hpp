@@ -84,12 +84,19 @@ struct TimerChange {
 };
 
 /// systemd reads its files again.
-struct Reload {};
+struct Reload {
+    bool for_slices = false;  ///< And gives the running slices what those files say.
+};
+
+/// Each of these threads gets its pin back, if a change of its cpuset has taken it.
+struct PinRestore {
+    Pins pins;
+};
 
 /// One step, with its value before and after.
 using Change = std::variant<FolderChange, FileChange, ModeChange, CpusetChange<CpuSet>, CpusetChange<NodeSet>,
                             LimitChange, RunChange, PoolChange, InterruptChange, MaskChange,
-                            KernelThreadChange, BalancerRestart, TimerChange, Reload>;
+                            KernelThreadChange, BalancerRestart, TimerChange, Reload, PinRestore>;
 using Changes = std::vector<Change>;
 
 /// One visitor made of a lambda for each kind of change.

@@ -62,8 +62,12 @@ private:
         return made;
     }
 
-    // The change that failed is taken back too, since it may have had half its effect.
-    WorkOutcome restore(const Changes& begun) {
+    // The change that failed is taken back too, since it may have had half its effect. Taking a cpuset back
+    // resets pins as well, however far the run has come.
+    WorkOutcome restore(Changes begun) {
+        const auto is_pins = [](const Change& change) { return std::holds_alternative<PinRestore>(change); };
+        if (!begun.empty() && std::ranges::none_of(begun, is_pins))
+            std::ranges::copy_if(work_.changes, std::back_inserter(begun), is_pins);
         Changes left;
         for (const auto& change : reversed(begun)) {
             const auto* interrupt = std::get_if<InterruptChange>(&change);
@@ -135,6 +139,7 @@ Work work_towards(const State& ours, const State& now, const Journal& journal, c
     work.during.unfinished = true;
     work.after.earlier = restricted(work.during.earlier, whole);
     drop_unchanged(work.after.earlier.pools, whole.pools);
+    if (!whole.slices.empty()) work.after.pins = journal.pins;
     if (!whole.interrupts.empty()) work.after.immovable = journal.immovable;
     return work;
 }

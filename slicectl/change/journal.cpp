@@ -47,6 +47,12 @@ json part_until_boot(const Journal& journal) {
     for (const auto& [thread, cpus] : journal.earlier.kernel_threads)
         part["kernel_threads"][fmt::format("{} {}", thread.id, printable(thread.name))] = cpus.ranges();
     if (!journal.immovable.empty()) part["immovable"] = journal.immovable;
+    for (const auto& [id, cpus] : journal.pins) {
+        part["pins"].push_back({{"process", id.process},
+                                {"thread", id.thread},
+                                {"started", id.started},
+                                {"cpus", cpus.ranges()}});
+    }
     return part;
 }
 
@@ -83,6 +89,12 @@ public:
             earlier.kernel_threads[{id, std::string(name)}] = ids<CpuSet>(cpus);
         }
         for (const auto& interrupt : part("immovable")) journal.immovable.insert(number(interrupt));
+        for (const auto& pin : part("pins")) {
+            journal.pins[{static_cast<int>(number(pin.at("process"), INT32_MAX)),
+                          static_cast<int>(number(pin.at("thread"), INT32_MAX)),
+                          parse_unsigned(pin.at("started").dump(), file_.place())}] =
+                ids<CpuSet>(pin.at("cpus"));
+        }
     }
 
 private:

@@ -12,6 +12,7 @@ struct Journal {
     State earlier;
     bool unfinished = false;       ///< A run has begun and not ended, so systemd may be behind the files.
     std::set<unsigned> immovable;  ///< Interrupts that the kernel has refused to move since the boot.
+    Pins pins;                     ///< Since the boot too.
 
     /// Takes over a file that is ours by its name. It counts as having been absent.
     void adopt(const std::string& path) { earlier.files.try_emplace(path); }

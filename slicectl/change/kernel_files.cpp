@@ -27,6 +27,11 @@ std::string slice_file(const std::string& slice, std::string_view name) {
     return fmt::format("{}{}/{}", cgroup_root, slice, name);
 }
 
+std::string cgroup_file(const CgroupPath& cgroup, std::string_view name) {
+    return cgroup.is_root() ? fmt::format("{}{}", cgroup_root, name)
+                            : slice_file(cgroup.text().substr(1), name);
+}
+
 std::string pool_file(const Machine& machine, const PoolId& pool) {
     const auto folder = machine.source().has_folder("/sys/devices/system/node")
                             ? fmt::format("/sys/devices/system/node/node{}", pool.node)

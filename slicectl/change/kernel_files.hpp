@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/host/cgroup_path.hpp"
 #include "slicectl/change/machine.hpp"
 
 namespace sliceprobe {
@@ -7,6 +8,7 @@ namespace sliceprobe {
 constexpr std::string_view cgroup_root = "/sys/fs/cgroup/";
 
 std::string slice_file(const std::string& slice, std::string_view name);
+std::string cgroup_file(const CgroupPath& cgroup, std::string_view name);
 std::string pool_file(const Machine& machine, const PoolId& pool);
 std::string interrupt_file(unsigned number);
 std::string mask_file(Mask mask);

@@ -55,6 +55,7 @@ struct Speaker {
         return (c.after ? "enable and start " : "stop and disable ") + c.unit;
     }
     std::string operator()(const Reload&) const { return "reload systemd"; }
+    std::string operator()(const PinRestore&) const { return {}; }
 };
 
 }  // namespace

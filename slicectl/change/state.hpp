@@ -43,6 +43,18 @@ struct KernelThread {
     auto operator<=>(const KernelThread&) const = default;
 };
 
+/// Its start, in ticks since the boot, guards against an id that has been given out again.
+struct ThreadId {
+    int process = 0;
+    int thread = 0;
+    std::uint64_t started = 0;
+
+    auto operator<=>(const ThreadId&) const = default;
+};
+
+/// The CPUs that each pinned thread has asked for.
+using Pins = std::map<ThreadId, CpuSet>;
+
 enum class Mask { workqueues, new_interrupts };
 
 /// Some of the things that slicectl can change on a machine: as they are, were, or should be. What a state

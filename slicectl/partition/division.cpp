@@ -13,9 +13,11 @@
 #include "parsers/partition/layout.hpp"
 #include "slicectl/change/carry_out.hpp"
 #include "slicectl/change/kernel_files.hpp"
+#include "slicectl/change/pins.hpp"
 #include "slicectl/exec/pool_check.hpp"
 #include "slicectl/partition/facts.hpp"
 #include "slicectl/partition/layout_journal.hpp"
+#include "slicectl/partition/recorded.hpp"
 #include "slicectl/partition/steering.hpp"
 
 namespace sliceprobe {
@@ -67,11 +69,25 @@ bool concerns_systemd(const Change& change) {
                                  std::holds_alternative<LimitChange>(change);
 }
 
+bool has_reload(const Changes& changes) {
+    return std::ranges::any_of(changes, [](const Change& c) { return std::holds_alternative<Reload>(c); });
+}
+
 void add_reload(Changes& changes) {
-    if (std::ranges::any_of(changes, [](const Change& c) { return std::holds_alternative<Reload>(c); }))
-        return;
-    changes.emplace_back(Reload{});
+    if (has_reload(changes)) return;
+    changes.emplace_back(Reload{.for_slices = true});
     changes = in_order(std::move(changes));
+}
+
+// Any reload may change a cpuset. The pins are read last of all, since threads come and go.
+Work keeping_pins(const Intent& intent, const Machine& machine) {
+    Work work = intent.work;
+    if (!has_reload(work.changes)) return work;
+    work.during.pins = read_pins(machine, work.before, intent.demands);
+    if (intent.plan) work.after.pins = work.during.pins;
+    work.changes.emplace_back(PinRestore{work.during.pins});
+    work.changes = in_order(std::move(work.changes));
+    return work;
 }
 
 // What tuned has set since the boot unit ran is what an undo has to give back.
@@ -134,7 +150,10 @@ Division::Division(const Machine& machine, DivisionOptions options)
     } catch (const Error& error) {
         journal_trouble_ = error.what();
     }
-    journal_ = with_all_of_ours(stored_, machine, facts_.host.topology.memory);
+    journal_ = stored_;
+    if (!machine.source().can_change()) recorded_ = files_of_record(facts_, options_.program.path);
+    for (const auto& entry : recorded_.files) journal_.adopt(entry.first);
+    journal_ = with_all_of_ours(std::move(journal_), machine, facts_.host.topology.memory);
 }
 
 Plan Division::plan_for(const Layout& layout) const {
@@ -152,7 +171,8 @@ Work Division::work_for(const State& ours) const {
     for (const auto& node : topology.nodes) {
         if (node.memory > Bytes{}) nodes.insert(node.id);
     }
-    const State now = read_state(machine_, completed(ours, journal_.earlier));
+    const State now = with_what_the_record_implies(read_state(machine_, completed(ours, journal_.earlier)),
+                                                   recorded_, ours, facts_);
     Work work =
         work_towards(ours, now, options_.booting ? without_overwritten(journal_, ours, now) : journal_,
                      layout_journal_place(), topology.online, nodes);
@@ -197,7 +217,7 @@ Intent Division::to_apply(const Layout& layout) const {
     std::ranges::move(pools_broken_by_layout(machine_.source(), facts_, plan.after),
                       std::back_inserter(plan.warnings));
     auto refusals = plan.refusals;
-    return {std::move(plan), std::move(work), std::move(refusals)};
+    return {std::move(plan), std::move(work), std::move(refusals), facts_.around.services.demands};
 }
 
 Intent Division::to_undo() const {
@@ -209,7 +229,8 @@ Intent Division::to_undo() const {
     Work work = work_for({});
     work.on_failure = OnFailure::go_on;
     const Facts after = host_under(facts_, shares_in(journal_.earlier), pools_in(journal_.earlier), {});
-    return {{}, std::move(work), refusals_of(facts_, after, options_.overcommit)};
+    return {
+        {}, std::move(work), refusals_of(facts_, after, options_.overcommit), facts_.around.services.demands};
 }
 
 std::string Division::proposal() const {
@@ -229,8 +250,9 @@ std::string Division::proposal() const {
 WorkOutcome enact(const Intent& intent, Machine& machine) {
     if (!intent.refusals.empty())
         return {.ending = WorkOutcome::Ending::as_it_was, .errors = intent.refusals};
-    if (!intent.plan) return execute(intent.work, machine);
-    return execute(intent.work, machine, [&] {
+    const Work work = keeping_pins(intent, machine);
+    if (!intent.plan) return execute(work, machine);
+    return execute(work, machine, [&] {
         std::vector<std::string> faults;
         const bool followed = machine.wait_until([&] {
             const Facts facts = read_partition_facts(machine.source(), {});

@@ -26,6 +26,7 @@ struct Intent {
     std::optional<Plan> plan;  ///< None for an undo.
     Work work;
     std::vector<std::string> refusals;  ///< Where there is one, nothing may be done.
+    std::vector<CpuDemand> demands;     ///< Of the host's services, whose pins the run keeps.
 };
 
 /// One reading of a host, and what can be made of it. Nothing here changes the host.
@@ -53,6 +54,7 @@ private:
     Journal stored_;
     std::string journal_trouble_;  ///< Why that is empty. It must not keep a host from being divided at boot.
     Journal journal_;              ///< With all that is ours.
+    State recorded_;               ///< The files that a recording lacks. Empty for any other root.
 };
 
 /// Carries out an intent that has no refusal. A plan is then read back from the kernel.

@@ -36,8 +36,9 @@ BalancerSettings own_settings_of_balancer(const Machine& machine, Plan& plan) {
 }
 
 // Those of a device follow its interrupt, and those of a VM stay with it. kthreadd hands its CPUs down.
+// psimon starts anew with each reload of systemd, ours included, so moving it would never be done.
 bool does_the_hosts_work(const KernelThread& thread) {
-    constexpr std::array starts{"irq/", "napi/", "vhost", "kvm", "kthreadd"};
+    constexpr std::array starts{"irq/", "napi/", "vhost", "kvm", "kthreadd", "psimon"};
     return std::ranges::none_of(starts, [&](const char* start) { return thread.name.starts_with(start); });
 }
 

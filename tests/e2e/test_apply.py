@@ -5,7 +5,7 @@ import os
 import unittest
 
 from support.folder_host import FolderHost
-from support.project import Case, recorded
+from support.project import PROBE, SLICECTL, Case, recorded
 
 LAYOUT = "[system.slice]\nmemory = 600M\n[user.slice]\nmemory = 200M\n[machine.slice]\nmemory = {}\n"
 
@@ -59,6 +59,25 @@ class Apply(Case):
         self.assertEqual(self.data("apply", "--undo", status=2)["state"], "unfinished")
         fails.unlink()
         self.assertEqual((self.data("apply", "--undo")["state"], self.host.state()), ("undone", start))
+
+    def test_a_recording_of_a_divided_host_needs_no_change(self):
+        layout = "# Ask the night shift first.\n" + LAYOUT.format("1G") + "[disk.slice]\nmemory = 64M\nservices = osd@.service  # Ask\n"
+        self.host.write("/etc/sliceprobe/layout.conf", layout)
+        self.slicectl("apply")
+
+        def planned(*words):
+            recording = self.host.write("/recording.json", self.output(PROBE, "record", "--root", self.work))
+            self.assertNotIn("Ask", recording.read_text())
+            return json.loads(self.output(SLICECTL, "plan", "--format", "json", "--root", recording, *words))["changes"]
+
+        self.assertEqual((planned(), planned("--layout", self.work / "etc/sliceprobe/layout.conf")), ([], []))
+        for text in (layout.replace("1G", "900M"), layout.replace("osd@", "mon@"), LAYOUT.format("1G")):
+            self.host.write("/etc/sliceprobe/layout.conf", text)
+            # Only the journal knows that apply started disk.slice.
+            self.assertEqual(planned(), [each for each in self.data("plan")["changes"] if each != "stop disk.slice"])
+        self.host.write("/etc/sliceprobe/layout.conf", layout)
+        self.host.write("/sys/fs/cgroup/disk.slice/memory.max", "max\n")
+        self.assertEqual(planned(), ["disk.slice: memory from no limit to 64 MiB", "reload systemd"])
 
     def test_a_folder_that_the_probe_cannot_enter_is_named(self):
         (self.work / "etc/sliceprobe").chmod(0o750)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from support.project import SLICECTL, run, snapshot, unpack, write
 
-# Like systemd, it leaves a slice alone when no unit file names the setting. /fails makes one verb fail.
+# Like systemd, it leaves a slice alone when no unit file names the setting. Like systemd 257, it changes no slice at a reload,
+# but all of them when another one starts. /fails makes one verb fail.
 SYSTEMCTL = r"""#!/bin/sh
 echo "$*" >> /calls
 [ ! -e "/fails/$1" ] || { echo "Failed to $1: Connection timed out" >&2; exit 1; }
@@ -16,9 +17,9 @@ read -r all < cpuset.cpus.effective
 read -r nodes < cpuset.mems.effective
 verb=$1
 case $verb in
-    start) shift 2; for name; do mkdir -p "$name"; echo "populated 0" > "$name/cgroup.events"; done ;;
+    start | restart) shift 2; for name; do mkdir -p "$name"; echo "populated 0" > "$name/cgroup.events"; done ;;
     stop) shift 2; rm -r "$@"; exit ;;
-    daemon-reload) ;;
+    realize) ;;
     *) exit 0 ;;
 esac
 for name in *.slice init.scope; do
@@ -56,7 +57,7 @@ class FolderHost:
         for interrupt in root.glob("proc/irq/*"):
             write(interrupt / "smp_affinity_list", self.read("/sys/devices/system/cpu/online"))
         self.write("/proc/irq/default_smp_affinity", self.read("/sys/devices/virtual/workqueue/cpumask"))
-        self.attempt("systemctl", "daemon-reload")
+        self.attempt("systemctl", "realize")
 
     def install(self, slicectl):
         self.write("/usr/bin/slicectl", slicectl.read_bytes(), 0o755)

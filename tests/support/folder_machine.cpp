@@ -120,19 +120,38 @@ int FolderMachine::write_knob(const std::string& file, const std::string& value)
 
 int FolderMachine::set_affinity(int thread, const CpuSet& cpus) {
     if (fails(fmt::format("move {}", thread))) return EINVAL;
-    const std::string status = fmt::format("/proc/{}/status", thread);
-    const std::string text = file(status)->text;
-    write(status, text.substr(0, text.rfind('\t') + 1) + cpus.ranges() + '\n');
+    set_cpus(std::to_string(thread), cpus.ranges());
     return 0;
 }
 
+void FolderMachine::set_cpus(const std::string& process, const std::string& cpus) {
+    for (const auto& status :
+         {fmt::format("/proc/{}/status", process), fmt::format("/proc/{0}/task/{0}/status", process)}) {
+        const std::string text = file(status)->text;
+        write(status, text.substr(0, text.rfind('\t') + 1) + cpus + '\n');
+    }
+}
+
+std::string FolderMachine::cpus_of(int thread) const {
+    const std::string status = *knob(fmt::format("/proc/{0}/task/{0}/status", thread));
+    return status.substr(status.rfind('\t') + 1);
+}
+
 void FolderMachine::set_knob(const std::string& file, const std::string& value) {
+    const auto cpus_before = knob(folder_of(file) + "/cpuset.cpus.effective");
     write(file, value + '\n');
     const std::string name = file.substr(file.rfind('/') + 1);
     if (name.starts_with("cpuset."))
         write(file + ".effective",
               (value.empty() ? *knob("/sys/fs/cgroup/" + name + ".effective") : value) + '\n');
     if (name == "nr_hugepages") write(folder_of(file) + "/free_hugepages", value + '\n');
+    const auto cpus = knob(folder_of(file) + "/cpuset.cpus.effective");
+    if (!forgets_pins || cpus == cpus_before) return;
+    const std::string member =
+        "0::" + folder_of(file).substr(std::string_view("/sys/fs/cgroup").size()) + '/';
+    for (const auto& process : source().list("/proc", Entries::folders)) {
+        if (knob("/proc/" + process + "/cgroup").value_or("").starts_with(member)) set_cpus(process, *cpus);
+    }
 }
 
 // Like systemd, it does not take back a setting that no file names any longer.
@@ -165,11 +184,10 @@ std::string FolderMachine::systemctl(const std::vector<std::string>& arguments) 
     step(fmt::format("systemctl {}", fmt::join(arguments, " ")));
     const std::string folder = "/sys/fs/cgroup/" + arguments.back();
     if (arguments.front() == "stop") fs::remove_all(path + folder);
-    if (arguments.front() == "start" && !source().has_folder(folder)) {
+    // Like systemd 257, it changes no slice at a reload, but all of them when another one starts.
+    if (arguments.front() == "restart" || (arguments.front() == "start" && !source().has_folder(folder))) {
+        if (!arguments.back().ends_with(".slice")) return {};
         write(folder + "/cgroup.events", "populated 0\n");
-        realize(arguments.back());
-    }
-    if (arguments.front() == "daemon-reload") {
         for (const auto& name : source().list("/sys/fs/cgroup", Entries::folders)) realize(name);
     }
     return {};

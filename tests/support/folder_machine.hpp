@@ -36,11 +36,16 @@ public:
     /// What the kernel does with a write in place of taking it: it returns an `errno`, or changes the value.
     std::function<int(const std::string& path, std::string& value)> kernel;
     std::vector<std::string> calls;
+    /// Like Linux 6.1, it gives each thread of a slice all CPUs when that slice's cpuset changes.
+    bool forgets_pins = false;
 
     /// Changes a file as the administrator would.
     void write(const std::string& file, const std::string& text, unsigned file_mode = 0644);
     /// Every path below a folder, with its mode and its bytes. The CPUs' many files are left out.
     std::map<std::string, std::string> snapshot(const std::string& top = "") const;
+
+    /// The CPUs of a thread.
+    std::string cpus_of(int thread) const;
 
     void make_folder(const std::string& folder) override;
     void remove_folder(const std::string& folder) override;
@@ -56,6 +61,7 @@ private:
     bool fails(const std::string& call);
     void step(const std::string& call);
     void set_knob(const std::string& file, const std::string& value);
+    void set_cpus(const std::string& process, const std::string& cpus);
     void realize(const std::string& slice);
 
     std::optional<std::size_t> countdown_;

@@ -385,6 +385,82 @@ TEST_CASE("interrupts keep off storage cores and the administrator's bans, howev
     CHECK(difference(machine.snapshot(), start) == nothing);
 }
 
+TEST_CASE("where a change of a cpuset resets pins, each that still fits is as it was") {
+    MadeUpHost host = undivided();
+    host.process(900, "fits", "/system.slice/a.service", "1")
+        .process(901, "wide", "/system.slice/b.service", "1-3")
+        .process(902, "free", "/system.slice/c.service", "0-5")
+        .process(903, "whole", "/system.slice/d.service", "0-1")
+        .process(904, "waits", "/system.slice/osd@0.service", "2");
+    const std::string layout =
+        "[system.slice]\ncpus = 0-1\n[disk.slice]\ncpus = 2\nservices = osd@.service\n";
+    FolderMachine machine(host.recording());
+    machine.forgets_pins = true;
+    const auto pins = [&] {
+        std::string text;
+        for (int thread = 900; thread <= 904; ++thread) text += machine.cpus_of(thread) + ' ';
+        return text;
+    };
+    const std::string at_start = "1 1-3 0-5 0-1 2 ";
+    const std::string divided = "1 1 0-1 0-1 0-1 ";
+    for (const Fault fault : {Fault::fails_once, Fault::killed}) {
+        for (std::size_t call = 0;; ++call) {
+            INFO(call << ", fault " << static_cast<int>(fault));
+            machine.arm(call, fault);
+            const Account account = run(layout, machine);
+            if (!machine.disarm()) break;
+            REQUIRE(account.exit_status != 0);
+            if (account.state == "unchanged") REQUIRE(pins() == at_start);
+            REQUIRE(run(layout, machine).exit_status == 0);
+            REQUIRE(pins() == divided);
+            REQUIRE(run(undo, machine).exit_status == 0);
+            REQUIRE(pins() == at_start);
+        }
+        REQUIRE(pins() == divided);
+        REQUIRE(run(undo, machine).exit_status == 0);
+        REQUIRE(pins() == at_start);
+    }
+}
+
+TEST_CASE("an undo keeps the pins that were made under the layout, and follows no id that is used again") {
+    FolderMachine machine(undivided()
+                              .process(900, "ends", "/system.slice/a.service", "0-1")
+                              .process(901, "moves", "/system.slice/b.service", "0")
+                              .file("/etc/systemd/system/osd@.service", "[Service]\nCPUAffinity=2-3")
+                              .recording());
+    machine.forgets_pins = true;
+    REQUIRE(run("[system.slice]\ncpus = 0-1\n[disk.slice]\ncpus = 2\nservices = osd@.service", machine)
+                .exit_status == 0);
+    MadeUpHost later;
+    later.process(900, "new", "/system.slice/a.service", "0-1")
+        .file("/proc/900/task/900/stat", "900 (new) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 5000 0")
+        .process(901, "moves", "/system.slice/b.service", "1")
+        .process(902, "osd", "/disk.slice/osd@1.service", "2")
+        .process(903, "pmd-c02/id:9", "/disk.slice/ovs-vswitchd.service", "2")
+        .process(904, "free", "/disk.slice/ovs-vswitchd.service", "2");
+    for (const auto& [path, text] : later.recording().files) {
+        if (path.starts_with("/proc/9")) machine.write(path, text);
+    }
+    REQUIRE(run(undo, machine).exit_status == 0);
+    for (const auto& [thread, cpus] :
+         {std::pair{900, "0-5"}, {901, "1"}, {902, "2-3"}, {903, "2"}, {904, "0-5"}})
+        CHECK(machine.cpus_of(thread) == cpus);
+}
+
+TEST_CASE("a kernel thread that each reload starts anew is no change") {
+    FolderMachine machine(undivided().recording());
+    REQUIRE(run(usual_layout, machine).exit_status == 0);
+    const auto changes_after = [&](const char* thread) {
+        const MadeUpHost later = MadeUpHost().process(90, thread, "/", "0-5", true);
+        for (const auto& [path, text] : later.recording().files) {
+            if (path.starts_with("/proc/90/")) machine.write(path, text);
+        }
+        return account_of_dry_run(intent_for(usual_layout, machine)).changes.size();
+    };
+    CHECK(changes_after("psimon") == 0);
+    CHECK(changes_after("jbd2/sdb-8") == 1);
+}
+
 TEST_CASE("the late unit takes back what tuned has set, and an undo returns to that") {
     FolderMachine machine(undivided().recording());
     const std::string mask = "/sys/devices/virtual/workqueue/cpumask";
