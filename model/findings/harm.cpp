@@ -4,6 +4,7 @@
 
 #include "model/capacity/load.hpp"
 #include "model/findings/budget.hpp"
+#include "model/findings/domains.hpp"
 #include "model/findings/slice.hpp"
 #include "model/findings/ties.hpp"
 
@@ -210,6 +211,7 @@ std::vector<Harm> harm(const Facts& before, const Facts& after) {
     judge.memory_of_vms_elsewhere();
     judge.memory_of_bound_vms();
     judge.pools();
+    std::ranges::move(harm_to_domains(before, after), std::back_inserter(judge.harms));
     judge.crowding();
     return std::move(judge.harms);
 }

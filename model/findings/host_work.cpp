@@ -43,6 +43,12 @@ void interrupts_on_vm_cpus(const Facts& facts, Found& found) {
 }
 
 void unread(const Facts& facts, Found& found) {
+    if (const auto& troubles = facts.around.definitions.troubles; !troubles.empty()) {
+        found.add(
+            {.evidence = first_few(troubles, "; ", 2),
+             .consequence = "The pins of those domains were not checked. Only root may read libvirt's files.",
+             .subject = "domains"});
+    }
     if (!facts.around.processes_hidden) return;
     found.add({"other users' processes are hidden from this user",
                "Pinned threads and the sizes of guests were not checked. Run this as root to check them."});

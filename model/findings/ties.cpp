@@ -24,19 +24,6 @@ bool is_helper_of_dpdk(const PinnedThread& thread) {
     return std::ranges::any_of(starts, [&](const char* start) { return thread.name.starts_with(start); });
 }
 
-const Share* share_with(const std::string& unit, const Applied& applied) {
-    const Share* found = nullptr;
-    std::size_t closest = 0;
-    for (const auto& share : applied.slices) {
-        for (const auto& entry : share.services) {
-            if (!covers_unit(entry, unit) || entry.size() <= closest) continue;
-            found = &share;
-            closest = entry.size();
-        }
-    }
-    return found;
-}
-
 std::string lines_that_keep(const Tie& tie, const CpuSet& needed, const Facts& after) {
     const Topology& topology = after.host.topology;
     const CpuSet cores = whole_cores(topology, needed);
@@ -59,7 +46,7 @@ std::string lines_that_keep(const Tie& tie, const CpuSet& needed, const Facts& a
 }  // namespace
 
 std::string Tie::slice_under(const std::optional<Applied>& applied) const {
-    const Share* share = applied && !unit.empty() ? share_with(unit, *applied) : nullptr;
+    const Share* share = applied && !unit.empty() ? applied->share_with(unit) : nullptr;
     return share == nullptr ? slice : share->name;
 }
 
@@ -90,7 +77,7 @@ std::vector<Tie> ties_of(const Facts& facts) {
         if (is_helper_of_dpdk(thread)) continue;
         const std::string unit = service_holding(thread.cgroup);
         const bool was_moved =
-            facts.host.applied && !unit.empty() && share_with(unit, *facts.host.applied) != nullptr;
+            facts.host.applied && !unit.empty() && facts.host.applied->share_with(unit) != nullptr;
         ties.push_back({unit, fmt::format("thread {} ({})", thread.name, thread.id), thread.cpus, false,
                         was_moved ? "system.slice" : thread.cgroup.parts().front()});
     }
@@ -120,6 +107,22 @@ std::vector<std::string> stranded_by(const Facts& before, const Facts& after) {
             "{} needs {}, which {} would not have; to keep that, {}", owner, first_few(reasons, " and ", 4),
             own.front()->slice_under(after.host.applied), lines_that_keep(*own.front(), needed, after)));
     }
+    return sentences;
+}
+
+std::vector<std::string> narrowed_by(const Facts& before, const Facts& after) {
+    std::map<std::string, std::vector<std::string>> by_owner;
+    for (const auto& tie : ties_of(before)) {
+        const CpuSet has = cpus_of_slice(after, tie.slice_under(after.host.applied));
+        const CpuSet had = tie.cpus & cpus_of_slice(before, tie.slice_under(before.host.applied));
+        if (!tie.lacks_in(has).empty() || (had - has).empty()) continue;
+        by_owner[tie.unit.empty() ? tie.slice : tie.unit].push_back(
+            fmt::format("CPU {} of {} for {}", (tie.cpus & has).ranges(), tie.cpus.ranges(), tie.what));
+    }
+    std::vector<std::string> sentences;
+    sentences.reserve(by_owner.size());
+    for (const auto& [owner, parts] : by_owner)
+        sentences.push_back(fmt::format("{} keeps only {}.", owner, first_few(parts, " and ", 2)));
     return sentences;
 }
 

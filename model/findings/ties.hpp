@@ -26,6 +26,9 @@ std::vector<Tie> ties_of(const Facts& facts);
 /// that would keep them.
 std::vector<std::string> stranded_by(const Facts& before, const Facts& after);
 
+/// A sentence for each service or thread that would go on with fewer of the CPUs that it is tied to.
+std::vector<std::string> narrowed_by(const Facts& before, const Facts& after);
+
 /// The name for a slice of the service's own.
 std::string slice_name_for(const std::string& unit);
 

@@ -2,11 +2,26 @@
 
 #include <algorithm>
 
+#include "model/host/services.hpp"
+
 namespace sliceprobe {
 
 const Share* Applied::find(std::string_view name) const {
     const auto share = std::ranges::find(slices, name, &Share::name);
     return share == slices.end() ? nullptr : &*share;
+}
+
+const Share* Applied::share_with(std::string_view unit) const {
+    const Share* found = nullptr;
+    std::size_t closest = 0;
+    for (const auto& share : slices) {
+        for (const auto& entry : share.services) {
+            if (!covers_unit(entry, unit) || entry.size() <= closest) continue;
+            found = &share;
+            closest = entry.size();
+        }
+    }
+    return found;
 }
 
 std::uint64_t Applied::pages(unsigned node, Bytes page_size) const {

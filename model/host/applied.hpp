@@ -64,6 +64,8 @@ struct Applied {
     std::map<std::string, Bytes> memory_shares;
 
     const Share* find(std::string_view name) const;
+    /// The slice whose `services` has the closest entry for a unit.
+    const Share* share_with(std::string_view unit) const;
     /// The pages of one pool that all slices have together.
     std::uint64_t pages(unsigned node, Bytes page_size) const;
     /// The pages of one pool that are set aside for other slices than the one that holds `cgroup`.

@@ -17,7 +17,7 @@ std::string service_holding(const CgroupPath& cgroup) {
     return unit != parts.end() && unit->ends_with(".service") && !unit->starts_with("user@") ? *unit : "";
 }
 
-const CpuDemand* affinity_of(const std::string& unit, const std::vector<CpuDemand>& demands) {
+const CpuDemand* configured_affinity(const std::string& unit, const std::vector<CpuDemand>& demands) {
     const CpuDemand* found = nullptr;
     for (const auto& demand : demands) {
         if (demand.setting != "CPUAffinity" || !covers_unit(demand.unit, unit)) continue;

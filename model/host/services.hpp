@@ -23,6 +23,8 @@ struct Services {
     std::set<std::string> units;  ///< Those that have a file or run, and the scopes of containers.
     bool lists_all = true;        ///< A recording has only the units that demand CPUs.
     std::vector<CpuDemand> demands;
+    std::vector<CgroupPath>
+        running;  ///< Services and scopes. A recording has only those that a layout lists.
     std::size_t containers_among_vms = 0;  ///< podman's, in `machine.slice`.
     std::vector<std::string> troubles;     ///< Why a file that may hold a demand could not be read.
 };
@@ -34,6 +36,6 @@ bool covers_unit(std::string_view entry, std::string_view unit);
 std::string service_holding(const CgroupPath& cgroup);
 
 /// The `CPUAffinity=` of a running service: its own, or else that of its template.
-const CpuDemand* affinity_of(const std::string& unit, const std::vector<CpuDemand>& demands);
+const CpuDemand* configured_affinity(const std::string& unit, const std::vector<CpuDemand>& demands);
 
 }  // namespace sliceprobe

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "model/exclusive/holding.hpp"
+#include "model/host/definitions.hpp"
 #include "model/host/group.hpp"
 #include "model/host/services.hpp"
 #include "model/host/vm.hpp"
@@ -15,6 +16,23 @@ struct PinnedThread {
     int id = 0;
     CgroupPath cgroup;
     CpuSet cpus;
+};
+
+/// A process outside the VMs that has hugepages mapped.
+struct PageHolder {
+    std::string name;
+    CgroupPath cgroup;
+    Bytes size;
+};
+
+/// What works for one VM, and lies outside that VM's cgroup: the worker of a virtiofsd, which libvirt leaves
+/// in its own cgroup, or `kvm-pit`, which the kernel leaves in the root.
+struct StrayHelper {
+    std::string name;
+    int id = 0;
+    CgroupPath cgroup;
+    std::string vm;
+    CgroupPath home;  ///< The cgroup of the VM's emulator.
 };
 
 struct Interrupt {
@@ -49,6 +67,9 @@ struct Surroundings {
     std::vector<CgroupPath> bare_qemus;  ///< The cgroups of VMs for which libvirt made none.
     std::vector<PinnedThread> threads;
     std::vector<Holding> holdings;  ///< Of the exclusive cores that `slicectl exec` has given out.
+    std::vector<PageHolder> page_holders;
+    std::vector<StrayHelper> stray_helpers;  ///< On cgroup v2.
+    Definitions definitions;
     Services services;
     std::vector<Interrupt> interrupts;
     std::optional<CpuSet> workqueue_cpus;

@@ -14,6 +14,7 @@ struct Seat {
     std::size_t cache = 0;
     std::size_t kind = 0;
     bool pinned = false;  ///< A VM is pinned to it.
+    bool vital = false;   ///< That pin has no other core.
     std::optional<std::size_t> owner;
 };
 

@@ -9,7 +9,7 @@
 namespace sliceprobe {
 namespace {
 
-std::vector<Seat> seats_of(const Topology& topology, const Hardware& hardware, const CpuSet& pinned) {
+std::vector<Seat> seats_of(const Topology& topology, const Hardware& hardware, const PinnedCpus& pinned) {
     const auto positions = [&](const std::vector<CpuSet>& groups) {
         std::map<unsigned, std::size_t> by_cpu;
         for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -25,8 +25,8 @@ std::vector<Seat> seats_of(const Topology& topology, const Hardware& hardware, c
             // Where the caches are unknown, a node stands in for one.
             const std::size_t cache =
                 caches.try_emplace(core.cpus.lowest(), hardware.caches.size() + node.id).first->second;
-            seats.push_back(
-                {&core, node.id, cache, kinds[core.cpus.lowest()], !(core.cpus & pinned).empty()});
+            seats.push_back({&core, node.id, cache, kinds[core.cpus.lowest()],
+                             !(core.cpus & pinned.listed).empty(), !(core.cpus & pinned.vital).empty()});
         }
     }
     std::ranges::sort(seats, {}, [](const Seat& seat) { return seat.core->cpus.lowest(); });
@@ -55,7 +55,7 @@ public:
         });
         for (const auto slice : order) {
             take(slice, [&](const Seat& seat) {
-                return !seat.owner && !seat.pinned && !(seat.core->cpus & requests_[slice].tied).empty();
+                return !seat.owner && !seat.vital && !(seat.core->cpus & requests_[slice].tied).empty();
             });
         }
         for (const auto slice : order) {
@@ -67,6 +67,7 @@ public:
             take(slice, [](const Seat& seat) { return !seat.owner && !seat.pinned; });
             if (!quotas_[slice].empty())
                 take(slice, [&](const Seat& seat) { return seat.owner && can_move(*seat.owner); });
+            take(slice, [](const Seat& seat) { return !seat.owner && !seat.vital; });
             take(slice, [](const Seat& seat) { return !seat.owner; });
         }
         std::vector<std::vector<unsigned>> cpus(requests_.size());
@@ -142,7 +143,7 @@ private:
 }  // namespace
 
 std::vector<CpuSet> divide_cores(const Topology& topology, const Hardware& hardware,
-                                 const std::vector<CoreRequest>& requests, const CpuSet& pinned) {
+                                 const std::vector<CoreRequest>& requests, const PinnedCpus& pinned) {
     auto seats = seats_of(topology, hardware, pinned);
     if (seats.empty()) throw Error("no node of this host has a CPU");
     return Divider(topology, requests, std::move(seats)).divide();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "model/findings/domains.hpp"
 #include "model/host/hardware.hpp"
 #include "model/host/topology.hpp"
 
@@ -19,6 +20,6 @@ struct CoreRequest {
 /// The CPUs of each request, by rules 1, 2, 3 and 7 of docs/layout.md. The first request is that of
 /// `system.slice`. At least one core is left over. Throws where the requests do not fit.
 std::vector<CpuSet> divide_cores(const Topology& topology, const Hardware& hardware,
-                                 const std::vector<CoreRequest>& requests, const CpuSet& pinned);
+                                 const std::vector<CoreRequest>& requests, const PinnedCpus& pinned);
 
 }  // namespace sliceprobe

@@ -95,6 +95,7 @@ Facts host_under(const Facts& facts, const std::vector<Share>& slices, const std
         if (share.name == default_vm_slice) set_vm_slice(after.host.slice, share, online);
     }
     for (const auto& pool : pools) set_pool(after, pool);
+    if (applied) after.around.stray_helpers.clear();
     if (applied && applied->steers_interrupts) {
         after.around.workqueue_cpus = applied->find("system.slice")->cpus;
         std::erase_if(after.around.interrupts, [](const Interrupt& each) { return !each.belongs_there(); });

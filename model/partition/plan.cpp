@@ -142,7 +142,7 @@ std::vector<CpuSet> divide_beside_outsiders(std::vector<CoreRequest> requests, c
     for (const auto& request : requests) alone = alone - whole_cores(topology, request.cpus);
     if (!alone.empty()) requests.push_back({.place = requests.front().place, .cpus = alone});
     try {
-        return divide_cores(topology, locator.hardware, requests, locator.facts.pinned_cpus());
+        return divide_cores(topology, locator.hardware, requests, cpus_pinned_by_domains(locator.facts));
     } catch (const Error& error) {
         if (alone.empty()) throw;
         refuse_beside_outsiders(error.what(), alone, plan);

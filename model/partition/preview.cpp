@@ -3,6 +3,7 @@
 
 #include "model/capacity/taking.hpp"
 #include "model/findings/check.hpp"
+#include "model/findings/domains.hpp"
 #include "model/findings/harm.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/ties.hpp"
@@ -115,6 +116,14 @@ void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcom
     }
     warn_of_isolation(facts.around.isolated, plan);
     warn_of_threads_that_wait(facts, plan);
+    std::ranges::move(narrowed_by(facts, plan.after), std::back_inserter(plan.warnings));
+    std::ranges::move(pins_trimmed_by(facts, plan.after), std::back_inserter(plan.warnings));
+    if (const auto& troubles = facts.around.definitions.troubles; !troubles.empty()) {
+        plan.warnings.push_back(
+            fmt::format("A domain may need CPUs or memory that this plan takes, since these were not read: "
+                        "{}. Only root may read them.",
+                        first_few(troubles, "; ", 2)));
+    }
     warn_of_services(facts.around.services, plan);
     for (const auto& finding : findings_of(plan.after)) {
         if (finding.counts())

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <charconv>
 
 #include "base/id_list.hpp"
 #include "parsers/cgroup/controllers.hpp"
@@ -49,10 +50,45 @@ public:
             if (std::ranges::none_of(groups, [](const Membership& m) { return is_in_a_vm(m.path); }))
                 matters = scan_threads(process, pid, groups);
         }
+        if (status && status->kernel_thread && !status->immovable)
+            matters = note_if_timer_of_a_vm(first, pid);
         if (!matters) first.forget();
     }
 
 private:
+    // The kernel names it after the QEMU that it serves.
+    bool note_if_timer_of_a_vm(const Task& thread, pid_t pid) {
+        constexpr std::string_view start = "kvm-pit/";
+        const std::string name = thread.facts().value_or(TaskFacts{}).name;
+        if (!name.starts_with(start)) return false;
+        const auto groups = thread.cgroups();
+        return !groups.empty() && groups.back().path.is_root() &&
+               note_if_stray({name, pid}, std::string_view(name).substr(start.size()));
+    }
+
+    // libvirt moves only the parent into the VM's cgroup. That is the second field after the name.
+    bool note_if_worker_of_a_vm(const Task& thread, StrayHelper worker) {
+        const File stat = thread.read("stat", [](const File& whole) { return whole.text; }).value_or(File{});
+        auto fields = std::string_view(stat.text).substr(stat.text.rfind(')') + 1);
+        take_word(fields);
+        return note_if_stray(std::move(worker), take_word(fields));
+    }
+
+    bool note_if_stray(StrayHelper helper, std::string_view master_id) {
+        pid_t id = 0;
+        if (std::from_chars(master_id.begin(), master_id.end(), id).ec != std::errc{}) return false;
+        const Task master(source_, id);
+        const auto groups = master.cgroups();
+        if (groups.size() != 1 || !groups.front().controllers.empty() || !is_in_a_vm(groups.front().path)) {
+            source_.forget(fmt::format("/proc/{}/cgroup", id));
+            return false;
+        }
+        helper.home = groups.front().path;
+        for (const auto& folder : helper.home.parts()) helper.vm = vm_of_folder(folder).value_or(helper.vm);
+        around_.stray_helpers.push_back(std::move(helper));
+        return true;
+    }
+
     bool scan_threads(const Task& process, pid_t pid, const std::vector<Membership>& groups) {
         CgroupPath cgroup;
         for (const auto& group : groups) {
@@ -69,7 +105,11 @@ private:
                 around_.bare_qemus.push_back(cgroup);
             if (pinned) around_.threads.push_back({facts.name, id, cgroup, *facts.cpus & online_});
             if (!pinned && !is_vcpu && id != pid) thread.forget();
-            any = any || pinned || is_vcpu;
+            const bool holds_pages = id == pid && facts.hugepages > Bytes{} && !cgroup.is_root();
+            if (holds_pages) around_.page_holders.push_back({facts.name, cgroup, facts.hugepages});
+            const bool strays = id == pid && facts.name == "virtiofsd" &&
+                                note_if_worker_of_a_vm(thread, {facts.name, pid, cgroup});
+            any = any || pinned || is_vcpu || holds_pages || strays;
         }
         return any;
     }

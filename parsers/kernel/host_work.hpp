@@ -10,7 +10,8 @@ constexpr const char* workqueue_mask_file = "/sys/devices/virtual/workqueue/cpum
 /// The numbered interrupts that have fired.
 std::vector<Interrupt> read_interrupts(const FileSource& source);
 
-/// Fills `threads`, `bare_qemus` and `processes_hidden`. It needs `isolated`.
+/// Fills `threads`, `page_holders`, `stray_helpers`, `bare_qemus` and `processes_hidden`. It needs
+/// `isolated`.
 void read_host_threads(const FileSource& source, const CgroupTree& tree, const CpuSet& online,
                        Surroundings& around);
 

@@ -2,10 +2,13 @@
 
 #include "base/id_list.hpp"
 #include "parsers/openvswitch/masks.hpp"
+#include "parsers/partition/applied.hpp"
 #include "parsers/systemd/service_files.hpp"
 
 namespace sliceprobe {
 namespace {
+
+constexpr const char* unified_folder = "/sys/fs/cgroup";
 
 // With no CPUs for a service that sets no affinity.
 CpuDemand affinity_of_service(const std::string& unit, const ServiceFiles& files) {
@@ -54,21 +57,59 @@ void read_demands(const FileSource& source, Services& services) {
     });
 }
 
+// A slice may be closed to this user.
+std::vector<std::string> cgroups_in(const FileSource& source, const CgroupPath& slice) {
+    try {
+        return source.list(unified_folder + (slice.is_root() ? "" : slice.text()), Entries::folders);
+    } catch (const Denied&) {
+        return {};
+    }
+}
+
+std::vector<CgroupPath> running_units(const FileSource& source) {
+    std::vector<CgroupPath> units;
+    for (std::vector<CgroupPath> slices{{}}; !slices.empty();) {
+        const CgroupPath slice = std::move(slices.back());
+        slices.pop_back();
+        for (auto& name : cgroups_in(source, slice)) {
+            const bool is_slice = name.ends_with(".slice") && slice.depth() + 2 < CgroupPath::max_depth;
+            if (is_slice || name.ends_with(".service") || name.ends_with(".scope"))
+                (is_slice ? slices : units).push_back(slice.child(std::move(name)));
+        }
+    }
+    return units;
+}
+
+// The names of other services are private.
+void record_listed_units(const FileSource& source, const std::vector<CgroupPath>& units) {
+    std::optional<Applied> applied;
+    try {
+        applied = read_applied(source);
+    } catch (const Error&) {
+        return;
+    }
+    for (const auto& unit : units) {
+        if (applied && applied->share_with(unit.parts().back()) != nullptr)
+            source.has_folder(unified_folder + unit.text());
+    }
+}
+
 }  // namespace
 
 Services read_services(const FileSource& source) {
     Services services{.lists_all = source.can_change()};
     read_demands(source, services);
-    for (const std::string slice : {"system.slice", "machine.slice"}) {
-        try {
-            for (auto& name : source.list("/sys/fs/cgroup/" + slice, Entries::folders)) {
-                const bool is_container = name.starts_with("libpod-") && !name.starts_with("libpod-conmon-");
-                services.containers_among_vms += is_container && slice == "machine.slice" ? 1 : 0;
-                services.units.insert(std::move(name));
-            }
-        } catch (const Error& error) {
-            services.troubles.emplace_back(error.what());
-        }
+    try {
+        services.running = running_units(source);
+        if (!source.is_live()) record_listed_units(source, services.running);
+    } catch (const Error& error) {
+        services.troubles.emplace_back(error.what());
+    }
+    for (const auto& cgroup : services.running) {
+        const std::string& name = cgroup.parts().back();
+        const bool is_container = name.starts_with("libpod-") && !name.starts_with("libpod-conmon-");
+        services.containers_among_vms += is_container && cgroup.parts().front() == default_vm_slice ? 1 : 0;
+        services.units.insert(name);
     }
     return services;
 }

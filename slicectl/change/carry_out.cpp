@@ -101,6 +101,14 @@ struct Hands {
                 fmt::format("cannot move the kernel thread {}: {}", c.thread.name, std::strerror(error)));
     }
 
+    // The VM may have ended since.
+    void operator()(const HelperChange& c) const {
+        const std::string path = cgroup_file(c.after, "cgroup.procs");
+        const int error = machine.write_knob(path, std::to_string(c.id));
+        if (error != 0 && error != ESRCH && error != ENOENT && error != ENODEV)
+            throw Shortfall(refusal_of(path, std::to_string(c.id), error));
+    }
+
     // systemd skips irqbalance while the system has a single CPU, so one that was skipped is tried again.
     void operator()(const BalancerRestart&) const {
         const std::string unit = "irqbalance.service";

@@ -55,6 +55,7 @@ enum class Phase {
     files,
     take_modes,
     remove_folders,
+    helpers,  // Before their old slice gets its limit.
     slices,
     reload,
     units,
@@ -78,6 +79,7 @@ Phase phase_of(const Change& change) {
             [](const InterruptChange&) { return Phase::interrupts; },
             [](const MaskChange&) { return Phase::interrupts; },
             [](const KernelThreadChange&) { return Phase::interrupts; },
+            [](const HelperChange&) { return Phase::helpers; },
             [](const BalancerRestart&) { return Phase::balancer; },
             [](const TimerChange& c) { return c.after ? Phase::units : Phase::stop_timer; },
             [](const Reload&) { return Phase::reload; }, [](const PinRestore&) { return Phase::pins; }},

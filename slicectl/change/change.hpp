@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/host/cgroup_path.hpp"
 #include "slicectl/change/state.hpp"
 
 namespace sliceprobe {
@@ -72,6 +73,14 @@ struct KernelThreadChange {
     CpuSet after;
 };
 
+/// A process or a kernel thread that works for a VM goes to another cgroup. No undo takes that back.
+struct HelperChange {
+    int id = 0;
+    std::string what;  ///< Such as `virtiofsd (812) of one-7`.
+    CgroupPath before;
+    CgroupPath after;
+};
+
 /// A running irqbalance starts again, and so reads its settings. Its socket takes only 500 bytes, and no
 /// message there gives it back the bans that it had.
 struct BalancerRestart {};
@@ -94,9 +103,10 @@ struct PinRestore {
 };
 
 /// One step, with its value before and after.
-using Change = std::variant<FolderChange, FileChange, ModeChange, CpusetChange<CpuSet>, CpusetChange<NodeSet>,
-                            LimitChange, RunChange, PoolChange, InterruptChange, MaskChange,
-                            KernelThreadChange, BalancerRestart, TimerChange, Reload, PinRestore>;
+using Change =
+    std::variant<FolderChange, FileChange, ModeChange, CpusetChange<CpuSet>, CpusetChange<NodeSet>,
+                 LimitChange, RunChange, PoolChange, InterruptChange, MaskChange, KernelThreadChange,
+                 HelperChange, BalancerRestart, TimerChange, Reload, PinRestore>;
 using Changes = std::vector<Change>;
 
 /// One visitor made of a lambda for each kind of change.

@@ -67,7 +67,7 @@ std::optional<CpuSet> pin_of(const SeenThread& thread, const Journal& journal,
         return noted->second;
     // Open vSwitch pins each polling thread to one CPU, which may be all that its slice has.
     if (thread.name.starts_with("pmd-c") && thread.cpus.size() == 1) return thread.cpus;
-    const CpuDemand* demand = affinity_of(service_holding(thread.cgroup), demands);
+    const CpuDemand* demand = configured_affinity(service_holding(thread.cgroup), demands);
     if (demand != nullptr && thread.cpus == (demand->cpus & thread.cpuset)) return demand->cpus;
     return has_all ? std::nullopt : std::optional(thread.cpus);
 }

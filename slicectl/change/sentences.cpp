@@ -50,6 +50,9 @@ struct Speaker {
     std::string operator()(const KernelThreadChange& c) const {
         return "kernel threads: to CPU " + c.after.ranges();
     }
+    std::string operator()(const HelperChange& c) const {
+        return fmt::format("move {} to {}", c.what, c.after.ancestor(1).name());
+    }
     std::string operator()(const BalancerRestart&) const { return "restart irqbalance, if it runs"; }
     std::string operator()(const TimerChange& c) const {
         return (c.after ? "enable and start " : "stop and disable ") + c.unit;

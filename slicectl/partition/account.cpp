@@ -4,6 +4,7 @@
 
 #include "base/quoting.hpp"
 #include "model/findings/phrases.hpp"
+#include "model/findings/residents.hpp"
 #include "output/json_text.hpp"
 #include "output/screen.hpp"
 #include "slicectl/change/sentences.hpp"
@@ -12,30 +13,10 @@
 namespace sliceprobe {
 namespace {
 
-void name_services_to_restart(const Plan& plan, Machine& machine, std::vector<std::string>& notes) {
-    for (const auto& share : plan.target.slices) {
-        for (std::string pattern : share.services) {
-            if (pattern.ends_with("@.service")) pattern.insert(pattern.rfind('.'), "*");
-            const std::string shown =
-                machine.systemctl({"show", "--property=ControlGroup", "--value", "--", pattern});
-            for (std::string_view rest = shown; !rest.empty();) {
-                const auto cgroup = take_line(rest);
-                if (!cgroup.empty() && !cgroup.starts_with('/' + share.name + '/'))
-                    notes.push_back(fmt::format("{} moves to {} when you restart it.",
-                                                cgroup.substr(cgroup.rfind('/') + 1), share.name));
-            }
-        }
-    }
-}
-
-std::vector<std::string> notes_on(const Plan& plan, const WorkOutcome& outcome, Machine& machine) {
+std::vector<std::string> notes_on(const Plan& plan, const WorkOutcome& outcome) {
     std::vector<std::string> notes;
-    try {
-        name_services_to_restart(plan, machine, notes);
-    } catch (const Error& error) {
-        notes.push_back(fmt::format("Services move when you restart them. Which have yet to is unknown: {}",
-                                    error.what()));
-    }
+    for (const auto& service : services_that_wait(plan.after))
+        notes.push_back(fmt::format("{} moves to {} when you restart it.", service.unit, service.home));
     if (outcome.immovable.empty() || !plan.target.steers_interrupts) return notes;
     notes.push_back(
         fmt::format("The kernel does not let these be moved: {}. The kernel argument "
@@ -67,7 +48,7 @@ Account account_of_dry_run(const Intent& intent) {
     return account;
 }
 
-Account account_of(const Intent& intent, const WorkOutcome& outcome, Machine& machine) {
+Account account_of(const Intent& intent, const WorkOutcome& outcome) {
     Account account{.changes = sentences_of(outcome.done),
                     .errors = outcome.errors,
                     .exit_status = outcome.exit_status()};
@@ -90,7 +71,7 @@ Account account_of(const Intent& intent, const WorkOutcome& outcome, Machine& ma
     }
     if (!intent.plan) return end("undone", summary_of_success(intent, !account.changes.empty()));
     account.warnings = intent.plan->warnings;
-    account.notes = notes_on(*intent.plan, outcome, machine);
+    account.notes = notes_on(*intent.plan, outcome);
     account.errors = outcome.shortfalls;
     return outcome.shortfalls.empty() ? end("applied", summary_of_success(intent, !account.changes.empty()))
                                       : end("partial", "the rest of the layout is in force");

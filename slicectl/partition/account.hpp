@@ -17,8 +17,7 @@ struct Account {
 };
 
 Account account_of_dry_run(const Intent& intent);
-/// It asks systemd which services have yet to move.
-Account account_of(const Intent& intent, const WorkOutcome& outcome, Machine& machine);
+Account account_of(const Intent& intent, const WorkOutcome& outcome);
 
 /// Without the errors, or the summary of a failure, which go to standard error.
 std::string as_text(const Account& account);

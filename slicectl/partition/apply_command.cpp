@@ -78,8 +78,7 @@ int run_apply(const CommandLine& line, const std::vector<std::string>& /*command
         dry_run ? Descriptor() : lock_for("apply", "/run/sliceprobe-layout.lock", std::chrono::seconds(100));
 
     const Intent intent = intent_of(line, named, machine);
-    const Account account =
-        dry_run ? account_of_dry_run(intent) : account_of(intent, enact(intent, machine), machine);
+    const Account account = dry_run ? account_of_dry_run(intent) : account_of(intent, enact(intent, machine));
     print(as_data ? as_json(account) : as_text(account));
     if (account.exit_status != 0)
         complain("slicectl", fmt::format("{}; {}", first_few(account.errors, "; "), account.summary));

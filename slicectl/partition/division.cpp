@@ -150,6 +150,8 @@ Division::Division(const Machine& machine, DivisionOptions options)
     } catch (const Error& error) {
         journal_trouble_ = error.what();
     }
+    // A refusal at boot would leave every domain without its pools, and a new pin must not move a slice.
+    if (options_.booting) facts_.around.definitions = {};
     journal_ = stored_;
     if (!machine.source().can_change()) recorded_ = files_of_record(facts_, options_.program.path);
     for (const auto& entry : recorded_.files) journal_.adopt(entry.first);
@@ -201,6 +203,12 @@ Intent Division::to_apply(const Layout& layout) const {
 
     Work work = work_for(ours);
     work.on_failure = OnFailure::restore;
+    for (const auto& helper : facts_.around.stray_helpers) {
+        work.changes.emplace_back(
+            HelperChange{helper.id, fmt::format("{} ({}) of {}", helper.name, helper.id, helper.vm),
+                         helper.cgroup, helper.home});
+    }
+    work.changes = in_order(std::move(work.changes));
     if (!drift_of_slices(plan.target, facts_.host.topology, facts_.around).empty()) add_reload(work.changes);
     name_moves(work.changes, facts_.host.applied, plan.target);
     for (const auto& folder : {folder_of(std::string(Applied::folder)), std::string(Applied::folder)}) {

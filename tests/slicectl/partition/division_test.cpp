@@ -64,7 +64,7 @@ Intent intent_for(const std::string& layout, const Machine& machine, const Divis
 Account run(const std::string& layout, FolderMachine& machine, const DivisionOptions& options = {}) {
     const Intent intent = intent_for(layout, machine, options);
     try {
-        return account_of(intent, enact(intent, machine), machine);
+        return account_of(intent, enact(intent, machine));
     } catch (const FolderMachine::Killed&) {
         return {.state = "killed", .exit_status = 137};
     }
@@ -459,6 +459,28 @@ TEST_CASE("a kernel thread that each reload starts anew is no change") {
     };
     CHECK(changes_after("psimon") == 0);
     CHECK(changes_after("jbd2/sdb-8") == 1);
+}
+
+TEST_CASE("apply gives a VM its helpers before their old slice gets a limit") {
+    const std::string emulator = R"(/machine.slice/machine-qemu\x2d8\x2done\x2d7.scope/libvirt/emulator)";
+    MadeUpHost host = undivided().vm({}).file("/proc/7000/cgroup", "0::" + emulator);
+    host.process(7200, "kvm-pit/7000", "/", "0-5", true)
+        .file("/sys/fs/cgroup" + emulator + "/cgroup.procs", "");
+    FolderMachine machine(host.recording());
+    const auto changes = run(usual_layout, machine).changes;
+    const auto move = std::ranges::find(changes, "move kvm-pit/7000 (7200) of one-7 to machine.slice");
+    CHECK(std::find(move, changes.end(), "system.slice: memory from no limit to 1 GiB") != changes.end());
+    CHECK(machine.knob("/sys/fs/cgroup" + emulator + "/cgroup.procs") == "7200");
+}
+
+TEST_CASE("a domain that was defined since the apply does not keep a boot from following new hardware") {
+    FolderMachine machine(undivided().recording());
+    REQUIRE(run(usual_layout, machine).exit_status == 0);
+    machine.write("/etc/libvirt/qemu/web.xml",
+                  "<domain><name>web</name><memory>1024</memory><vcpu cpuset='2'>1</vcpu></domain>");
+    CHECK_HOLDS(said(run("[disk.slice]\ncpus = 2", machine)),
+                "2 unchanged: web has its vCPU 0 pinned to CPU 2");
+    CHECK(run("[disk.slice]\ncpus = 2", machine, {.booting = true}).exit_status == 0);
 }
 
 TEST_CASE("the late unit takes back what tuned has set, and an undo returns to that") {
