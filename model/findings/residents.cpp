@@ -81,11 +81,11 @@ std::vector<WaitingService> services_that_wait(const Facts& facts) {
         const std::string& slice = cgroup.parts().front();
         const Share* home = home_of_unit(unit, facts);
         if (home != nullptr && (slice == home->name || !by_unit.contains(unit)))
-            by_unit[unit] = {unit, slice, home->name};
+            by_unit[unit] = {cgroup, home->name};
     }
     std::vector<WaitingService> waiting;
     for (const auto& [unit, service] : by_unit) {
-        if (service.slice != service.home) waiting.push_back(service);
+        if (service.slice() != service.home) waiting.push_back(service);
     }
     return waiting;
 }
@@ -95,7 +95,8 @@ namespace rules {
 // It has no remedy to paste, since only the administrator knows how many storage daemons may be down at once.
 void service_not_moved(const Facts& facts, Found& found) {
     std::map<std::pair<std::string, std::string>, std::vector<std::string>> by_move;
-    for (const auto& [unit, slice, home] : services_that_wait(facts)) by_move[{slice, home}].push_back(unit);
+    for (const auto& each : services_that_wait(facts))
+        by_move[{each.slice(), each.home}].push_back(each.unit());
     for (const auto& [move, units] : by_move) {
         found.add(
             {.evidence = fmt::format("{} {} in {}{}, until a restart moves {} to {}", first_few(units),

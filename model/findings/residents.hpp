@@ -6,9 +6,11 @@ namespace sliceprobe {
 
 /// A running service that a layout lists, and that has not been restarted since.
 struct WaitingService {
-    std::string unit;
-    std::string slice;  ///< Where it still is.
+    CgroupPath cgroup;  ///< Where it still is.
     std::string home;   ///< Where the layout wants it.
+
+    const std::string& unit() const { return cgroup.parts().back(); }
+    const std::string& slice() const { return cgroup.parts().front(); }
 };
 
 std::vector<WaitingService> services_that_wait(const Facts& facts);

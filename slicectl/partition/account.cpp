@@ -16,7 +16,7 @@ namespace {
 std::vector<std::string> notes_on(const Plan& plan, const WorkOutcome& outcome) {
     std::vector<std::string> notes;
     for (const auto& service : services_that_wait(plan.after))
-        notes.push_back(fmt::format("{} moves to {} when you restart it.", service.unit, service.home));
+        notes.push_back(fmt::format("{} moves to {} when you restart it.", service.unit(), service.home));
     if (outcome.immovable.empty() || !plan.target.steers_interrupts) return notes;
     notes.push_back(
         fmt::format("The kernel does not let these be moved: {}. The kernel argument "

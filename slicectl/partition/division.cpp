@@ -5,10 +5,12 @@
 #include <filesystem>
 
 #include "model/findings/phrases.hpp"
+#include "model/findings/residents.hpp"
 #include "model/host/drift.hpp"
 #include "model/partition/host_under.hpp"
 #include "model/partition/proposal.hpp"
 #include "output/units.hpp"
+#include "parsers/cgroup/controllers.hpp"
 #include "parsers/kernel/hardware.hpp"
 #include "parsers/partition/layout.hpp"
 #include "slicectl/change/carry_out.hpp"
@@ -130,6 +132,29 @@ void name_moves(Changes& changes, const std::optional<Applied>& before, const Ap
     }
 }
 
+// The new limit takes hold only at a restart or a boot, when nobody may be watching.
+void warn_of_services_too_large(const FileSource& source, Plan& plan) {
+    std::map<std::string, Bytes> arriving;
+    source.settle([&] {
+        arriving.clear();
+        const CgroupTree tree = read_cgroup_tree(source);
+        for (const auto& service : services_that_wait(plan.after))
+            arriving[service.home] +=
+                Controller(source, tree.memory, service.cgroup).unreclaimable().value_or(Bytes{});
+    });
+    for (const auto& [slice, size] : arriving) {
+        const Group* group = plan.after.around.top_group(slice);
+        if (group == nullptr || !group->own_memory_limit || size == Bytes{}) continue;
+        const Bytes left = *group->own_memory_limit - group->unreclaimable.value_or(Bytes{});
+        if (size <= left) continue;
+        plan.warnings.push_back(
+            fmt::format("The services that move to {} hold {}, but its limit leaves them {}. After their "
+                        "next start the kernel "
+                        "would kill one, so raise its 'memory' first.",
+                        slice, human_beside(size, left), human_beside(left, size)));
+    }
+}
+
 }  // namespace
 
 BootProgram BootProgram::running() {
@@ -195,6 +220,7 @@ Work Division::work_for(const State& ours) const {
 
 Intent Division::to_apply(const Layout& layout) const {
     Plan plan = plan_for(layout);
+    warn_of_services_too_large(machine_.source(), plan);
     const State steering = steering_for(plan, facts_, machine_, journal_);
     State ours = completed(steering, files_for(plan, layout, options_.program));
     for (const auto& share : plan.target.slices)

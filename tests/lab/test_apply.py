@@ -90,6 +90,8 @@ class Apply(unittest.TestCase):
         said = self.apply()
         self.assertIn("disk@1.service moves to storage.slice when you restart it", said)
         self.assertIn("isolcpus=managed_irq,2-7,10-11", said)
+        self.assertEqual([each["name"] for each in self.guest.warnings()], ["service-not-moved"])
+        self.guest.sh("systemctl restart disk@1")
         self.assert_in_force("8-9")
         self.assertEqual(self.guest.vcpu_status("one-1")[0], "6")
         applied = self.guest.sh(STATE)
@@ -149,7 +151,7 @@ class Apply(unittest.TestCase):
         self.assert_in_force("8-9")
 
     def test_7_undo_gives_the_host_of_the_start_even_after_a_kill(self):
-        self.guest.sh("virsh destroy one-1")
+        self.guest.sh("virsh destroy one-1; systemctl stop disk@1")
         self.assertNotEqual(self.guest.attempt("strace -o /dev/null -e trace=unlink -e inject=unlink:signal=KILL:when=4 slicectl apply --undo")[0], 0)
         self.apply("--undo")
         self.assertEqual(self.guest.sh(STATE), self.start)

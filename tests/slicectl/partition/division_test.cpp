@@ -483,6 +483,20 @@ TEST_CASE("a domain that was defined since the apply does not keep a boot from f
     CHECK(run("[disk.slice]\ncpus = 2", machine, {.booting = true}).exit_status == 0);
 }
 
+TEST_CASE("services that would not fit in the slice that they move to are named") {
+    const auto said_of = [](Bytes each) {
+        MadeUpHost host = undivided();
+        for (const std::string unit : {"system.slice/osd@0.service", "system.slice/osd@1.service"})
+            host.cgroup(unit + "/memory.current", std::to_string(each.count))
+                .cgroup(unit + "/memory.stat", "anon 0");
+        FolderMachine machine(host.recording());
+        return as_text(run(usual_layout, machine));
+    };
+    CHECK_HOLDS(said_of(mib * 768), "The services that move to disk.slice hold 1.5 GiB");
+    CHECK_HOLDS(said_of(mib * 512), "osd@1.service moves to disk.slice when you restart it.");
+    CHECK(said_of(mib * 512).find("The services that move") == std::string::npos);
+}
+
 TEST_CASE("the late unit takes back what tuned has set, and an undo returns to that") {
     FolderMachine machine(undivided().recording());
     const std::string mask = "/sys/devices/virtual/workqueue/cpumask";
