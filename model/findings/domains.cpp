@@ -14,7 +14,7 @@ bool is_in_the_slice(const Definition& domain, const Facts& facts) {
 }
 
 std::string slice_of_domain(const Definition& domain) {
-    return domain.partition ? domain.partition->parts().front() : std::string(default_vm_slice);
+    return domain.partition ? domain.partition->ancestor(1).name() : std::string(default_vm_slice);
 }
 
 const CpuSet& cpus_open_to(const Definition& domain, const Facts& facts) {

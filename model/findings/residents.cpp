@@ -1,7 +1,6 @@
-// What lives in one slice and belongs, or is counted, in another.
-
 #include "model/findings/residents.hpp"
 
+#include "base/file.hpp"
 #include "model/findings/phrases.hpp"
 
 namespace sliceprobe {
@@ -143,12 +142,12 @@ void vm_helper_outside(const Facts& facts, Found& found) {
     std::vector<std::string> timers;
     bool is_limited = false;
     for (const auto& helper : facts.around.stray_helpers) {
-        if (helper.cgroup.is_root()) {
+        if (helper.name.starts_with("kvm-pit/")) {
             if (!facts.capacity.ignored.empty())
                 timers.push_back(fmt::format("{} of {}", helper.name, helper.vm));
             continue;
         }
-        const Group* group = facts.around.top_group(helper.cgroup.parts().front());
+        const Group* group = facts.around.top_group(helper.cgroup.ancestor(1).name());
         is_limited = is_limited || (group != nullptr && group->limit());
         workers.push_back(
             fmt::format("{} ({}) of {} is in {}", helper.name, helper.id, helper.vm, helper.cgroup.text()));

@@ -72,10 +72,17 @@ std::optional<CpuSet> pin_of(const SeenThread& thread, const Journal& journal,
     return has_all ? std::nullopt : std::optional(thread.cpus);
 }
 
+// Where it does, it knows more than we can see.
+bool kernel_keeps_pins(const Machine& machine) {
+    const std::string release = machine.knob("/proc/sys/kernel/osrelease").value_or("");
+    return ::strverscmp(release.c_str(), "6.2") >= 0;
+}
+
 }  // namespace
 
 Pins read_pins(const Machine& machine, const Journal& journal, const std::vector<CpuDemand>& demands) {
     Pins pins;
+    if (kernel_keeps_pins(machine)) return pins;
     ThreadViewer viewer(machine);
     for (const pid_t process : list_processes(machine.source())) {
         for (const pid_t id : Task(machine.source(), process).threads()) {

@@ -293,7 +293,11 @@ WorkOutcome enact(const Intent& intent, Machine& machine) {
             faults = drift_of_slices(intent.plan->target, facts.host.topology, facts.around);
             return faults.empty();
         });
-        if (!followed) throw Error("the kernel did not follow: " + first_few(faults, "; "));
+        if (followed) return;
+        throw Error(
+            fmt::format("the kernel did not follow: {}; 'systemctl cat' on that slice shows whether another "
+                        "drop-in overrules the layout",
+                        first_few(faults, "; ")));
     });
 }
 

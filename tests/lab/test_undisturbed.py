@@ -60,7 +60,7 @@ class Undisturbed:
     maxDiff = None
     image = virtiofsd = ""
     # Any unit that starts would hide a reload that has done nothing, and apply restarts irqbalance.
-    masked = ["irqbalance.service", "tuned.service", "nginx.service", "libvirt-guests.service", "apparmor.service",
+    masked = ["irqbalance.service", "tuned.service", "nginx.service", "libvirt-guests.service",
               "openvswitch-switch.service", "ovsdb-server.service", "ovs-vswitchd.service", "dpdk.service", "timers.target"]
 
     @classmethod
@@ -70,7 +70,7 @@ class Undisturbed:
         cls.guest.image, cls.guest.masked = cls.image, cls.masked
         make_debs(BUILD, cls.guest.files / "root/debs")
         if SHORT:
-            cls.guest.masked = [*cls.masked, "libvirtd.service"]
+            cls.guest.masked = [*cls.masked, "libvirtd.service", "apparmor.service"]
             cls.guest.start(["-smp", "2", "-m", "2048"])
         else:
             for name, text in UNITS.items():

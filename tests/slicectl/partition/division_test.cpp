@@ -447,6 +447,19 @@ TEST_CASE("an undo keeps the pins that were made under the layout, and follows n
         CHECK(machine.cpus_of(thread) == cpus);
 }
 
+TEST_CASE("a kernel that keeps pins itself is left to do so") {
+    for (const auto& [release, cpus] :
+         {std::pair{"5.14.0-70.el9", "1"}, {"6.1.0-40-amd64", "1"}, {"6.2.0", "0-1"}, {"6.12.9", "0-1"}}) {
+        FolderMachine machine(undivided()
+                                  .process(900, "tied", "/system.slice/a.service", "1")
+                                  .file("/proc/sys/kernel/osrelease", release)
+                                  .recording());
+        machine.forgets_pins = true;
+        REQUIRE(run("[system.slice]\ncpus = 0-1", machine).exit_status == 0);
+        CHECK(machine.cpus_of(900) == cpus);
+    }
+}
+
 TEST_CASE("a kernel thread that each reload starts anew is no change") {
     FolderMachine machine(undivided().recording());
     REQUIRE(run(usual_layout, machine).exit_status == 0);
