@@ -101,11 +101,11 @@ struct StartRehearsal {
 
     // `others` is what further QEMUs take, where one domain stands for several.
     std::optional<Harm> harm_to(const Domain& domain, Bytes others = {}) {
-        before.unreclaimable = after.unreclaimable = others;
-        for (const bool overcommit : {true, false}) {
-            before.overcommit = after.overcommit = overcommit;
-            if (const auto reason = refusal(domain, after); reason && !refusal(domain, before)) {
-                return Harm{overcommit ? Harm::Kind::takes : Harm::Kind::promised,
+        before.host.unreclaimable = after.host.unreclaimable = others;
+        for (const Rigour rigour : {Rigour::can_start, Rigour::all_fit}) {
+            if (const auto reason = refusal(domain, after, rigour);
+                reason && !refusal(domain, before, rigour)) {
+                return Harm{rigour == Rigour::can_start ? Harm::Kind::takes : Harm::Kind::promised,
                             fmt::format("{} could no longer start: {}", domain.name, *reason)};
             }
         }
