@@ -80,7 +80,8 @@ class Apply(unittest.TestCase):
                 self.assertFalse(ids(cpus) & vms, line)
         plan = json.loads(self.guest.sh("oracle nobody slicectl plan --format json"))
         report = Report(self.guest.sh("probe"))
-        self.assertEqual((plan["changes"], report.offered(), int(report["TOTALMEMORY"])), ([], vms, plan["report"]["total_memory_kib"]))
+        self.assertEqual((plan["changes"], report.offered(), int(report["TOTALMEMORY"])), ([], vms, plan["slices"][-1]["memory_max_bytes"] >> 10))
+        self.assertEqual(int(Report(self.guest.sh("probe --offer"))["TOTALMEMORY"]), plan["report"]["total_memory_kib"])
         self.assertEqual(sum(int(pool["PAGES"]) for pool in report.pools.values()), 16)
         self.assertEqual(self.guest.warnings(), [])
         return report
