@@ -102,8 +102,8 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
                         const std::string& settings, const Palette& palette) {
     const Host& host = facts.host;
     const Capacity& capacity = facts.capacity;
-    std::string text =
-        palette(Ink::bold, "OpenNebula gets") + '\n' + offer_text(host, capacity, palette) + '\n';
+    std::string text = palette(Ink::bold, "OpenNebula gets") + '\n' + offer_text(host, capacity, palette) +
+                       slices_text(facts, palette) + '\n';
     text += folded("Slice          ", capacity.slice);
     if (!settings.empty()) text += fmt::format("Settings       {}\n", printable(settings));
     text += folded("Allowed CPUs   ", fmt::format("{} ({} of {})", or_none(capacity.allowed.ranges()),
@@ -118,7 +118,7 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
     if (!names.empty())
         text += folded("Findings       ", fmt::format("{} (see probe check)", fmt::join(names, ", ")));
 
-    return text + slices_text(facts, palette) + '\n' +
+    return text + '\n' +
            core_map(host.topology, hardware, owners_of(host.topology, capacity, facts.around), palette);
 }
 

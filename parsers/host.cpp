@@ -14,6 +14,7 @@
 #include "parsers/kernel/meminfo.hpp"
 #include "parsers/kernel/oom_log.hpp"
 #include "parsers/kernel/topology.hpp"
+#include "parsers/libvirt/definitions.hpp"
 #include "parsers/libvirt/hook.hpp"
 #include "parsers/libvirt/vms.hpp"
 #include "parsers/opennebula/notes.hpp"
@@ -133,6 +134,7 @@ Surroundings read_surroundings(const FileSource& source, const Host& host) {
             if (promises.is_made_on_demand) around.pages_on_demand.insert(size);
         }
         around.services = read_services(source);
+        around.definitions = read_definitions(source);
         const auto has_kills = [](const std::optional<OomCounters>& oom) {
             return oom && oom->kills.value != 0;
         };

@@ -120,7 +120,8 @@ struct Judge {
             nodes < unreclaimable && !before.host.slice.hugepages_charged) {
             add(Harm::Kind::takes, "the VMs hold {}, but their nodes would have {} outside the pools",
                 human_beside(unreclaimable, nodes), human_beside(nodes, unreclaimable));
-        } else if (const Bytes promised = promised_memory(before); left < promised) {
+        } else if (const Bytes promised = promised_memory(before);
+                   left < promised && !before.is_overcommitted()) {
             add(Harm::Kind::promised,
                 "the running VMs need {} once they touch all their memory, but would be left {}",
                 human_beside(promised, left), human_beside(left, promised));

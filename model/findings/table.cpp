@@ -23,6 +23,7 @@ OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition
     not_partitioned, vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread,
     core_not_exclusive, interrupts_on_vm_cpus, unread, other_host, totals_differ;
 OnHost slice_near_limit, surplus_pages, overcommit_refused_here, vm_refused;
+OnHost service_not_moved, hugepages_unlisted, vm_helper_outside, domain_pin_outside;
 OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten,
     reservation_pending, stale_core, over_allocated, host_full, pages_short, double_reservation,
     reservation_ignored, vm_uncounted;
@@ -89,9 +90,13 @@ constexpr auto table = std::to_array<Rule>({
     {"oom-kills-elsewhere", warning, oom_kills_elsewhere},
     {"setting-not-in-force", warning, setting_not_in_force, own_cause},
     {"layout-drift", warning, layout_drift},
+    {"service-not-moved", warning, service_not_moved},
+    {"hugepages-unlisted", warning, hugepages_unlisted},
     {"not-partitioned", note, not_partitioned, for_vms},
     {"vms-outside-slice", warning, vms_outside_slice, for_vms | of_vms | stops_remedies | harms_vms},
     {"pin-differs", warning, pin_differs, for_vms | of_vms},
+    {"domain-pin-outside", warning, domain_pin_outside, for_vms},
+    {"vm-helper-outside", warning, vm_helper_outside, for_vms},
     {"shared-pin", note, shared_pin, for_vms | of_vms},
     {"vm-memory-far", note, vm_memory_far, for_vms | of_vms},
     {"pinned-thread", warning, pinned_thread, for_vms},

@@ -64,7 +64,7 @@ std::vector<Tie> ties_of(const Facts& facts) {
     for (const auto& holding : around.holdings) {
         if (holding.cgroup.is_root()) continue;
         const std::string unit = service_holding(holding.cgroup);
-        const bool was_moved = facts.host.applied && share_with(unit, *facts.host.applied) != nullptr;
+        const bool was_moved = facts.host.applied && facts.host.applied->share_with(unit) != nullptr;
         ties.push_back({unit, "its exclusive claim (stop it first to move it)",
                         holding.grant.cores & holding.slice_cpus, true,
                         was_moved ? "system.slice" : holding.cgroup.parts().front()});

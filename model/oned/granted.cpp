@@ -53,13 +53,10 @@ Excess excess_on(const OnedHost& oned, const Granted& granted) {
         if (allocated <= total) return;
         const std::string where = node == nullptr ? "in all" : fmt::format("on node {}", node->id);
         auto text = fmt::format("VMs hold {} of {} {}", human(allocated), human(total), where);
-        // Ordinary VMs cannot have the free hugepages that the room includes.
-        Bytes free_pages;
-        for (const auto& each : oned.nodes)
-            free_pages +=
-                node == nullptr || node == &each ? each.hugepages() - each.allocated_hugepages() : Bytes{};
+        // Ordinary VMs cannot have the free hugepages in a node's room. The host has `for_guests`.
+        const Bytes free_pages = node == nullptr ? Bytes{} : node->hugepages() - node->allocated_hugepages();
         // Where the kernel charges pages to the limit, the room does not have them on top of the total.
-        if (room && *room >= total + free_pages) *room = *room - free_pages;
+        if (room && node != nullptr && *room >= total + free_pages) *room = *room - free_pages;
         const Bytes needed = allocated + qemu_share(oned, node, granted.overhead);
         if (room) text += fmt::format(", and with their QEMUs {} of {}", human(needed), human(*room));
         (room && needed <= *room ? excess.fitting : excess.beyond_room).push_back(std::move(text));

@@ -2,6 +2,7 @@
 
 #include "model/host/applied.hpp"
 #include "parsers/cgroup/tree.hpp"
+#include "parsers/partition/layout.hpp"
 #include "parsers/source/recording.hpp"
 #include "parsers/source/tracing_source.hpp"
 #include "parsers/systemd/unit_file.hpp"
@@ -68,6 +69,7 @@ Recording record_once(const FileSource& source, const CgroupPath& slice,
     }
     keep_file([&] { read_unit_files(tracer, std::string(default_vm_slice)); });
     keep_file([&] { tracer.read(std::string(Applied::file)); });
+    record_layouts(tracer);
 
     slices.push_back(slice);
     std::string mounts;

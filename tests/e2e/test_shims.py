@@ -208,3 +208,7 @@ class Shims(FrontEndCase):
         shutil.copy(self.binary, self.work / "probe")
         write(self.binary, f'#!/bin/sh\nmkdir {self.work}/failed 2>/dev/null && exit 2\nexec {self.work}/probe "$@"\n', 0o755)
         self.assertEqual(Report(self.section())["TOTALCPU"], "3300")
+
+    def test_a_shim_that_is_removed_while_it_runs_reports_nothing(self):
+        write(self.binary, f"#!/bin/sh\nrm -f {self.system}/00-sliceprobe.sh; exit 2\n", 0o755)
+        self.assertEqual(self.section(), "")

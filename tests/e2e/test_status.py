@@ -178,7 +178,7 @@ class Status(FrontEndCase):
         self.assertEqual(({name for name, _ in self.findings()}, self.status().returncode), ({"node-closed"}, 0))
 
     def test_free_hugepages_are_no_room_for_ordinary_vms(self):
-        host = xeon("applied-6.10", 1, name="kvm1", CGROUP_STATUS="ok", CGROUP_MEMORY_ROOM=304 << 20)
+        host = xeon("applied-6.10", 1, name="kvm1", CGROUP_STATUS="ok", CGROUP_MEMORY_ROOM=304 << 20, CGROUP_GUEST_ROOM=237 << 20)
         host = re.sub(r"(?s)<HUGEPAGE>.*?</HUGEPAGE>", "<HUGEPAGE><SIZE>1048576</SIZE><PAGES>16</PAGES><USAGE>0</USAGE></HUGEPAGE>", host)
         self.hosts(re.sub(r"<TOTAL_MEM>\d+", f"<TOTAL_MEM>{226 << 20}", re.sub(r"<MEM_USAGE>\d+", f"<MEM_USAGE>{256 << 20}", host)))
         self.assertEqual(self.findings(), {("over-allocated", "kvm1")})

@@ -101,7 +101,7 @@ class Use(RealCase):
         vm = started()
         self.refuse(other, vm, "migrate", lambda: self.cloud.call("vm.migrate", vm, other.id, True, False, -1, 0), RUNNING)
         self.assertEqual(self.findings(), set())
-        self.assertIn(f"VM {vm} does not fit", self.cloud.slicectl("status"))
+        self.assertIn(f"VM {vm} does not fit", self.cloud.slicectl("status", "--format", "json"))
 
     def test_a_trial_shows_its_result_and_gives_back_the_fleet_of_before(self):
         def fleet():

@@ -149,6 +149,9 @@ TEST_CASE("running guests keep the memory that they have not touched yet, unless
     CHECK_HOLDS(refusals(layout.text, host), "but would be left 8 GiB");
     CHECK(refusals("[machine.slice]\nmemory = 11G", host).empty());
     CHECK(make_plan(layout, facts_of(host), {}, {.overcommit = true}).refusals.empty());
+    Facts told = facts_of(host);
+    told.host.booked.overcommit.is_on = true;
+    CHECK(make_plan(layout, told, {}, {}).refusals.empty());
     CHECK(make_plan(parse_layout({"l", "[machine.slice]\nmemory = 800M"}), facts_of(host), {},
                     {.overcommit = true})
               .refusals.size() == 1);
