@@ -34,7 +34,8 @@ void add_cure(const OnedVm& vm, Finding& finding) {
         finding.consequence =
             "It has never run, and oned keeps its place there. The remedy has the scheduler place it anew.";
         // Pasted once the VM has run, it would delete its disks.
-        finding.remedy = fmt::format("{} -x | grep -q '<LCM_STATE>36<' && {}", onevm("show"), onevm("recover --recreate"));
+        finding.remedy =
+            fmt::format("{} -x | grep -q '<LCM_STATE>36<' && {}", onevm("show"), onevm("recover --recreate"));
     } else if (vm.state == failed_to_boot) {
         finding.consequence =
             "It is stuck on that host. Make room there, and paste the remedy. Do not run 'recover "

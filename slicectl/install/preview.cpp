@@ -99,6 +99,7 @@ std::vector<std::string> surprises_on(const OnedHost& host, const Forecast& fore
             pins.try_emplace(vm.id, std::move(cpus));
     }
     std::vector<std::string> names;
+    names.reserve(pins.size());
     for (const auto& [vm, cpus] : pins) names.push_back(fmt::format("VM {} (CPU {})", vm, cpus.ranges()));
     if (!names.empty()) all.push_back(fmt::format("on forbidden CPUs: {}", fmt::join(names, ", ")));
 

@@ -340,7 +340,10 @@ TEST_CASE("a node is near its limit once the guests that are bound to it can tak
         auto host = large().vm({.id = 1, .guest = gib * 8, .charged = bound_holds, .nodes = "0"});
         const Bytes room = room_of(host.read()).nodes[0].ordinary();
         host.vm({.id = 2, .guest = room, .charged = room - bound_holds - gib});
-        return host.slice("memory.current", std::to_string((room - gib).count)).capacity(offering()).fullness.value_or(Fullness{}).nodes_near_limit;
+        return host.slice("memory.current", std::to_string((room - gib).count))
+            .capacity(offering())
+            .fullness.value_or(Fullness{})
+            .nodes_near_limit;
     };
     CHECK(near(gib * 6) == NodeSet{0});
     CHECK(near(gib * 7).empty());

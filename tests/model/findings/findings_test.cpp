@@ -212,17 +212,28 @@ TEST_CASE("a document with a very different topology is not compared, unless it 
 }
 
 TEST_CASE("a pool that was set below what a VM holds is named, unless the kernel makes its pages on demand") {
-    auto host = sound().hugepages(0, mib * 2, 200).vm({.guest = mib * 400, .charged = mib * 20, .hugepages = mib * 400});
+    auto host = sound()
+                    .hugepages(0, mib * 2, 200)
+                    .vm({.guest = mib * 400, .charged = mib * 20, .hugepages = mib * 400});
     CHECK(raised(host, "pages-short").empty());
     host.system("node/node0/hugepages/hugepages-2048kB/surplus_hugepages", "200");
     CHECK_HOLDS(raised(host, "pages-short"), "warning|VMs hold 200 pages of 2 MiB on node 0, which has 0");
-    CHECK(raised(host.file("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages", "200"), "pages-short").empty());
+    CHECK(raised(host.file("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages", "200"),
+                 "pages-short")
+              .empty());
 }
 
 TEST_CASE("a container and a VM are held to oned's books") {
-    auto host = MadeUpHost().cpuset("lxc.payload.one-889", "2-3").cgroup("lxc.payload.one-889/memory.max", "1073741824").vm({.id = 56});
+    auto host = MadeUpHost()
+                    .cpuset("lxc.payload.one-889", "2-3")
+                    .cgroup("lxc.payload.one-889/memory.max", "1073741824")
+                    .vm({.id = 56});
     Facts facts = facts_of(host, {}, "/");
-    facts.oned = OnedHost{.nodes = {{0, 0, 0, {{{0, 889}, {4}}, {{1}, {5}}}}, {1, 0, 0, {{{2}, {6}}, {{3}, {7}}}}}, .vm_ids = {889}};
-    CHECK_HOLDS(raised(findings_of(facts), "pin-differs"), "container 889 runs on CPU 2-3, but oned has it on 0");
-    CHECK(raised(findings_of(facts), "vm-uncounted") == "warning|VM 56 runs on the host, and oned does not count it there|");
+    facts.oned =
+        OnedHost{.nodes = {{0, 0, 0, {{{0, 889}, {4}}, {{1}, {5}}}}, {1, 0, 0, {{{2}, {6}}, {{3}, {7}}}}},
+                 .vm_ids = {889}};
+    CHECK_HOLDS(raised(findings_of(facts), "pin-differs"),
+                "container 889 runs on CPU 2-3, but oned has it on 0");
+    CHECK(raised(findings_of(facts), "vm-uncounted") ==
+          "warning|VM 56 runs on the host, and oned does not count it there|");
 }
