@@ -11,10 +11,6 @@
 namespace sliceprobe {
 namespace {
 
-constexpr const char* client_script =
-#include "client.rb.inc"
-    ;
-
 /// OpenNebula's commands take nothing but a regular file, even an empty one.
 class ScratchFile {
 public:

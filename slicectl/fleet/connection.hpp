@@ -10,6 +10,9 @@
 
 namespace sliceprobe {
 
+/// The text of `client.rb`, which the build defines.
+extern const char* const client_script;
+
 /// Attributes to append to the template of a host, a VM or a zone.
 struct TemplateUpdate {
     std::string kind;  ///< `host`, `vm` or `zone`.
