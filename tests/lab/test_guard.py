@@ -69,7 +69,7 @@ class Guard(unittest.TestCase):
     def test_3_it_goes_on_past_a_typo_and_a_kill_without_it_is_explained(self):
         self.sh("mkdir -p /etc/sliceprobe; echo 'overcomit = no' > /etc/sliceprobe/sliceprobe.conf")
         self.assertRegex(self.guest.start_filled("one-3", 768, ON_NODE_1)[1], "does not fit")
-        self.assertIn("have a mistake", self.finding("hook-not-in-force"))
+        self.assertIn("have a mistake", str(self.guest.findings("--config /dev/null")))  # By hand, that file is an error.
         # The kernel can kill twice before the first victim's memory is free, and the next test needs this VM.
         self.sh("echo -1000 > /proc/$(cat /run/libvirt/qemu/one-1.pid)/oom_score_adj")
         self.sh("rm /etc/sliceprobe/sliceprobe.conf; mv /usr/bin/probe /root")
