@@ -429,8 +429,8 @@ std::vector<Vm> vms_that_can_come_to_harm(const FileSource& source, const Cgroup
         if (const auto limit = own_limit_in(source, tree.memory->folder_of(vm.cgroup), tree.memory->is_v2()))
             vms.emplace_back(vm).own_limit = limit;
     }
-    for (auto& path : find_vm_groups(source, tree, {}, host.slice.path, true))
-        vms.push_back({.name = vm_of_folder(path.parts().back()).value_or(""), .cgroup = std::move(path)});
+    for (const auto& path : find_vm_groups(source, tree, {}, host.slice.path, true))
+        vms.push_back({.name = vm_of_folder(path.parts().back()).value_or(""), .cgroup = path});
     return vms;
 }
 

@@ -86,7 +86,7 @@ Descriptor Onehost::lock() const {
     return lock_named("sync", timeout);
 }
 
-std::optional<Descriptor> Onehost::lock_for_chores() const {
+std::optional<Descriptor> Onehost::lock_for_chores() {
     try {
         return lock_named("chores", {});
     } catch (const Error&) {

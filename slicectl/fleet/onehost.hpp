@@ -32,7 +32,7 @@ struct Onehost {
     /// Keeps this user's other runs from updating the same oned meanwhile. Waits for at most `timeout`.
     Descriptor lock() const;
     /// The same for the timer's chores, which never wait for each other. None if another run has it.
-    std::optional<Descriptor> lock_for_chores() const;
+    static std::optional<Descriptor> lock_for_chores();
 };
 
 }  // namespace sliceprobe

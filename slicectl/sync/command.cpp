@@ -94,7 +94,7 @@ HostList guard(const CommandLine& line, const Onehost& onehost, const Remotes& r
 }
 
 void do_chores(const HostList& listed, const Onehost& onehost, const Remotes& remotes, Outlet& outlet) {
-    const auto lock = outlet.is_dry_run() ? std::optional(Descriptor()) : onehost.lock_for_chores();
+    const auto lock = outlet.is_dry_run() ? std::optional(Descriptor()) : Onehost::lock_for_chores();
     if (!lock) return trace("another run is at the chores");
     outlet.attempt([&] { block_drs_on_closed(listed.hosts, onehost, remotes, outlet); });
     outlet.attempt([&] { announce_settings(remotes, outlet); });
