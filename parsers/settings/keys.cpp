@@ -86,6 +86,7 @@ constexpr std::array option_table{
     Key{{"section", "system|monitor"}},
     Key{.spec = {"against", "FILE"}, .is_path = true},
     Key{.spec = {"starts", "DIR"}, .is_path = true},
+    Key{.spec = {"hook", "FILE"}, .is_path = true},
     Key{{"names"}},
 };
 
