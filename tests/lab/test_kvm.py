@@ -87,6 +87,8 @@ class Kvm(unittest.TestCase):
         self.assertEqual(self.warnings(), {"near-limit"})
 
     def test_4_memory_that_is_plugged_in_is_seen_before_a_kill(self):
+        self.define("one-9", 200)
+        self.sh("virsh start --paused one-9")  # It has yet to touch its memory, for which the DIMM leaves no room.
         self.run_vm("one-8", 256, """<maxMemory slots='4' unit='GiB'>4</maxMemory><cpu><numa><cell cpus='0' memory='256' unit='MiB'/></numa></cpu>
             <memoryBacking><allocation mode='immediate'/></memoryBacking>""")
         self.assertEqual(self.warnings(), set())
