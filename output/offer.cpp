@@ -4,6 +4,8 @@
 
 #include "base/quoting.hpp"
 
+#include <functional>
+
 namespace sliceprobe {
 namespace {
 
