@@ -9,7 +9,7 @@ from pathlib import Path
 from support.frontend import document, pinned_vms
 from support.project import BUILD, FIXTURES, HOSTS, PROJECT, slice_of, write
 
-PAGES = [PROJECT / "README.md", PROJECT / "fixtures/README.md", PROJECT / "packaging/ansible/README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "fixtures/README.md", PROJECT / "packaging/ansible/README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.M)
 
 
