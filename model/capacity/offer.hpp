@@ -5,7 +5,7 @@
 
 namespace sliceprobe {
 
-/// From the room of the host or of one node to its total, in whole MiB. docs/memory.md has the rules.
+/// From the room of the host or of one node to its total, in whole MiB. docs/dev/offer.md has the rules.
 struct OfferSteps {
     Bytes uncounted;  ///< For VMs that oned does not count.
     Bytes unbound;    ///< For VMs that oned charges to no node. Zero for the host.

@@ -6,7 +6,7 @@
 
 namespace sliceprobe {
 
-/// What one VM is taken to need beyond its guest. docs/memory.md says where the figures come from.
+/// What one VM is taken to need beyond its guest. docs/dev/offer.md says where the figures come from.
 struct OverheadEstimate {
     std::optional<Bytes> given;  ///< By `--vm-overhead`, which stands for all of it.
 

@@ -98,7 +98,7 @@ def on_a_cloud(measure, argument):
 
 def rows():
     if not INSTALLATION:
-        yield "Not measured: SLICEPROBE_ONE names no OpenNebula; see docs/testing.md"
+        yield "Not measured: SLICEPROBE_ONE names no OpenNebula; see docs/dev/testing.md"
         return
     yield "| Hosts | List | oned's CPU time for a run | Share of a core |\n" + "| --- " * 4 + "|"
     yield from on_a_cloud(idle, (100, 1000))

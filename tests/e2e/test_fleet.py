@@ -59,5 +59,5 @@ class Fleet(FrontEndCase):
         # The node has 160 GiB, and the offer keeps up to a tenth for the kernel and QEMU.
         self.assertTrue(144 << 20 <= system().totals()[1] < 160 << 20)
 
-        line = documented_commands("docs/install.md", "See the result")[0].splitlines()[0]
+        line = documented_commands("docs/troubleshooting.md", "Ask one host")[0].splitlines()[0]
         self.assertIn("0-39 (40 of 40)", self.ssh(line.removeprefix("ssh kvm1 ").replace("/var/tmp/one", str(copy))))

@@ -143,7 +143,7 @@ class Use(FrontEndCase):
 
 
 def sealed(content):
-    """As docs/formats.md has it."""
+    """As docs/dev/files.md has it."""
     text, digest = json.dumps(content, separators=(",", ":"), sort_keys=True), 0xcbf29ce484222325
     for byte in text.encode():
         digest = (digest ^ byte) * 0x100000001b3 % (1 << 64)

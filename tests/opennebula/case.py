@@ -14,7 +14,7 @@ from support.project import XEON, figure, wait_until
 NODE_0, NODE_1 = "0-9,20-29", "10-19,30-39"
 
 
-@unittest.skipUnless(INSTALLATION, "SLICEPROBE_ONE names no OpenNebula; see docs/testing.md")
+@unittest.skipUnless(INSTALLATION, "SLICEPROBE_ONE names no OpenNebula; see docs/dev/testing.md")
 class RealCase(unittest.TestCase):
     maxDiff = None
     kind = Cloud

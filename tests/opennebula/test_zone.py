@@ -7,7 +7,7 @@ from opennebula.zone import Zone
 from support.oned import ids
 from support.project import figure, wait_until
 
-# From docs/opennebula.md, counted from the moment that the new leader serves.
+# From docs/dev/oned.md, counted from the moment that the new leader serves.
 WINDOW = 30
 
 

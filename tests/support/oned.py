@@ -1,4 +1,4 @@
-"""What OpenNebula does with a report, as docs/opennebula.md tells it."""
+"""What OpenNebula does with a report, as docs/dev/oned.md tells it."""
 
 import re
 
