@@ -57,7 +57,7 @@ AdmissionFacts read_admission_facts(const std::string& slice, std::vector<Domain
     return facts;
 }
 
-// What is known of a hidden VM is enough to refuse by, but not to admit by.
+// A VM whose files this user cannot read may be larger than it seems. So no other VM is admitted beside it.
 void refuse_to_guess(const AdmissionFacts& facts) {
     const auto hidden = std::ranges::find_if(facts.host.vms, &Vm::is_hidden);
     if (hidden == facts.host.vms.end()) return;
@@ -76,7 +76,7 @@ Rigour rigour_of_hook(const Domain& domain, const Settings& settings, const std:
     return leaves_the_sum ? Rigour::kills_nobody : Rigour::all_fit;
 }
 
-// A name that is well formed can be mistyped too.
+// The hook must go on past a mistyped `slice`, as it does past any other mistake in its settings.
 void fall_back_to_the_usual_slice(Settings& settings, const FileSource& source) {
     const CgroupPath path = CgroupPath::from_name(settings.slice, {});
     if (path.unit() == default_vm_slice || read_cgroup_tree(source).has(source, path)) return;
@@ -111,7 +111,7 @@ Verdict judge(const Domain& domain, const std::vector<Domain>& starting, Rigour 
     return verdict;
 }
 
-// Every user may read it, so that the fleet's report can carry it. It must not change the verdict.
+// Every user may read the note, so that the fleet's report can carry it. A failed write changes no verdict.
 void note_verdict(const std::string& path, const std::string& vm, const Verdict& verdict) {
     constexpr std::size_t most_refusals = 64;
     HookRecord record = read_note<HookRecord>(path).value_or(HookRecord{});

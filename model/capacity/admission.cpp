@@ -60,7 +60,7 @@ public:
     }
 
 private:
-    // Those that can come from anywhere go last.
+    // Pages that must come from few nodes are served first, and those that can come from any node last.
     std::vector<MemoryPart> needs_of(const Domain& domain) const {
         std::vector<MemoryPart> needs;
         for (MemoryPart part : domain.memory) {
@@ -258,7 +258,7 @@ std::optional<std::string> refusal(const Domain& domain, const AdmissionFacts& f
                            capacity.mems.ranges());
     }
 
-    // One that runs by now has taken or reserved its pages.
+    // A VM that was starting and runs by now has taken its pages, so the kernel's counts include them.
     FreePages pages(facts, capacity);
     for (const auto& other : facts.starting) {
         const bool runs = std::ranges::any_of(

@@ -28,10 +28,10 @@ struct AdmissionFacts {
     std::vector<Domain> starting;
 };
 
-/// How much is asked of a start. Each asks for all that the one before does.
+/// How strictly a start is judged. Each level includes the ones above it.
 enum class Rigour {
     can_start,     ///< Its pins and its hugepages are there.
-    kills_nobody,  ///< So is what it takes at once, or can take only from certain nodes.
+    kills_nobody,  ///< The memory that it takes at once, or on certain nodes, is there too.
     all_fit,       ///< Every guest on the host can touch all its memory.
 };
 

@@ -19,7 +19,8 @@ T least(const std::vector<Bound<T>>& bounds) {
     return std::ranges::min_element(bounds, {}, &Bound<T>::value)->value;
 }
 
-// Itself, then by distance, then by id. oned deploys without pins when a node is missing here.
+// The node itself comes first, and then the others by distance and id. If a node is missing from this list,
+// oned deploys VMs without their pins.
 std::vector<unsigned> nodes_by_distance(const Node& from, const std::vector<Node>& nodes) {
     std::vector<std::tuple<bool, unsigned, unsigned>> order;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -141,7 +142,7 @@ void report_memory(Capacity& capacity, const Host& host, const Policy& policy) {
         if (!node.usable) continue;
         node.total = offer ? whole_kib(offer->nodes[i].total) : capacity.allowed_memory.nodes[i];
         node.free = whole_kib(capped(std::min(host.topology.nodes[i].free, node.total), under_limit));
-        // A node has more free than it offers, which would hide what the first VMs hold.
+        // A node has more memory free than it offers. Without this, it would look empty under its first VMs.
         if (offer && capacity.fullness)
             node.free =
                 std::min(node.free, whole_kib(node.total - capacity.fullness->held_on_nodes[node.id]));

@@ -22,8 +22,7 @@ struct ReportedNode {
     bool usable = false;
     Bytes total;
     Bytes free;
-    /// oned offers `TOTAL - USAGE`. So where `USAGE` is negative, only a `TOTAL` as far below zero closes a
-    /// node.
+    /// How far below zero `TOTAL` must be. oned offers `TOTAL - USAGE`, and `USAGE` can be negative.
     Bytes debt;
     std::vector<unsigned> by_distance;
     std::vector<ReportedCore> cores;

@@ -10,8 +10,9 @@ bool is_nearly_full(Bytes held, Bytes room) {
     return held > room - room / parts_of_which_one_is_left;
 }
 
-// A full host whose VMs all fit is close to its limit by design. But a balloon holds only a guest that has
-// its driver, and no size is known for a VM that has outgrown its own.
+// Whether the VMs can come to hold more than the room. If they all fit, a nearly full host is no danger. A
+// guest without a balloon driver keeps its largest size, so that size counts. A VM that already holds more
+// than its known size may grow further.
 bool may_outgrow(const Host& host, Bytes room, const OverheadEstimate& estimate) {
     const bool charged = host.slice.hugepages_charged;
     const Bytes more_than_any_qemu = std::min(one_gib, room / 16);
@@ -68,7 +69,7 @@ std::optional<Fullness> fullness_of(const Host& host, const Room& room, const Oc
                                     const OverheadEstimate& estimate) {
     if (!host.unreclaimable) return std::nullopt;
     Fullness fullness{.held = stray_memory(host)};
-    // Memory stays where it is when a slice loses a node. What cannot lie in this room does not fill it.
+    // When a slice loses a node, its pages stay on that node. They then do not fill the nodes that are left.
     Bytes most;
     for (const auto& node : room.nodes) most += node.allowed ? node.memory : Bytes{};
     const bool lies_elsewhere =

@@ -40,7 +40,7 @@ Bytes count_bound(Occupancy& occupancy, const Vm& vm, const Load& load, const No
         add_bound(occupancy, vm, nodes.lowest(), share);
         loose = loose - share.ordinary();
     }
-    // Less than a page is what the shares were rounded by.
+    // A remainder of less than a page comes from rounding the shares.
     return loose < Bytes{4096} ? Bytes{} : loose;
 }
 

@@ -16,14 +16,6 @@ bool runs_containers(const Host& host, const Policy& policy) {
            host.vms.empty();
 }
 
-Bytes pages_in_use(const Topology& topology) {
-    Bytes size;
-    for (const auto& node : topology.nodes) {
-        for (const auto& pool : node.pools) size += pool.size() - pool.page_size * pool.free;
-    }
-    return size;
-}
-
 class OfferMaker {
 public:
     OfferMaker(const Host& host, const Policy& policy, Room room, Occupancy occupancy, Bytes allowed)
@@ -76,7 +68,7 @@ private:
         OfferSteps& whole = offer_.host;
         whole.pages = pages;
         whole.load = occupancy_.counted;
-        whole.load.hugepages = std::min(whole.load.hugepages, pages_in_use(host_.topology));
+        whole.load.hugepages = std::min(whole.load.hugepages, hugepages_in_use(host_.topology));
 
         Bytes under_limit = offer_.room.under_limit.value_or(beyond_any_memory);
         for (const auto& vm : host_.vms)
@@ -125,8 +117,8 @@ private:
 
 }  // namespace
 
-// Pages that nobody is shown to hold, such as those of a file left in hugetlbfs, can be in any pool. What a
-// VM holds is certain where it is bound to one node.
+// Some pages in use have no known holder, such as those of a file left in hugetlbfs. They can be in any pool,
+// so they come off each one. Only a VM that is bound to one node is known to have its pages there.
 std::vector<NodePages> pages_of_running_vms(const Host& host) {
     std::vector<NodePages> pools;
     for (const auto& node : host.topology.nodes) {

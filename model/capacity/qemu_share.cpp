@@ -5,8 +5,8 @@
 namespace sliceprobe {
 namespace {
 
-// The usual share is a twelfth, but enough for sixteen QEMUs on a small host. A large one needs only page
-// tables, and enough for 150 QEMUs.
+// The usual share is a twelfth of the room. A small host gets enough for sixteen QEMUs instead. A large host
+// gets no more than its page tables and 150 QEMUs need.
 constexpr Bytes for_sixteen_qemus = one_mib * 1280;
 constexpr Bytes for_150_qemus = one_gib * 12;
 // oned can place fifty VMs on a host between two reports.
@@ -14,7 +14,7 @@ constexpr Bytes for_a_burst = one_gib * 4;
 // A VM of 1 GiB with two vCPUs needs 81 thousandths of its room for QEMU.
 constexpr std::uint64_t thousandths_of_an_ordinary_vm = 81;
 constexpr unsigned vcpus_of_an_ordinary_vm = 2;
-// Fewer VMs than this say nothing about those to come. More can add only so much to what is kept for them.
+// From eight VMs on, those to come are taken to be like those that run. That adds at most 2 GiB to the share.
 constexpr std::size_t vms_that_make_a_mix = 8;
 constexpr Bytes most_for_the_mix = one_gib * 2;
 // The timer rounds the number and the size of a crowd to this part of each, so that it seldom calls the host.

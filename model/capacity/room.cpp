@@ -91,7 +91,8 @@ private:
         }
     }
 
-    // Its limit can be all that the slice's leaves. One such share stands for all groups that are unknown.
+    // A group that cannot be read may have all the memory outside the VMs' limit. That is taken off once,
+    // however many such groups there are.
     void add_unknown(const NodeBytes& homes) {
         const Bytes outside = room_.limit ? host_.topology.memory - room_.limit->value : Bytes{};
         for (const auto& node : room_.nodes) {
@@ -106,8 +107,8 @@ private:
     bool has_passing_work_ = false;
 };
 
-// What does not fit on its own node goes to the others. An unknown group leaves a quarter, so the host stays
-// open.
+// What a neighbour cannot have on its own node, it takes from the other nodes. A group that cannot be read
+// takes at most three quarters of what is left, so that the host still takes VMs.
 void charge_nodes(Room& room) {
     NodeBytes taken;
     for (const auto& [name, parts] : room.limits) {

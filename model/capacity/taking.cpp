@@ -5,8 +5,8 @@
 namespace sliceprobe {
 namespace {
 
-// Some hosts give `user.slice` a limit such as 90% of memory, which says nothing about its use. Such a limit
-// is meant only where the VMs' own limit leaves room for it.
+// Some hosts give `user.slice` a very high limit, such as 90% of memory, only as a backstop. We ignore such a
+// limit, unless the VMs' own limit is so low that both fit in the host.
 bool is_backstop(Bytes limit, const Host& host) {
     const Bytes memory = host.topology.memory;
     const auto ours = host.slice.lowest_limit();

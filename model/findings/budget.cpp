@@ -21,7 +21,7 @@ const Group* limited_level(const Facts& facts) {
     return level == facts.around.lineage.end() ? facts.own_group() : &*level;
 }
 
-// A limit covers all that lies below it, so the count stops at the slice's outermost limit.
+// Slices inside the VMs' outermost limit are already part of that limit, so they are left out.
 std::vector<std::pair<std::string, Bytes>> taken_beside_vms(const Facts& facts) {
     std::vector<std::pair<std::string, Bytes>> terms;
     const Group* ours = limited_level(facts);

@@ -2,7 +2,6 @@
 
 #include "model/findings/oned.hpp"
 #include "model/findings/slice.hpp"
-#include "model/findings/solver.hpp"
 #include "model/findings/table.hpp"
 
 namespace sliceprobe {
@@ -10,6 +9,13 @@ namespace {
 
 auto rules_for(const Host& host) {
     return [has_vms = is_for_vms(host)](const Rule& rule) { return has_vms || !rule.is(for_vms); };
+}
+
+Findings findings_with(Trait trait, const Facts& facts) {
+    Findings found;
+    run_rules<OnHost>(
+        found, [&](const Rule& rule) { return rule.is(trait) && rules_for(facts.host)(rule); }, facts);
+    return found;
 }
 
 }  // namespace
@@ -21,17 +27,11 @@ Findings report_findings(const Host& host, const Capacity& capacity) {
 }
 
 Findings vm_findings(const Facts& facts) {
-    Findings found;
-    run_rules<OnHost>(
-        found, [&](const Rule& rule) { return rule.is(of_vms) && rules_for(facts.host)(rule); }, facts);
-    return found;
+    return findings_with(of_vms, facts);
 }
 
 Findings harm_findings(const Facts& facts) {
-    Findings found;
-    run_rules<OnHost>(
-        found, [&](const Rule& rule) { return rule.is(harms_vms) && rules_for(facts.host)(rule); }, facts);
-    return found;
+    return findings_with(harms_vms, facts);
 }
 
 Findings findings_of(const Facts& facts) {
@@ -45,7 +45,7 @@ Findings findings_of(const Facts& facts) {
 
 Findings check_host(const Facts& facts) {
     Findings found = findings_of(facts);
-    add_remedies(found, facts, findings_of);
+    add_remedies(found, facts);
     std::ranges::stable_sort(found, std::greater{}, &Finding::severity);
     return found;
 }

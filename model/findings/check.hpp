@@ -16,7 +16,10 @@ Findings harm_findings(const Facts& facts);
 /// Every rule's findings, with no remedy for a setting.
 Findings findings_of(const Facts& facts);
 
-/// The same with their remedies, the gravest first.
+/// Gives each finding its plain cure, where that is safe to paste.
+void add_remedies(Findings& findings, const Facts& facts);
+
+/// Every finding with its remedy, the gravest first.
 Findings check_host(const Facts& facts);
 
 }  // namespace sliceprobe

@@ -3,38 +3,7 @@
 #include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
 
-namespace sliceprobe {
-namespace {
-
-/// Two slices beside the VMs', and the CPUs of the first that the second has too, or has the siblings of.
-struct Clash {
-    std::string first;
-    std::string second;
-    CpuSet cpus;
-};
-
-// Each slice is compared with the first owner of each CPU, so that many slices make few findings.
-std::vector<Clash> clashes_of(const Facts& facts, bool on_same_cpu) {
-    std::vector<Clash> clashes;
-    std::map<unsigned, const Group*> owners;
-    for (const auto& group : facts.around.neighbours) {
-        if (!group.sets_cpuset() || group.cpus == facts.host.topology.online) continue;
-        std::map<std::string, CpuSet> by_owner;
-        for (const unsigned cpu : whole_cores(facts.host.topology, group.cpus)) {
-            const auto owner = owners.find(cpu);
-            if (owner == owners.end() || (is_host_group(group.path) && is_host_group(owner->second->path)))
-                continue;
-            if (group.cpus.contains(cpu) == on_same_cpu) by_owner[owner->second->path.name()].insert(cpu);
-        }
-        for (const auto& [owner, cpus] : by_owner) clashes.push_back({owner, group.path.name(), cpus});
-        for (const unsigned cpu : group.cpus) owners.emplace(cpu, &group);
-    }
-    return clashes;
-}
-
-}  // namespace
-
-namespace rules {
+namespace sliceprobe::rules {
 
 void shared_cpus(const Facts& facts, Found& found) {
     const CgroupPath& slice = facts.host.slice.path;
@@ -105,38 +74,41 @@ void unbalanced_cpus(const Facts& facts, Found& found) {
 }
 
 void invalid_partition(const Facts& facts, Found& found) {
-    for (const auto* groups : {&facts.around.lineage, &facts.around.neighbours, &facts.around.others}) {
-        for (const auto& group : *groups) {
-            if (!group.partition || group.is_partition()) continue;
-            found.add(
-                {.evidence =
-                     fmt::format("the partition of {} is '{}'", group.path.name(), group.partition->value),
-                 .consequence = "It has no CPUs to itself, and takes none from other slices.",
-                 .choices = {"Take its CPUs out of the cpusets beside it, and make it a partition again."},
-                 .subject = group.path.text()});
-        }
+    for (const Group* group : facts.around.all_groups()) {
+        if (!group->partition || group->is_partition()) continue;
+        found.add({.evidence = fmt::format("the partition of {} is '{}'", group->path.name(),
+                                           group->partition->value),
+                   .consequence = "It has no CPUs to itself, and takes none from other slices.",
+                   .choices = {"Take its CPUs out of the cpusets beside it, and make it a partition again."},
+                   .subject = group->path.text()});
     }
 }
 
+// Each slice is compared with the first owner of each CPU, so that many slices make few findings.
 void slices_overlap(const Facts& facts, Found& found) {
-    for (const auto& [first, second, cpus] : clashes_of(facts, true)) {
-        found.add({.evidence = fmt::format("{} and {} both hold CPU {}", first, second, cpus.ranges()),
-                   .consequence = "Their processes take time from each other.",
-                   .choices = {"Take the CPUs from one of them.",
-                               "If they are meant to share, accept this with --ignore slices-overlap."},
-                   .subject = fmt::format("{} {}", first, second)});
+    std::map<unsigned, const Group*> owners;
+    for (const auto& group : facts.around.neighbours) {
+        if (!group.sets_cpuset() || group.cpus == facts.host.topology.online) continue;
+        std::map<std::string, CpuSet> by_owner;
+        for (const unsigned cpu : whole_cores(facts.host.topology, group.cpus)) {
+            const auto owner = owners.find(cpu);
+            if (owner != owners.end() && !(is_host_group(group.path) && is_host_group(owner->second->path)))
+                by_owner[owner->second->path.name()].insert(cpu);
+        }
+        const std::string name = group.path.name();
+        for (const auto& [owner, cpus] : by_owner) {
+            const CpuSet both = cpus & group.cpus;
+            found.add({.evidence = both.empty() ? fmt::format("{} has CPU {}, and {} has its sibling", owner,
+                                                              cpus.ranges(), name)
+                                                : fmt::format("{} and {} both hold CPU {}", owner, name,
+                                                              both.ranges()),
+                       .consequence = "They share a core, so their processes take time from each other.",
+                       .choices = {"Give each whole core to one of them.",
+                                   "If they are meant to share, accept this with --ignore slices-overlap."},
+                       .subject = fmt::format("{} {}", owner, name)});
+        }
+        for (const unsigned cpu : group.cpus) owners.emplace(cpu, &group);
     }
 }
 
-void slices_split_core(const Facts& facts, Found& found) {
-    for (const auto& [first, second, cpus] : clashes_of(facts, false)) {
-        found.add(
-            {.evidence = fmt::format("{} has CPU {}, and {} has its sibling", first, cpus.ranges(), second),
-             .consequence = "They share that core's caches and execution units.",
-             .choices = {"Give the whole core to one of them."},
-             .subject = fmt::format("{} {}", first, second)});
-    }
-}
-
-}  // namespace rules
-}  // namespace sliceprobe
+}  // namespace sliceprobe::rules

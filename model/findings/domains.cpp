@@ -50,7 +50,7 @@ CpuSet cpus_to_itself(const DomainPin& pin, const Definition& domain) {
     return own.empty() ? pin.cpus : own;
 }
 
-// Another rule judges the threads that run.
+// Whether the pin has yet to take effect. `pin-differs` judges the threads that run.
 bool is_for_later(const DomainPin& pin, const Definition& domain) {
     return domain.kind != Definition::Kind::running || pin.of == DomainPin::Of::unplugged_vcpu;
 }
@@ -154,7 +154,7 @@ std::vector<std::string> pins_trimmed_by(const Facts& before, const Facts& after
         std::vector<std::string> trimmed;
         for (const auto& pin : domain.pins) {
             const CpuSet left = pin.cpus & has;
-            // A list of all that the slice has is no pin.
+            // A thread that may run on every CPU of the slice is not pinned.
             if (left.empty() || ((pin.cpus & had) - has).empty() || (had - pin.cpus).empty()) continue;
             trimmed.push_back(fmt::format("{}, and keeps only CPU {} for it", pin_text(pin), left.ranges()));
         }

@@ -33,10 +33,8 @@ CpuSet Facts::pinned_in_oned() const {
 
 CpuSet Facts::lost_cpus() const {
     CpuSet lost = capacity.ignored - around.isolated;
-    for (const auto* groups : {&around.lineage, &around.neighbours, &around.others}) {
-        for (const auto& group : *groups) {
-            if (group.path != host.slice.path && group.path.text() != "/init.scope") lost = lost - group.cpus;
-        }
+    for (const Group* group : around.all_groups()) {
+        if (group->path != host.slice.path && group->path.text() != "/init.scope") lost = lost - group->cpus;
     }
     return lost;
 }
@@ -49,10 +47,8 @@ CpuSet Facts::unbalanced_cpus() const {
         if (group.is_partition())
             balanced = group.partition->value == "root" ? host.topology.online : CpuSet{};
     }
-    for (const auto* groups : {&around.lineage, &around.neighbours, &around.others}) {
-        for (const auto& group : *groups) {
-            if (group.balances_load.value_or(false)) balanced = balanced | group.cpus;
-        }
+    for (const Group* group : around.all_groups()) {
+        if (group->balances_load.value_or(false)) balanced = balanced | group->cpus;
     }
     return (capacity.allowed & unbalanced) | (capacity.allowed - balanced);
 }

@@ -37,7 +37,7 @@ struct Judge {
         harms.push_back({kind, fmt::format(text, std::forward<Values>(values)...)});
     }
 
-    // A list of CPUs is no pin. On cgroup v2 its threads go on with what is left of it.
+    // On cgroup v2, a thread that is pinned to several CPUs goes on running while any of them is left.
     CpuSet lost_by(const CpuSet& list, const CpuSet& had, const CpuSet& has) const {
         const bool goes_on = !before.around.cpusets_on_v1 && !(list & has).empty();
         return goes_on ? CpuSet{} : (list & had) - has;
@@ -116,7 +116,7 @@ struct Judge {
         if (left >= room_before.ordinary() && !limit_sinks) return;
         const Group* ours = limited_level(before);
         const Bytes unreclaimable = ours == nullptr ? Bytes{} : ours->unreclaimable.value_or(Bytes{});
-        if (const Bytes nodes = ordinary_memory(after.host, after.capacity);
+        if (const Bytes nodes = ordinary_memory(after.host, after.capacity.mems);
             nodes < unreclaimable && !before.host.slice.hugepages_charged) {
             add(Harm::Kind::takes, "the VMs hold {}, but their nodes would have {} outside the pools",
                 human_beside(unreclaimable, nodes), human_beside(nodes, unreclaimable));

@@ -87,8 +87,7 @@ void node_overbooked(const Facts& facts, Found& found) {
         occupancy_of(facts.host.vms, room, facts.policy.overhead, facts.host.slice.hugepages_charged);
     for (const auto& set : bound_sets(occupancy)) {
         const Bytes there = room.ordinary_on(set.nodes);
-        // The kernel fills a node with unbound VMs to the brim, which harms only a guest that has yet to
-        // grow.
+        // Unbound VMs can fill a node. That harms a bound guest only if it has memory left to touch.
         const bool may_grow = std::ranges::any_of(facts.host.vms, [&](const Vm& vm) {
             return set.sizes.contains(vm.name) &&
                    vm.unreclaimable() < vm.chargeable_guest(facts.host.slice.hugepages_charged);

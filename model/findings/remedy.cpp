@@ -24,9 +24,4 @@ std::string Remedy::command() const {
     return fmt::to_string(fmt::join(steps, " && "));
 }
 
-Remedy set_to(const Knob& knob, std::string value) {
-    const Adjustment adjustment{knob, std::move(value)};
-    return adjustment.command().empty() ? Remedy() : Remedy(std::vector{adjustment});
-}
-
 }  // namespace sliceprobe

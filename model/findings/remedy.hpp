@@ -34,7 +34,4 @@ struct Remedy {
     bool operator==(const Remedy&) const = default;
 };
 
-/// Turns `knob` to `value`. Empty where there is no command for that which is safe to show and paste.
-Remedy set_to(const Knob& knob, std::string value);
-
 }  // namespace sliceprobe

@@ -23,7 +23,8 @@ struct HeldPages {
     std::set<std::string> holders;
 };
 
-// By the slice that each holder has once it is restarted. The processes of one service share their pages.
+// Each holder counts for the slice that it is in after its next restart. The processes of one service share
+// their pages, so only the largest counts.
 std::map<std::string, HeldPages> pages_by_slice(const Facts& facts) {
     std::map<std::string, const PageHolder*> largest;
     for (const auto& holder : facts.around.page_holders) {
@@ -39,10 +40,7 @@ std::map<std::string, HeldPages> pages_by_slice(const Facts& facts) {
         held.holders.insert(holder->name);
         mapped += holder->size;
     }
-    Bytes in_use;
-    for (const auto& node : facts.host.topology.nodes) {
-        for (const auto& pool : node.pools) in_use += pool.size() - pool.page_size * pool.free;
-    }
+    Bytes in_use = hugepages_in_use(facts.host.topology);
     for (const auto& vm : facts.around.vms) in_use = in_use - vm.hugepages;
     // A switch also maps the pages of the VMs that it serves, which makes it the largest holder by far.
     for (Bytes excess = mapped - in_use; excess > Bytes{};) {
@@ -72,7 +70,7 @@ std::string line_that_lists(Bytes held, const Topology& topology) {
 
 }  // namespace
 
-// A restart leaves the old cgroup behind if a process outlives its service. That service has moved.
+// A service that has a cgroup in its new slice has moved, even if a leftover process keeps the old cgroup.
 std::vector<WaitingService> services_that_wait(const Facts& facts) {
     std::map<std::string, WaitingService> by_unit;
     for (const auto& cgroup : facts.around.services.running) {

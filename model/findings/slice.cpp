@@ -16,24 +16,16 @@ bool is_for_vms(const Host& host) {
     return is_vm_group(path) || (!is_host_group(path) && !in_layout);
 }
 
-Bytes ordinary_memory(const Host& host, const Capacity& capacity) {
+Bytes ordinary_memory(const Host& host, const NodeSet& nodes) {
     Bytes memory;
     for (const auto& node : host.topology.nodes) {
-        if (capacity.mems.contains(node.id)) memory += node.memory - size_of(node.pools);
+        if (nodes.contains(node.id)) memory += node.memory - size_of(node.pools);
     }
     return memory;
 }
 
 CpuSet split_cores(const Topology& topology, const CpuSet& allowed) {
-    std::vector<unsigned> threads;
-    const auto is_allowed = [&](unsigned cpu) { return allowed.contains(cpu); };
-    for (const auto& node : topology.nodes) {
-        for (const auto& core : node.cores) {
-            if (std::ranges::any_of(core.cpus, is_allowed) && !std::ranges::all_of(core.cpus, is_allowed))
-                threads.insert(threads.end(), core.cpus.begin(), core.cpus.end());
-        }
-    }
-    return CpuSet(std::move(threads));
+    return whole_cores(topology, whole_cores(topology, allowed) - allowed);
 }
 
 namespace rules {
@@ -140,7 +132,7 @@ void limit_above_memory(const Host& /*host*/, const Capacity& capacity, Found& f
 void hugepages_in_total(const Host& host, const Capacity& capacity, Found& found) {
     if (capacity.offer && !capacity.offer->whole_pools) return;
     const auto limit = capacity.limit ? std::optional(capacity.limit->value) : std::nullopt;
-    const Bytes excess = capacity.memory - capped(ordinary_memory(host, capacity), limit);
+    const Bytes excess = capacity.memory - capped(ordinary_memory(host, capacity.mems), limit);
     std::vector<std::string> totals;
     if (excess > Bytes{}) totals.push_back(fmt::format("{} of TOTALMEMORY", human(excess)));
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i) {

@@ -18,10 +18,10 @@ OnReport slice_absent, no_such_cpu, split_core, cpus_without_memory, limit_above
     memory_without_cpus, cpuless_memory, hugepages_in_total, near_limit;
 OnShim node_held, pages_short_on_host, state_unwritable, stock_probe_ran, idle_on_host;
 OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition, slices_overlap,
-    slices_split_core, limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom,
-    share_unused, hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift,
-    not_partitioned, vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread,
-    core_not_exclusive, interrupts_on_vm_cpus, unread, other_host, totals_differ;
+    limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom, share_unused,
+    hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift, not_partitioned,
+    vms_outside_slice, pin_differs, shared_pin, vm_memory_far, pinned_thread, core_not_exclusive,
+    interrupts_on_vm_cpus, unread, other_host, totals_differ;
 OnHost slice_near_limit, surplus_pages, overcommit_refused_here, vm_refused;
 OnHost service_not_moved, hugepages_unlisted, vm_helper_outside, domain_pin_outside;
 OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_overwritten,
@@ -35,8 +35,8 @@ OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_close
     overcommit_refused, node_closed;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
     no_reports, front_ends_differ, idle_in_fleet;
-Proposer mend_split_core, allow_nodes_with_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
-    drop_nodes_without_cpus, part_shared_cpus, take_lost_cpus, drop_isolated_cpus, make_member;
+CureOf hand_over_split_cores, match_nodes_to_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
+    part_shared_cpus, take_lost_cpus, drop_isolated_cpus, make_member;
 // NOLINTEND(readability-redundant-declaration)
 
 using enum Severity;
@@ -46,8 +46,8 @@ constexpr auto table = std::to_array<Rule>({
     // The report. These are cheap, so CGROUP_STATUS is made of them.
     {"slice-absent", warning, slice_absent, by_layout},
     {"no-such-cpu", warning, no_such_cpu},
-    {"split-core", warning, split_core, none, mend_split_core},
-    {"cpus-without-memory", warning, cpus_without_memory, none, allow_nodes_with_cpus},
+    {"split-core", warning, split_core, none, hand_over_split_cores},
+    {"cpus-without-memory", warning, cpus_without_memory, none, match_nodes_to_cpus},
     {"limit-above-memory", warning, limit_above_memory, none, lower_limit},
     {"high-below-max", warning, high_below_max, none, lift_high},
     {"quota-below-cpus", warning, quota_below_cpus, none, lift_quota},
@@ -55,7 +55,7 @@ constexpr auto table = std::to_array<Rule>({
     {"nothing-offered", warning, nothing_offered},
     {"hugepages-stranded", warning, hugepages_stranded, for_vms, raise_limit_to_pools},
     {"no-usable-node", warning, no_usable_node, for_vms},
-    {"memory-without-cpus", warning, memory_without_cpus, for_vms, drop_nodes_without_cpus},
+    {"memory-without-cpus", warning, memory_without_cpus, for_vms, match_nodes_to_cpus},
     {"cpuless-memory", warning, cpuless_memory, for_vms},
     {"hugepages-in-total", note, hugepages_in_total, for_vms},
     {"near-limit", warning, near_limit, for_vms},
@@ -74,7 +74,6 @@ constexpr auto table = std::to_array<Rule>({
     {"unbalanced-cpus", warning, unbalanced_cpus, none, drop_isolated_cpus},
     {"invalid-partition", warning, invalid_partition, none, make_member},
     {"slices-overlap", warning, slices_overlap},
-    {"slices-split-core", warning, slices_split_core},
     {"limits-overcommitted", warning, limits_overcommitted, harms_vms, lower_limit},
     {"no-room-for-qemu", warning, no_room_for_qemu, for_vms},
     {"vm-limit-too-low", warning, vm_limit_too_low, harms_vms},
@@ -88,7 +87,7 @@ constexpr auto table = std::to_array<Rule>({
     {"oom-kills", warning, oom_kills, harms_vms},
     {"slice-near-limit", warning, slice_near_limit},
     {"oom-kills-elsewhere", warning, oom_kills_elsewhere},
-    {"setting-not-in-force", warning, setting_not_in_force, own_cause},
+    {"setting-not-in-force", warning, setting_not_in_force},
     {"layout-drift", warning, layout_drift},
     {"service-not-moved", warning, service_not_moved},
     {"hugepages-unlisted", warning, hugepages_unlisted},
@@ -168,6 +167,12 @@ constexpr auto table = std::to_array<Rule>({
 
 }  // namespace rules
 
+// Stored settings can name a finding that is now part of another.
+constexpr auto merged_names = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"pins-held", "node-held"},
+    {"slices-split-core", "slices-overlap"},
+});
+
 std::span<const Rule> all_rules() {
     return rules::table;
 }
@@ -186,8 +191,7 @@ std::string list_of_findings() {
 
 std::vector<std::string> parse_finding_names(std::string_view text, const Place& place) {
     auto names = typed_words(lower_case(text));
-    // Stored settings can have this name, which was that of the hold after a shrink.
-    std::ranges::replace(names, "pins-held", "node-held");
+    for (const auto& [merged, name] : merged_names) std::ranges::replace(names, merged, name);
     for (const auto& name : names) {
         if (std::ranges::count(rules::table, name, &Rule::name) == 0)
             throw Error(place, name, "no such finding; 'probe --list-findings' has the names");

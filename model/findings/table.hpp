@@ -26,21 +26,19 @@ using OnBooks = void(const OnedHost& host, Found& found);
 using OnFleetHost = void(const OnedHost& host, const Fleet& fleet, Found& found);
 using OnFrontEnd = void(const FrontEnd& front_end, Found& found);
 
-using Proposal = std::vector<Adjustment>;
-/// The changes that might clear a finding, the likeliest intent first. None takes a CPU from a slice other
-/// than the VMs' and the host's own.
-using Proposer = std::vector<Proposal>(const Finding& finding, const Facts& facts);
+using Cure = std::vector<Adjustment>;
+/// The plain cure of a finding, if it has one. It takes CPUs only from the VMs or from the host's own slices.
+using CureOf = Cure(const Finding& finding, const Facts& facts);
 
 enum Trait : unsigned {
     none = 0,
     for_vms = 1,          ///< It is not run for the host's own slices.
     of_vms = 2,           ///< `probe vms` runs it too.
     any_host = 4,         ///< `status` runs it for a host without our report too.
-    by_layout = 8,        ///< Under a layout, `apply` mends it. So it does each finding that has a proposal.
+    by_layout = 8,        ///< Under a layout, `apply` mends it. The same goes for each finding with a cure.
     mend_first = 16,      ///< Otherwise another remedy would build on the fault.
-    own_cause = 32,       ///< Another finding's remedy may hide it, but is no remedy for it.
-    stops_remedies = 64,  ///< While it stands, what the slices were meant to be is unclear.
-    harms_vms = 128,      ///< The fleet's report carries it to `status`.
+    stops_remedies = 32,  ///< While it stands, what the slices were meant to be is unclear.
+    harms_vms = 64,       ///< The fleet's report carries it to `status`.
 };
 
 struct Rule {
@@ -48,7 +46,7 @@ struct Rule {
     Severity severity;
     std::variant<OnReport*, OnShim*, OnHost*, OnGrant*, OnBooks*, OnFleetHost*, OnFrontEnd*> find;
     unsigned traits = none;
-    Proposer* propose = nullptr;
+    CureOf* cure = nullptr;
 
     bool is(Trait trait) const { return (traits & trait) != 0; }
 };

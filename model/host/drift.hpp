@@ -5,7 +5,7 @@
 
 namespace sliceprobe {
 
-// The one test of whether a layout is in force. Each fault is a phrase, and none means that it is.
+// These return a phrase for each difference from the layout. It is in force if they return none.
 
 /// Where the kernel's slices differ from those of the record.
 std::vector<std::string> drift_of_slices(const Applied& applied, const Topology& topology,

@@ -24,6 +24,9 @@ struct Knob {
     std::string file;
     std::string no_limit;  ///< The value that lifts the setting.
 
+    bool is(const Knob& other) const {
+        return unit == other.unit && property == other.property && file == other.file;
+    }
     bool operator==(const Knob&) const = default;
 };
 

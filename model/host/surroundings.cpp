@@ -5,8 +5,7 @@
 namespace sliceprobe {
 
 bool Interrupt::belongs_there() const {
-    // Only root can ask the kernel whether it manages an interrupt, so the drivers that have it do so are
-    // listed.
+    // Only root can ask the kernel which interrupts it places itself, so we list the drivers that let it.
     constexpr std::array starts{"timer",   "arch_timer", "arm-pmu", "vgic",    "kvm",      "vfio",
                                 "megasas", "mpt3sas",    "mpi3mr",  "qla2xxx", "hisi_sas", "smartpqi"};
     const bool nvme_queue =
@@ -14,6 +13,14 @@ bool Interrupt::belongs_there() const {
     const bool virtio_queue = name.starts_with("virtio") && name.find("-req") != std::string::npos;
     return nvme_queue || virtio_queue ||
            std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+}
+
+std::vector<const Group*> Surroundings::all_groups() const {
+    std::vector<const Group*> all;
+    for (const auto* groups : {&lineage, &neighbours, &others}) {
+        for (const auto& group : *groups) all.push_back(&group);
+    }
+    return all;
 }
 
 const Group* Surroundings::top_group(std::string_view name) const {

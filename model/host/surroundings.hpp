@@ -76,6 +76,7 @@ struct Surroundings {
     std::vector<OomKill> kills;     ///< Only root can read them, and a recording has none.
     bool processes_hidden = false;  ///< From this user.
 
+    std::vector<const Group*> all_groups() const;
     /// The slice of this name directly below the root, or `init.scope`.
     const Group* top_group(std::string_view name) const;
 };

@@ -24,6 +24,14 @@ NodeBytes memory_beside_cpus(const Topology& topology) {
     return sizes;
 }
 
+Bytes hugepages_in_use(const Topology& topology) {
+    Bytes size;
+    for (const auto& node : topology.nodes) {
+        for (const auto& pool : node.pools) size += pool.size() - pool.page_size * pool.free;
+    }
+    return size;
+}
+
 CpuSet whole_cores(const Topology& topology, const CpuSet& cpus) {
     std::vector<unsigned> ids(cpus.begin(), cpus.end());
     for (const auto& node : topology.nodes) {

@@ -78,6 +78,8 @@ struct Topology {
 /// The memory of the nodes that the kernel puts its own on, which leaves out a GPU's or a CXL device's.
 NodeBytes memory_beside_cpus(const Topology& topology);
 
+Bytes hugepages_in_use(const Topology& topology);
+
 /// `cpus` and their siblings.
 CpuSet whole_cores(const Topology& topology, const CpuSet& cpus);
 

@@ -57,8 +57,8 @@ struct Vm {
     std::map<unsigned, Bytes> memory_by_node;
     bool is_hidden = false;  ///< This user may read neither its command line nor libvirt's record of it.
 
-    /// libvirt has told its present size. Otherwise `guest_memory` is from QEMU's command line, which has
-    /// the largest size of a guest with a balloon.
+    /// `guest_memory` comes from libvirt. Otherwise it comes from QEMU's command line, which ignores a
+    /// balloon.
     bool size_is_present = false;
     bool is_counted = true;           ///< oned has it on its books, to judge by its name.
     bool is_container = false;        ///< Of LXC. It has one affinity, and no vCPUs.

@@ -1,3 +1,4 @@
+#include "model/findings/table.hpp"
 #include "support/catch.hpp"
 #include "support/checked_host.hpp"
 
@@ -139,8 +140,9 @@ TEST_CASE("faults between the other slices") {
     CHECK(raised(sound().cpuset("user.slice", "0,4"), "slices-overlap").empty());
     CHECK_HOLDS(raised(sound().cpuset("storage.slice", "0,4"), "slices-overlap"),
                 "storage.slice and system.slice both hold CPU 0,4");
-    CHECK_HOLDS(raised(sound().cpuset("storage.slice", "4").cpuset("system.slice", "0"), "slices-split-core"),
+    CHECK_HOLDS(raised(sound().cpuset("storage.slice", "4").cpuset("system.slice", "0"), "slices-overlap"),
                 "storage.slice has CPU 4");
+    CHECK(parse_finding_names("Slices-Split-Core", {}) == std::vector<std::string>{"slices-overlap"});
 }
 
 TEST_CASE("the host's own slices get no advice about VMs, and v2 none about v1") {
