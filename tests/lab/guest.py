@@ -99,6 +99,7 @@ class Guest:
 
     def sh(self, script, seconds=180):
         """The output of a script in which every command must succeed."""
+        assert not re.search(r"(^|[;\n])\s*! [^;\n|]*[;\n]\s*\S", script), f"set -e passes over a command after '!':\n{script}"
         status, output = self.attempt(f"set -e\n{script}", seconds)
         assert status == 0, f"exit {status} from:\n{script}\n{output}"
         return output

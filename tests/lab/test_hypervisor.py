@@ -163,14 +163,15 @@ class OnSystemd(unittest.TestCase):
             self.assertEqual(set(self.guest.sh("for pid in $(pgrep nginx); do cat /proc/$pid/cgroup; grep -h Cpus_allowed_list /proc/$pid/status; done").splitlines()),
                              {"0::/highperf.slice/web.service", "Cpus_allowed_list:\t6"})
             self.assertRegex(self.guest.sh("oracle nobody slicectl pools"), r"exclusive_web +\d+ +6 ")
-        self.assertIn("No exclusive cores", self.guest.sh("systemctl stop web; ! pgrep nginx; slicectl pools"))
+        self.guest.sh("systemctl stop web; ! pgrep nginx")
+        self.assertIn("No exclusive cores", self.guest.sh("slicectl pools"))
         self.assertIn("put Slice=highperf.slice in that unit", self.guest.attempt("slicectl exec --slice highperf.slice -- true")[1])
 
     def test_7_exec_runs_in_a_scope_that_ends_with_it(self):
         look = "cat /proc/self/cgroup; grep Cpus_allowed_list /proc/self/status; cat /sys/fs/cgroup$(cut -d : -f 3 /proc/self/cgroup)/cpu.max; exit 7"
         status, said = self.guest.attempt(f"systemd-run -q --scope slicectl exec --slice highperf.slice --initial 0 --final 7 --quota 0.5 -- sh -c '{look}'")
         self.assertEqual(status, 7, said)
-        self.assertRegex(said, r"\n0::/highperf.slice/slicectl-\d+-\d+.scope\nCpus_allowed_list:\t7\n50000 100000\n$")
+        self.assertRegex(said, r"(^|\n)0::/highperf.slice/slicectl-\d+-\d+.scope\nCpus_allowed_list:\t7\n50000 100000\n$")
         whole = self.guest.sh("systemd-run -q --scope slicectl exec --slice highperf.slice --initial 0 -- grep Cpus_allowed_list /proc/self/status")
         self.assertEqual(ids(whole.split()[-1]), {6, 7})
         self.guest.sh("while ls -d /sys/fs/cgroup/highperf.slice/*.scope; do sleep 1; done", seconds=60)
