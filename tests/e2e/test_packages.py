@@ -9,15 +9,16 @@ from pathlib import Path
 
 from support.frontend import FrontEndCase, xeon
 from support.oned import Report
-from support.project import BUILD, HOSTS, PROBE, PROJECT, XEON, run, slice_of, tool, write
+from support.project import BUILD, HOSTS, PROBE, PROJECT, XEON, Case, expected_report, run, slice_of, tool, write
 
 ARM64 = BUILD / "bin/probe-aarch64"
 
 # A throwaway layer over this machine's files, in which the package managers and our scripts run for real.
+# dpkg gets an empty database, since apt may be changing the machine's own.
 OVERLAY = """set -e; mount -t tmpfs tmpfs "$0"; cd "$0"; mkdir upper work root
 mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root
 for folder in /proc /dev; do mount --rbind $folder root$folder; done
-for folder in /run /var/lib/one; do mkdir -p root$folder; mount -t tmpfs -o mode=755 tmpfs root$folder; done
+for folder in /run /var/lib/one /var/lib/dpkg; do mkdir -p root$folder; mount -t tmpfs -o mode=755 tmpfs root$folder; done
 for folder in "$2" "$3"; do mkdir -p "root$folder"; mount --bind "$folder" "root$folder"; done
 exec chroot root sh -ec "$1" """
 STOCK_PROBE = "/var/lib/one/remotes/im/kvm-probes.d/host/system/linux_host.rb"
@@ -128,9 +129,18 @@ class Packages(FrontEndCase):
         (self.remotes / "im/sliceprobe/probe-x86_64").unlink()
         self.assertEqual(Report(self.section())["TOTALCPU"], "3300")
 
-    @unittest.skipUnless((PROJECT / ".git").exists(), "not a git checkout")
-    def test_a_clone_is_set_up_without_the_cross_compiler_and_says_so(self):
-        clone = self.work / "clone"
-        self.output("git", "-c", "safe.directory=*", "clone", "-q", "--depth=1", PROJECT.as_uri(), clone)
-        said = self.output("cmake", "-S", clone, "-B", clone / "build", "-DSLICEPROBE_ARM64_COMPILER=/absent", "-DCMAKE_BUILD_TYPE=Quick")
+
+@unittest.skipUnless((PROJECT / ".git").exists(), "not a git checkout")
+class Clone(Case):
+    def setUp(self):
+        super().setUp()
+        self.output("git", "-c", "safe.directory=*", "clone", "-q", "--depth=1", PROJECT.as_uri(), self.work)
+
+    def test_it_is_configured_without_the_cross_compiler_and_says_so(self):
+        said = self.output("cmake", "-S", self.work, "-B", self.work / "build", "-DSLICEPROBE_ARM64_COMPILER=/absent", "-DCMAKE_BUILD_TYPE=Quick")
         self.assertRegex(said, "will lack the (arm64|x86_64) probe")
+
+    @unittest.skipUnless(os.environ.get("SLICEPROBE_RELEASE"), "scripts/test-release runs this")
+    def test_the_readmes_command_builds_the_probe_and_runs_it(self):
+        self.assertIn("OpenNebula gets", self.output(self.work / "scripts/run", timeout=1800))
+        self.assertEqual(self.output(self.work / "build/bin/probe", "--root", XEON), expected_report(XEON))
