@@ -8,7 +8,11 @@ set(SLICEPROBE_ARM64_SYSROOT ${cache_home}/sliceprobe/sysroot-aarch64
 find_program(SLICEPROBE_ARM64_COMPILER aarch64-linux-gnu-g++)
 set(arm64_libraries ${SLICEPROBE_ARM64_SYSROOT}/usr/lib/aarch64-linux-gnu)
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+option(SLICEPROBE_ARM64 "Build the arm64 probe too, where that is possible" ON)
+
+if(NOT SLICEPROBE_ARM64)
+  message(STATUS "Packages will lack the arm64 probe: SLICEPROBE_ARM64 is off")
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   message(STATUS "Packages will lack the x86_64 probe: build on x86_64 to get both")
 elseif(NOT EXISTS ${SLICEPROBE_ARM64_COMPILER})
   message(STATUS "Packages will lack the arm64 probe: aarch64-linux-gnu-g++ is missing")

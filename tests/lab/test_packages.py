@@ -14,7 +14,7 @@ from lab.guest import fetched
 from lab.hypervisor import Hypervisor
 from support.project import BUILD, CACHE, FIXTURES, PROJECT, write
 
-LAST_RELEASE = "9cdfdc6"
+OLDER_RELEASES = ["9cdfdc6", "085fc10"]
 ONEHOST = """#!/bin/sh
 echo "$(id -un) $*" >> /var/lib/one/calls
 [ "$1" != list ] || cat /var/lib/one/pool.xml
@@ -45,14 +45,12 @@ def make_debs(build, folder):
     shutil.rmtree(folder / "_CPack_Packages")
 
 
-def debs_of_last_release():
-    """Built once from the history, without optimisation. None in a clone that lacks the commit."""
-    folder = CACHE / "lab" / f"debs-{LAST_RELEASE}"
+def debs_of(release):
+    """Built once from the history, without optimisation."""
+    folder = CACHE / "lab" / f"debs-{release}"
     if folder.exists():
         return folder
-    source = subprocess.run(["git", "-c", "safe.directory=*", "archive", LAST_RELEASE], cwd=PROJECT, capture_output=True)
-    if source.returncode != 0:
-        return None
+    source = subprocess.run(["git", "-c", "safe.directory=*", "archive", release], cwd=PROJECT, stdout=subprocess.PIPE, check=True)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as work:
         subprocess.run(["tar", "-x"], input=source.stdout, cwd=work, check=True)
@@ -76,11 +74,11 @@ class Packages(unittest.TestCase):
         cls.guest.masked = [*Hypervisor.masked, "apparmor.service", "libvirt-guests.service"]
         with ThreadPoolExecutor() as pool:
             disk = pool.submit(fetched, "hypervisor")
-            files, cls.old = cls.guest.files, debs_of_last_release()
+            files = cls.guest.files
+            for release in OLDER_RELEASES:
+                shutil.copytree(debs_of(release), files / "root" / release)
             disk.result()
         make_debs(BUILD, files / "root/new")
-        if cls.old:
-            shutil.copytree(cls.old, files / "root/old")
         add_front_end(files)
         cls.guest.start(["-smp", "3", "-m", "1536"])
         cls.sh("""rm /usr/local/bin/probe /usr/local/bin/slicectl
@@ -106,16 +104,19 @@ class Packages(unittest.TestCase):
         self.assertEqual(said, ["0", "1", "2", str(storage_mib << 20), "4", "1"])
 
     def test_1_an_upgrade_keeps_the_layout_and_the_choice_of_hosts(self):
-        if not self.old:
-            self.skipTest(f"this clone has no commit {LAST_RELEASE} to upgrade from")
-        self.sh("dpkg -i /root/old/*.deb; /usr/lib/sliceprobe/packaging/install --only 'xeon*'; mkdir /etc/sliceprobe")
+        for release in OLDER_RELEASES:
+            with self.subTest(release):
+                self.upgrade_from(release)
+
+    def upgrade_from(self, release):
+        self.sh(f"dpkg -i /root/{release}/*.deb; /usr/lib/sliceprobe/packaging/install --only 'xeon*'; mkdir -p /etc/sliceprobe")
         self.lay_out("64M")
         units = self.sh(f"slicectl apply > /dev/null; {UNITS}")
         self.assertIn("Installed for xeon*", self.sh("dpkg -i /root/new/*.deb"))
         self.assertEqual(self.sh(f"slicectl apply --boot > /dev/null; {UNITS}"), units)
         self.assert_divided(64)
         self.sh("slicectl apply --undo; rm /etc/sliceprobe/layout.conf; dpkg -r sliceprobe sliceprobe-tools")
-        # The settings of the last release are not this one's, so they count as edited, and stay.
+        # The settings of an older release are not this one's, so they count as edited, and stay.
         self.sh("rm -rf /var/lib/one/remotes/etc")
         self.assertEqual(self.sh(STATE), self.start)
 
