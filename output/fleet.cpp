@@ -93,7 +93,7 @@ std::string table_of_hosts(const FleetStatus& status, const Palette& palette) {
         const auto if_ours = [ours = host->is_ours()](const std::string& value) {
             return ours && !value.empty() ? printable(value) : "-";
         };
-        const bool knows_use = host->is_ours() && host->held && !host->in_error();
+        const bool knows_use = host->is_ours() && host->held && !host->probe_has_failed();
         text += fmt::format(columns, printable(host->name), if_ours(host->slice),
                             static_cast<double>(host->total_cpu) / 100, human(host->total_memory),
                             age ? duration_text(*age) : "-", if_ours(host->version), name_of(host->state),
@@ -110,19 +110,11 @@ std::string table_of_hosts(const FleetStatus& status, const Palette& palette) {
     return text;
 }
 
-template <class Visit>
-void for_each_finding(const FleetStatus& status, Visit visit) {
-    for (const auto& finding : status.front_end) visit(finding, static_cast<const OnedHost*>(nullptr));
-    for (const auto& each : status.hosts) {
-        for (const auto& finding : each.findings) visit(finding, each.host);
-    }
-}
-
 }  // namespace
 
 std::string as_text(const FleetStatus& status, const Palette& palette) {
     std::map<std::tuple<bool, int, std::string_view, bool, std::string_view>, Problem> problems;
-    for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
+    status.for_each_finding([&](const Finding& finding, const OnedHost* host) {
         problems[{finding.ignored, -static_cast<int>(finding.severity), finding.name, host != nullptr,
                   finding.consequence}]
             .add(finding, host);
@@ -132,13 +124,13 @@ std::string as_text(const FleetStatus& status, const Palette& palette) {
     return text + table_of_hosts(status, palette);
 }
 
-// An entry at a time, since a tree of them all would take several times the memory.
+// It renders one entry at a time, since a JSON tree of a large fleet would take several times the memory.
 std::string as_json(const FleetStatus& status) {
     std::string text = "{\"findings\": [";
     const auto add = [&](const Json& entry) {
         text.append(text.ends_with('[') ? "\n" : ",\n").append(json_text(entry, -1)).pop_back();
     };
-    for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
+    status.for_each_finding([&](const Finding& finding, const OnedHost* host) {
         Json entry = finding_json(finding);
         entry["host"] = host == nullptr ? Json() : Json(host->name);
         add(entry);
@@ -166,16 +158,14 @@ std::string as_json(const FleetStatus& status) {
 }
 
 std::string as_prometheus(const FleetStatus& status) {
-    std::map<std::tuple<std::string_view, std::string_view, std::string_view>, std::size_t> counts;
-    for_each_finding(status, [&](const Finding& finding, const OnedHost* host) {
-        if (!finding.ignored)
-            ++counts[{finding.name, name_of(finding.severity),
-                      host == nullptr ? std::string_view() : host->name}];
+    std::set<std::array<std::string_view, 3>> raised;
+    status.for_each_finding([&](const Finding& finding, const OnedHost* host) {
+        const auto name = host == nullptr ? std::string_view() : host->name;
+        if (!finding.ignored) raised.insert({finding.name, name_of(finding.severity), name});
     });
     Metrics metrics;
     metrics.family("fleet_finding", "1 for each finding on a host. The front-end's have no host.");
-    for (const auto& entry : counts) {
-        const auto& [name, severity, host] = entry.first;
+    for (const auto& [name, severity, host] : raised) {
         metrics.sample(
             1,
             {{"name", std::string(name)}, {"severity", std::string(severity)}, {"host", std::string(host)}});
@@ -190,6 +180,14 @@ std::string as_prometheus(const FleetStatus& status) {
     metrics.family("fleet_timestamp_seconds", "When this was made.")
         .sample(status.now.time_since_epoch().count());
     return metrics.text();
+}
+
+NagiosResult as_nagios(const FleetStatus& status) {
+    Findings counted;
+    status.for_each_finding([&](const Finding& f, const OnedHost*) {
+        counted.push_back({.name = f.name, .severity = f.severity, .ignored = f.ignored});
+    });
+    return as_nagios(fmt::format("{} hosts", status.hosts.size()), counted, {{"hosts", status.hosts.size()}});
 }
 
 }  // namespace sliceprobe

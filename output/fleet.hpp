@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/oned/fleet.hpp"
+#include "model/fleet/fleet.hpp"
+#include "output/nagios.hpp"
 #include "output/screen.hpp"
 
 namespace sliceprobe {
@@ -9,5 +10,6 @@ namespace sliceprobe {
 std::string as_text(const FleetStatus& status, const Palette& palette);
 std::string as_json(const FleetStatus& status);
 std::string as_prometheus(const FleetStatus& status);
+NagiosResult as_nagios(const FleetStatus& status);
 
 }  // namespace sliceprobe

@@ -29,7 +29,8 @@ int overview(const std::vector<std::string>& arguments) {
     return 0;
 }
 
-// Takes what follows "--" off the arguments. Without that, the command's options would be taken for ours.
+// Takes what follows "--" off the arguments. It refuses a command without "--" before it, since that
+// command's options would be taken for ours.
 std::vector<std::string> take_command(std::vector<std::string>& arguments, const Subcommand& subcommand) {
     const auto dashes = std::ranges::find(arguments, "--");
     for (auto at = arguments.begin() + 1; at < dashes; ++at) {

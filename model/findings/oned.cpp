@@ -27,7 +27,7 @@ bool compares_with_oned(const Facts& facts) {
 Granted granted_by_host(const Facts& facts) {
     const OnedHost& oned = *facts.oned;
     const Capacity& capacity = facts.capacity;
-    Granted granted{.forbidden = compare_reservations(oned, {}).known - capacity.pinnable,
+    Granted granted{.forbidden = oned.cpus() - capacity.pinnable,
                     .knows_all_cpus = true,
                     .cpu = capacity.cpu,
                     .memory = capacity.memory,
@@ -47,6 +47,37 @@ Granted granted_by_host(const Facts& facts) {
     for (std::size_t i = 0; i < capacity.nodes.size(); ++i)
         granted.room.nodes[capacity.nodes[i].id] = capacity.offer->nodes[i].capacity;
     return granted;
+}
+
+Finding pages_short_finding(const NodePages& booked, std::uint64_t pages) {
+    return {.evidence = fmt::format("VMs hold {} pages of {} on node {}, which has {}", booked.pages,
+                                    human(booked.page_size), booked.node, pages),
+            .consequence =
+                "A VM that is off now may not start again. And while PAGES is below USAGE, oned "
+                "admits hugepage VMs without bound.",
+            .choices = {"Grow the pool again, or undeploy VMs that use it."},
+            .subject = fmt::format("{}:{}", booked.node, booked.page_size.kib())};
+}
+
+Finding stranded_pages_finding(Bytes pools, Bytes largest) {
+    return {
+        .evidence = fmt::format("the host has {} of hugepages, but one VM can have at most {} of them",
+                                human(pools), human(largest)),
+        .consequence = "oned counts hugepages as memory, and the totals have only the pages that VMs use.",
+        .choices = {"If only VMs on hugepages run here, put 'hugepages = on-top' in the fleet's settings, in "
+                    "a section for this host.",
+                    "If ordinary VMs run here too, shrink the pools, or accept this with --ignore "
+                    "hugepages-stranded."}};
+}
+
+Finding overcommit_refused_finding(const std::string& reserved) {
+    return {
+        .evidence = fmt::format(
+            "oned overcommits the host{}, but /etc/sliceprobe/sliceprobe.conf has 'overcommit = no'",
+            reserved.empty() ? " by a negative RESERVED_MEM" : " with RESERVED_MEM = " + reserved),
+        .consequence =
+            "The hook refuses the VMs that oned places beyond the host's room, and they end in BOOT_FAILURE.",
+        .choices = {"Take that line out of the host's file.", "Or give this host a RESERVED_MEM of 0."}};
 }
 
 namespace rules {
@@ -75,7 +106,7 @@ void totals_differ(const Facts& facts, Found& found) {
             faults.push_back(fmt::format("{} is {} in oned and {} here", name, theirs, ours));
     };
     compare("TOTALCPU", oned.total_cpu, granted.cpu, {});
-    if (!oned.is_closed() || oned.in_error())
+    if (!oned.is_closed() || oned.probe_has_failed())
         compare("TOTALMEMORY", oned.total_memory.kib(), granted.memory.kib(), leeway);
     for (const auto& node : oned.nodes) {
         compare(fmt::format("node {}'s TOTAL", node.id), node.total().kib(),

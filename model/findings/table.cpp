@@ -11,12 +11,11 @@
 namespace sliceprobe {
 namespace rules {
 
-// Each is defined in a file of this folder or of model/oned, beside the rules that read the same facts.
+// Each is defined in a file of this folder or of model/fleet, beside the rules that read the same facts.
 // NOLINTBEGIN(readability-redundant-declaration): only where a folder is compiled as one
 OnReport slice_absent, no_such_cpu, split_core, cpus_without_memory, limit_above_memory, high_below_max,
     quota_below_cpus, unreadable_file, nothing_offered, hugepages_stranded, no_usable_node,
     memory_without_cpus, cpuless_memory, hugepages_in_total, near_limit;
-OnShim node_held, pages_short_on_host, state_unwritable, stock_probe_ran, idle_on_host;
 OnHost shared_cpus, slice_stopped, lost_cpus, unbalanced_cpus, invalid_partition, slices_overlap,
     limits_overcommitted, no_room_for_qemu, vm_limit_too_low, node_overbooked, no_headroom, share_unused,
     hook_not_in_force, oom_kills, oom_kills_elsewhere, setting_not_in_force, layout_drift, not_partitioned,
@@ -30,9 +29,9 @@ OnGrant emulator_outside_slice, vm_on_forbidden_cpu, node_aborts_oned, isolcpus_
 OnBooks usage_negative, usage_differs, pin_left_behind, vm_without_pins, vm_pins_unbooked,
     vm_memory_far_in_oned;
 OnFleetHost emulator_outside_by_default, host_unreadable, probe_lost, host_closed, host_warning,
-    probe_missing, report_erased, host_unmonitored, report_stale, vm_on_forbidden_node, books_unchecked,
-    host_renamed, mostly_hugepages, held_in_oned, host_unreachable, told_by_host, refused_in_oned,
-    overcommit_refused, node_closed;
+    probe_missing, report_erased, report_stale, vm_on_forbidden_node, books_unchecked, host_renamed,
+    mostly_hugepages, held_in_oned, host_unreachable, told_by_host, refused_in_oned, overcommit_refused,
+    node_closed;
 OnFrontEnd timer_stopped, timer_failing, unused_section, bad_settings, stock_probe_active, vms_unlisted,
     no_reports, front_ends_differ, idle_in_fleet;
 CureOf hand_over_split_cores, match_nodes_to_cpus, lower_limit, lift_high, lift_quota, raise_limit_to_pools,
@@ -59,13 +58,6 @@ constexpr auto table = std::to_array<Rule>({
     {"cpuless-memory", warning, cpuless_memory, for_vms},
     {"hugepages-in-total", note, hugepages_in_total, for_vms},
     {"near-limit", warning, near_limit, for_vms},
-
-    // What the shims add to it.
-    {"node-held", warning, node_held},
-    {"pages-short", error, pages_short_on_host},
-    {"state-unwritable", warning, state_unwritable},
-    {"stock-probe-active", warning, stock_probe_ran},
-    {"setting-without-effect", warning, idle_on_host},
 
     // probe check.
     {"shared-cpus", warning, shared_cpus, none, part_shared_cpus},
@@ -147,7 +139,6 @@ constexpr auto table = std::to_array<Rule>({
     {"node-closed", note, node_closed},
     {"probe-missing", warning, probe_missing, any_host},
     {"report-erased", warning, report_erased, any_host},
-    {"host-unmonitored", warning, host_unmonitored},
     {"report-stale", warning, report_stale},
     {"vm-on-forbidden-node", error, vm_on_forbidden_node},
     {"books-unchecked", warning, books_unchecked},
@@ -169,6 +160,7 @@ constexpr auto table = std::to_array<Rule>({
 
 // Stored settings can name a finding that is now part of another.
 constexpr auto merged_names = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"host-unmonitored", "report-stale"},
     {"pins-held", "node-held"},
     {"slices-split-core", "slices-overlap"},
 });

@@ -10,7 +10,6 @@ namespace sliceprobe {
 
 struct Host;
 struct Capacity;
-struct ShimFacts;
 struct Facts;
 struct OnedHost;
 struct Granted;
@@ -19,7 +18,6 @@ struct FrontEnd;
 
 // What a rule reads decides which commands run it.
 using OnReport = void(const Host& host, const Capacity& capacity, Found& found);
-using OnShim = void(const ShimFacts& shim, Found& found);
 using OnHost = void(const Facts& facts, Found& found);
 using OnGrant = void(const OnedHost& host, const Granted& granted, Found& found);
 using OnBooks = void(const OnedHost& host, Found& found);
@@ -44,7 +42,7 @@ enum Trait : unsigned {
 struct Rule {
     std::string_view name;  ///< Stable: scripts match on it. A name may have a row for each kind of facts.
     Severity severity;
-    std::variant<OnReport*, OnShim*, OnHost*, OnGrant*, OnBooks*, OnFleetHost*, OnFrontEnd*> find;
+    std::variant<OnReport*, OnHost*, OnGrant*, OnBooks*, OnFleetHost*, OnFrontEnd*> find;
     unsigned traits = none;
     CureOf* cure = nullptr;
 

@@ -1,11 +1,41 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <string>
 
-#include "model/oned/confirmation.hpp"
+#include "base/digest.hpp"
+#include "model/host/booked.hpp"
 
 namespace sliceprobe {
+
+// oned takes a node's TOTAL at once, but moves reservations only at a host update. In between it pins VMs to
+// CPUs that the slice has lost, and aborts on a node that has gained memory before it has a CPU. Only the
+// front-end can see oned. So a host's nodes are open only while it has a whole confirmation that oned has
+// caught up with its present CPUs and pools.
+
+/// What `sync` saw in oned.
+struct Confirmation {
+    std::string shape;  ///< `shape_of_report` for the report that oned had. Empty if it had none of ours.
+    NodeSet open;       ///< The nodes that have an unreserved CPU. None until oned has caught up.
+    Booked booked;
+
+    bool operator==(const Confirmation&) const = default;
+};
+
+/// It covers the reserved CPUs as well as the token, because a probe that prints no token leaves the last one
+/// in oned's template.
+inline std::string shape_of_report(const std::string& token, const CpuSet& reserved) {
+    return token.empty() ? "" : digest_of(token + ' ' + reserved.ranges());
+}
+
+/// A host's file in the front-end's tree. The host reads only the confirmation.
+struct HostRecord {
+    Confirmation confirmation;
+    std::string name;     ///< The last one under which the host had all its settings.
+    std::string failure;  ///< Why SSH did not reach the host at the last try.
+
+    bool operator==(const HostRecord&) const = default;
+};
 
 /// Stands for one shape of a host: its CPUs and pools. A digest of the shape would not do, since the slice
 /// can leave a node and return. A late confirmation of the first visit would then open a node that is
@@ -18,7 +48,7 @@ struct Token {
     bool operator==(const Token&) const = default;
 };
 
-/// What a host remembers, whatever becomes of its token and its copy of the tree. None of it opens a node.
+/// What a host remembers when it loses its token or gets a new copy of the tree. None of it can open a node.
 struct Memory {
     bool needs_confirmation = false;
     Booked booked;  ///< From the last whole confirmation.

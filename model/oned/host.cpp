@@ -9,9 +9,15 @@
 
 namespace sliceprobe {
 
+std::vector<OnedThread> OnedNode::threads() const {
+    std::vector<OnedThread> all;
+    for (const auto& core : cores) all.insert(all.end(), core.begin(), core.end());
+    return all;
+}
+
 CpuSet OnedNode::cpus() const {
     std::vector<unsigned> ids;
-    for (const auto& core : cores) std::ranges::transform(core, std::back_inserter(ids), &OnedThread::cpu);
+    std::ranges::transform(threads(), std::back_inserter(ids), &OnedThread::cpu);
     return CpuSet(std::move(ids));
 }
 
@@ -28,9 +34,8 @@ Bytes OnedNode::hugepages() const {
 }
 
 bool OnedNode::is_wholly_reserved() const {
-    const auto is_reserved = [](const OnedThread& thread) { return thread.owner == OnedThread::reserved; };
-    return std::ranges::all_of(cores,
-                               [&](const auto& core) { return std::ranges::all_of(core, is_reserved); });
+    return std::ranges::all_of(threads(),
+                               [](const auto& each) { return each.owner == OnedThread::reserved; });
 }
 
 std::string_view name_of(HostState state) {
@@ -38,15 +43,15 @@ std::string_view name_of(HostState state) {
     return names.at(static_cast<std::size_t>(state));
 }
 
-CpuSet OnedHost::placeholders() const {
-    CpuSet found;
+CpuSet OnedHost::cpus() const {
+    std::vector<unsigned> ids;
     for (const auto& node : nodes)
-        found = found | node.cpus().where([](unsigned cpu) { return cpu >= first_placeholder; });
-    return found;
+        std::ranges::transform(node.threads(), std::back_inserter(ids), &OnedThread::cpu);
+    return CpuSet(std::move(ids));
 }
 
-CpuSet OnedHost::forbidden() const {
-    return own_isolcpus.value_or(isolcpus | outside_slice()) | placeholders();
+CpuSet OnedHost::placeholders() const {
+    return cpus().where([](unsigned cpu) { return cpu >= first_placeholder; });
 }
 
 // A core whose lowest thread is outside the slice is reserved whole; see `pinnable_cpus`.
@@ -59,6 +64,36 @@ CpuSet OnedHost::outside_slice() const {
         }
     }
     return CpuSet(std::move(cpus));
+}
+
+bool OnedHost::can_pin_on(const OnedNode& node) const {
+    const CpuSet left = node.cpus() - own_isolcpus;
+    return !left.empty() && left.lowest() < first_placeholder;
+}
+
+Bytes OnedHost::hugepages() const {
+    Bytes size;
+    for (const auto& node : nodes) size += node.hugepages();
+    return size;
+}
+
+std::map<std::int64_t, CpuSet> OnedHost::pins_among(const CpuSet& cpus) const {
+    std::map<std::int64_t, CpuSet> by_vm;
+    for (const auto& node : nodes) {
+        for (const auto& [cpu, owner] : node.threads()) {
+            if (owner >= 0 && cpus.contains(cpu) && vm_ids.contains(owner)) by_vm[owner].insert(cpu);
+        }
+    }
+    return by_vm;
+}
+
+std::map<std::int64_t, CpuSet> OnedHost::vms_on(const CpuSet& cpus) const {
+    auto by_vm = pins_among(cpus);
+    for (const auto& vm : vms) {
+        if (CpuSet among = vm.cpus() & cpus; vm.host == id && !among.empty())
+            by_vm.try_emplace(vm.id, std::move(among));
+    }
+    return by_vm;
 }
 
 const OnedVm* OnedHost::find_vm(std::int64_t vm) const {
@@ -103,9 +138,9 @@ std::vector<std::pair<std::string_view, std::string_view>> findings_in(std::stri
 
 std::vector<std::string> OnedHost::told(std::string_view finding) const {
     std::vector<std::string> all;
-    // The shell prints the report that closes a host, and leaves the other attributes as they were.
+    // When the probe fails, the shim sets only the status. The other attributes are then out of date.
     for (const std::string* text : {&status, &harm}) {
-        if (in_error() || text->find(finding) == std::string::npos) continue;
+        if (probe_has_failed() || text->find(finding) == std::string::npos) continue;
         for (const auto& [said, evidence] : findings_in(*text)) {
             if (said == finding) all.emplace_back(evidence);
         }
@@ -114,7 +149,7 @@ std::vector<std::string> OnedHost::told(std::string_view finding) const {
 }
 
 bool may_be_overcommitted_by_cluster(const OnedHost& host) {
-    return host.is_ours() && !host.in_error() && !host.is_offline() && host.reserved_memory.empty() &&
+    return host.is_ours() && !host.probe_has_failed() && !host.is_offline() && host.reserved_memory.empty() &&
            (host.max_memory > host.total_memory || host.total_memory == Bytes{});
 }
 
@@ -129,13 +164,12 @@ void follow_clusters(std::vector<OnedHost>& hosts, const std::vector<OnedCluster
     }
 }
 
-// The list of hosts does not say how many VMs a node has, so it gets its part of them by their memory.
+// The list of hosts does not say how many VMs a node has. A node with a third of the booked memory is taken
+// to have a third of the VMs.
 Booked booked_on(const OnedHost& host) {
     Booked booked{.overcommit = host.overcommit()};
-    Bytes pools;
     const std::size_t vms = host.driver == "lxc" ? 0 : host.vm_ids.size();
     for (const auto& node : host.nodes) {
-        pools += node.hugepages();
         for (const auto& pool : node.pools) {
             if (pool.used != 0) booked.pages.push_back({node.id, pool.page_size, pool.used});
         }
@@ -148,7 +182,7 @@ Booked booked_on(const OnedHost& host) {
         if (crowd.vms != 0) booked.crowds_on_nodes[node.id] = crowd;
     }
     // An update that erases our report leaves its total.
-    const Bytes room = host.room.host ? *host.room.host - pools : host.total_memory;
+    const Bytes room = host.room.host ? *host.room.host - host.hugepages() : host.total_memory;
     booked.crowd = crowd_in(room, vms, host.allocated_memory - host.allocated_hugepages);
     return booked;
 }
@@ -157,8 +191,9 @@ void assign_vms(std::vector<OnedHost>& hosts, const std::vector<OnedVm>& vms) {
     std::map<std::int64_t, const OnedVm*> by_id;
     std::multimap<std::uint64_t, const OnedVm*> by_host;
     for (const auto& vm : vms) {
+        if (!vm.host) continue;
         by_id.emplace(vm.id, &vm);
-        by_host.emplace(vm.host, &vm);
+        by_host.emplace(*vm.host, &vm);
     }
     for (auto& host : hosts) {
         host.vms.clear();
@@ -178,41 +213,30 @@ std::string Reservations::change() const {
 }
 
 Reservations compare_reservations(const OnedHost& host, const CpuSet& forbidden) {
-    Reservations result;
-    std::map<unsigned, const void*> core_of;
-    std::vector<unsigned> free;
-    std::vector<unsigned> reserved;
+    Reservations result{.known = host.cpus(), .forbidden_by_vm = host.pins_among(forbidden)};
+    std::map<unsigned, const OnedCore*> core_of;
     for (const auto& node : host.nodes) {
         for (const auto& core : node.cores) {
             for (const auto& [cpu, owner] : core) {
                 // Within one core a CPU repeats for each VM that shares it.
                 if (core_of.try_emplace(cpu, &core).first->second != &core) result.twice.insert(cpu);
-                if (owner == OnedThread::free) {
-                    free.push_back(cpu);
-                } else if (owner == OnedThread::reserved) {
-                    reserved.push_back(cpu);
-                } else if (forbidden.contains(cpu) && host.vm_ids.contains(owner)) {
-                    result.forbidden_by_vm[owner].insert(cpu);
-                }
+                if (owner == OnedThread::reserved) result.reserved.insert(cpu);
+                if (owner == OnedThread::free && forbidden.contains(cpu)) result.to_reserve.insert(cpu);
             }
         }
     }
-    for (const auto& entry : core_of) result.known.insert(entry.first);
-    result.reserved = CpuSet(std::move(reserved));
-    result.to_reserve = CpuSet(std::move(free)) & forbidden;
     result.to_free = result.reserved - forbidden;
     return result;
 }
 
-// One that a VM holds costs nothing, and one that is free already keeps the choice steady.
+// It prefers a CPU that a VM holds, since no other VM can get that. Next comes one that is free already, so
+// that each run chooses the same.
 std::optional<unsigned> spared_cpu(const OnedNode& node, const CpuSet& forbidden) {
     if (!node.needs_a_cpu() || !(node.cpus() - forbidden).empty()) return std::nullopt;
     std::optional<std::pair<std::int64_t, unsigned>> best;
-    for (const auto& core : node.cores) {
-        for (const auto& [cpu, owner] : core) {
-            const std::pair rank(std::min<std::int64_t>(owner, 0), cpu);
-            if (cpu < first_placeholder && (!best || rank > *best)) best = rank;
-        }
+    for (const auto& [cpu, owner] : node.threads()) {
+        const std::pair rank(std::min<std::int64_t>(owner, 0), cpu);
+        if (cpu < first_placeholder && (!best || rank > *best)) best = rank;
     }
     return best ? std::optional(best->second) : std::nullopt;
 }

@@ -48,13 +48,14 @@ struct OnedNode {
     Bytes allocated() const { return Bytes::from_kib(std::max<std::int64_t>(usage_kib, 0)); }
     Bytes allocated_hugepages() const;
     Bytes hugepages() const;
+    std::vector<OnedThread> threads() const;
     CpuSet cpus() const;
     /// Whether every CPU is reserved, as it also is on a node without any.
     bool is_wholly_reserved() const;
     /// oned and the scheduler abort when they put an unpinned VM on a node that has no unreserved CPU.
     /// They choose the node by `TOTAL - USAGE` alone.
     bool aborts_oned() const { return total_kib > usage_kib && is_wholly_reserved(); }
-    /// Whether it needs an unreserved CPU now, or would once its VMs have left or its host is closed.
+    /// Whether oned could choose this node: now, once its VMs have left, or once it reports a `TOTAL` of 0.
     bool needs_a_cpu() const { return total_kib > 0 || usage_kib < 0; }
 
     bool operator==(const OnedNode&) const = default;
@@ -67,6 +68,17 @@ struct OnedCluster {
     std::optional<std::string> emulator_cpus;
     bool uses_drs = false;
 };
+
+/// One front-end of a zone in high availability.
+struct OnedServer {
+    std::string name;
+    std::string settings;  ///< The digest that its timer has announced. Empty if none has.
+
+    /// The attribute of the zone's template that holds that digest.
+    static std::string attribute(std::uint64_t id) { return "SLICEPROBE_SERVER_" + std::to_string(id); }
+};
+
+using OnedZone = std::vector<OnedServer>;
 
 enum class HostState { init, monitored, error, disabled, offline, unknown };
 std::string_view name_of(HostState state);
@@ -98,18 +110,18 @@ struct OnedHost {
     // From the template. `slice` is empty for a host that the probe does not report on.
     std::string slice;
     std::string status;
-    CpuSet isolcpus;                     ///< As its writer meant it.
-    CpuSet listed;                       ///< As oned reads it: `0-3` is CPU 0, and a word is nothing.
-    std::string isolcpus_fault;          ///< Why it is no list, if it is none.
-    std::optional<CpuSet> own_isolcpus;  ///< The copy in our report, which nobody else writes.
-    CpuSet displaced;                    ///< What another writer had listed, before sync restored ours.
+    CpuSet isolcpus;             ///< `ISOLCPUS` as its writer meant it.
+    CpuSet listed;               ///< `ISOLCPUS` as oned reads it: `0-3` is only CPU 0.
+    std::string isolcpus_fault;  ///< Why it is no list, if it is none.
+    CpuSet own_isolcpus;         ///< The copy in our report, which nobody else writes.
+    CpuSet displaced;            ///< What another writer had listed, before sync restored ours.
     CpuSet allowed;
     CpuSet ignored;
     std::optional<NodeSet> mems;
     ReportedRoom room;
     std::string reserved_cpu;
     std::string reserved_memory;
-    std::string clusters_reserved_cpu;  ///< It holds where the host has none. Known after `follow_clusters`.
+    std::string clusters_reserved_cpu;  ///< Applies where the host has none. Set by `follow_clusters`.
     std::string clusters_reserved_memory;
     std::string arch;
     std::optional<Bytes> held;  ///< What its VMs really hold.
@@ -117,15 +129,15 @@ struct OnedHost {
     std::string harm;                       ///< Findings of its own, in the form of `status`.
     std::vector<Refusal> refusals;          ///< Each with the VM's id for its name.
     std::set<std::int64_t> running_vm_ids;  ///< As the host sees them.
-    /// What our remedy has replaced, by the name of the attribute.
+    /// The values that the remedy of `double-reservation` has replaced, by attribute.
     std::map<std::string, std::string> replaced;
     std::optional<std::string> emulator_cpus;  ///< An empty one overrides the cluster's too.
     bool takes_pinned_vms = false;
     bool has_any_report = true;  ///< An update without `--append` erases it, whichever probe made it.
     std::optional<std::chrono::sys_seconds> reported;
     std::string version;
-    std::optional<std::string> token;  ///< Of the shape that our report describes. Empty if it has none.
-    std::string answer;                ///< The digest of the confirmation that the host had then.
+    std::optional<std::string> token;  ///< See `Token`. Empty if the host could not save one.
+    std::string answer;                ///< The digest of the confirmation that the host had when it reported.
     std::optional<std::chrono::sys_seconds> held_since;  ///< By the host's clock.
     std::vector<std::string> our_attributes;             ///< By name.
 
@@ -140,24 +152,41 @@ struct OnedHost {
     std::set<std::int64_t> vm_ids;  ///< Those on its books. A VM that migrates is on both hosts'.
     std::vector<OnedVm> vms;        ///< Those of them that `onevm list` shows, and any that name this host.
 
-    /// The CPUs in its cores that the probe made up. They stay reserved for as long as the host exists.
+    /// All that are in its cores.
+    CpuSet cpus() const;
+    /// Those that the probe made up. They stay reserved for as long as the host exists.
     CpuSet placeholders() const;
     /// The CPUs that our report keeps from VMs, whatever has become of `ISOLCPUS` since.
-    CpuSet forbidden() const;
-    /// Those of them that follow from the slice alone.
+    CpuSet forbidden() const { return own_isolcpus | placeholders(); }
+    /// The CPUs that are forbidden because of the slice, and not because of the setting `isolate`.
     CpuSet outside_slice() const;
+    /// Whether our report lets VMs have the node's memory, and at least one of its CPUs.
+    bool can_use(const OnedNode& node) const { return has_memory_of(node.id) && can_pin_on(node); }
+    bool can_pin_on(const OnedNode& node) const;
+    bool has_memory_of(unsigned node) const { return !mems || mems->contains(node); }
+    Bytes hugepages() const;
+
     const OnedVm* find_vm(std::int64_t vm) const;
+    /// The VMs that oned's cores show on any of these CPUs, each with its CPUs among them.
+    std::map<std::int64_t, CpuSet> pins_among(const CpuSet& cpus) const;
+    /// The same, and also the VMs with only `NODE_AFFINITY` or hugepages, which no core shows.
+    std::map<std::int64_t, CpuSet> vms_on(const CpuSet& cpus) const;
     const std::string& reserved_memory_in_force() const {
         return reserved_memory.empty() ? clusters_reserved_memory : reserved_memory;
     }
     Overcommit overcommit() const;
-    /// What a finding of this name says in its report, for each time that it stands there.
+    /// The evidence of each finding of this name that the host's report carries.
     std::vector<std::string> told(std::string_view finding) const;
-    /// It offers no memory for now, though that takes nothing from the VMs that it has.
-    bool is_closed() const { return in_error() || (total_memory == Bytes{} && !told("near-limit").empty()); }
+
+    /// It offers no memory, so it takes no new VM. The VMs that it has lose nothing by that.
+    bool is_closed() const {
+        return probe_has_failed() || (total_memory == Bytes{} && !told("near-limit").empty());
+    }
+    /// Its nodes offer no memory until it gets a confirmation.
+    bool is_held() const { return held_since || !told("node-held").empty(); }
     bool is_ours() const { return !slice.empty(); }
     bool is_offline() const { return state == HostState::offline; }
-    bool in_error() const { return status.starts_with("error:"); }
+    bool probe_has_failed() const { return status.starts_with("error:"); }
     /// oned goes by the figures of a report that is no longer in the template.
     bool is_erased() const { return !is_ours() && !has_any_report && total_cpu > 0; }
 };
@@ -168,7 +197,7 @@ Booked booked_on(const OnedHost& host);
 /// The findings in a `CGROUP_STATUS`, each as its name and its evidence.
 std::vector<std::pair<std::string_view, std::string_view>> findings_in(std::string_view status);
 
-/// Whether only its cluster can tell if oned overcommits the host.
+/// Whether the list of clusters is needed to tell if oned overcommits the host.
 bool may_be_overcommitted_by_cluster(const OnedHost& host);
 void follow_clusters(std::vector<OnedHost>& hosts, const std::vector<OnedCluster>& clusters);
 
@@ -191,7 +220,8 @@ struct Reservations {
 
 Reservations compare_reservations(const OnedHost& host, const CpuSet& forbidden);
 
-/// The one CPU that a node keeps unreserved against the abort, if it needs one and all are `forbidden`.
+/// If a node needs a CPU and all of its own are `forbidden`: the one that stays unreserved, so that oned does
+/// not abort.
 std::optional<unsigned> spared_cpu(const OnedNode& node, const CpuSet& forbidden);
 
 }  // namespace sliceprobe

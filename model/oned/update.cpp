@@ -20,39 +20,20 @@ CpuSet spared_cpus(const OnedHost& host, const CpuSet& forbidden) {
     return spared;
 }
 
-std::vector<std::string> notes_on(const OnedHost& host, const Reservations& reservations) {
+// A node that keeps a forbidden CPU gets a note too. Our report never gives such a node memory.
+std::vector<std::string> notes_on(const OnedHost& host, const CpuSet& forbidden) {
+    const Reservations oned = compare_reservations(host, forbidden);
     std::vector<std::string> notes;
-    notes.reserve(reservations.forbidden_by_vm.size());
-    for (const auto& [vm, cpus] : reservations.forbidden_by_vm) {
+    notes.reserve(oned.forbidden_by_vm.size());
+    for (const auto& [vm, cpus] : oned.forbidden_by_vm)
         notes.push_back(fmt::format("VM {} holds forbidden CPU {} and must be moved", vm, cpus.ranges()));
-    }
-    if (!reservations.twice.empty()) {
-        notes.push_back(
-            fmt::format("must be re-created: CPU {} is in its cores twice", reservations.twice.ranges()));
-    }
-    if (const CpuSet missing = host.allowed - host.forbidden() - reservations.known; !missing.empty()) {
+    if (!oned.twice.empty())
+        notes.push_back(fmt::format("must be re-created: CPU {} is in its cores twice", oned.twice.ranges()));
+    if (const CpuSet missing = host.allowed - forbidden - oned.known; !missing.empty())
         notes.push_back(fmt::format("must be re-created: allowed CPU {} is in no core", missing.ranges()));
-    }
-    return notes;
-}
-
-Confirmation confirmation_for(const OnedHost& host, const CpuSet& forbidden, bool caught_up) {
-    Confirmation confirmation{
-        .shape = shape_of_report(host.token.value_or(""), host.own_isolcpus.value_or(CpuSet{})),
-        .booked = booked_on(host)};
-    for (const auto& node : host.nodes) {
-        if (caught_up && !(node.cpus() - forbidden).empty()) confirmation.open.insert(node.id);
-    }
-    return confirmation;
-}
-
-// Says why each node keeps a forbidden CPU. Returns whether one has memory, which our report never gives it.
-bool explain_spared(const OnedHost& host, const CpuSet& forbidden, std::vector<std::string>& notes) {
-    bool foreign_total = false;
     for (const auto& node : host.nodes) {
         const auto cpu = spared_cpu(node, forbidden);
         if (!cpu) continue;
-        foreign_total = foreign_total || node.total_kib > 0;
         notes.push_back(
             node.total_kib > 0
                 ? fmt::format("our probe is gone, or its report was overwritten: node {} has memory although "
@@ -63,7 +44,11 @@ bool explain_spared(const OnedHost& host, const CpuSet& forbidden, std::vector<s
                               "'slicectl status' has the remedy",
                               node.id, *cpu));
     }
-    return foreign_total;
+    return notes;
+}
+
+bool is_left_alone(const OnedHost& host) {
+    return host.probe_has_failed() && !is_urgent(host) && overwrite_of(host).empty();
 }
 
 std::string isolcpus_line(const CpuSet& list) {
@@ -72,7 +57,7 @@ std::string isolcpus_line(const CpuSet& list) {
 
 // Without our report, the reservations in force are all that is known of the slice.
 HostUpdate update_for_erased(const OnedHost& host) {
-    HostUpdate update{.urgent = is_urgent(host), .confirmation = Confirmation{.booked = booked_on(host)}};
+    HostUpdate update{.urgent = is_urgent(host)};
     const CpuSet kept = host.listed | compare_reservations(host, {}).reserved;
     const CpuSet spared = spared_cpus(host, kept);
     update.due = update.urgent && !spared.empty();
@@ -85,12 +70,8 @@ HostUpdate update_for_erased(const OnedHost& host) {
 
 Overwrite overwrite_of(const OnedHost& host) {
     const CpuSet forbidden = host.forbidden();
-    const CpuSet ours = host.own_isolcpus.value_or(host.outside_slice());
-    Overwrite overwrite{.dropped = ours - host.listed - spared_cpus(host, forbidden)};
-    // Without our own copy, an added CPU looks like one that the settings isolate.
-    if (host.own_isolcpus || !overwrite.dropped.empty())
-        overwrite.added = (host.isolcpus - ours - host.placeholders()) & (host.allowed | host.ignored);
-    return overwrite;
+    return {.dropped = host.own_isolcpus - host.listed - spared_cpus(host, forbidden),
+            .added = (host.isolcpus - forbidden) & (host.allowed | host.ignored)};
 }
 
 std::string how_to_keep(const OnedHost& host, const CpuSet& cpus) {
@@ -101,22 +82,13 @@ std::string how_to_keep(const OnedHost& host, const CpuSet& cpus) {
 
 HostUpdate update_for(const OnedHost& host) {
     if (!host.is_ours()) return update_for_erased(host);
+    if (is_left_alone(host))
+        return {.notes = {fmt::format("left alone, since its status is '{}'", host.status)}};
     const Overwrite overwrite = overwrite_of(host);
-    HostUpdate update{.urgent = is_urgent(host)};
-    if (host.in_error() && !update.urgent && overwrite.empty()) {
-        update.notes = {fmt::format("left alone, since its status is '{}'", host.status)};
-        return update;
-    }
     const CpuSet forbidden = host.forbidden();
-    const CpuSet spared = spared_cpus(host, forbidden);
-    const CpuSet list = forbidden - spared;
+    const CpuSet list = forbidden - spared_cpus(host, forbidden);
     const Reservations reservations = compare_reservations(host, list);
-    update.notes = notes_on(host, compare_reservations(host, forbidden));
-    const bool has_foreign_total = explain_spared(host, forbidden, update.notes);
-    update.confirmation =
-        confirmation_for(host, forbidden, spared.empty() && reservations.forbidden_by_vm.empty());
-    // A host that hears of no shape sends its report again.
-    if (has_foreign_total) update.confirmation->shape.clear();
+    HostUpdate update{.urgent = is_urgent(host), .notes = notes_on(host, forbidden)};
 
     // Any later update applies the template's list, so that must be right as well.
     const bool rewrites = (reservations.known & list) != (reservations.known & host.listed) ||
@@ -133,10 +105,24 @@ HostUpdate update_for(const OnedHost& host) {
     return update;
 }
 
+std::optional<Confirmation> confirmation_for(const OnedHost& host) {
+    Confirmation confirmation{.booked = booked_on(host)};
+    if (!host.is_ours()) return confirmation;
+    if (is_left_alone(host)) return std::nullopt;
+    confirmation.shape = shape_of_report(host.token.value_or(""), host.own_isolcpus);
+    const CpuSet forbidden = host.forbidden();
+    const bool caught_up = spared_cpus(host, forbidden).empty() && host.pins_among(forbidden).empty();
+    for (const auto& node : host.nodes) {
+        if (caught_up && host.can_pin_on(node)) confirmation.open.insert(node.id);
+        // This total is not from our report. A confirmation without a shape makes the host report again.
+        if (node.total_kib > 0 && spared_cpu(node, forbidden)) confirmation.shape.clear();
+    }
+    return confirmation;
+}
+
+// A silent host gets its confirmation with the tree, when its agent starts. A host's clock may be wrong, so
+// one that oned calls monitored is never taken for silent.
 bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono::sys_seconds now) {
-    // A host that has been silent for longer gets its file with the tree, when its agent starts. Its clock
-    // may be wrong, so oned's word for it counts too.
-    constexpr std::chrono::seconds longest_silence(1500);
     const bool is_there = host.state == HostState::monitored ||
                           (!host.is_offline() && host.reported && now - *host.reported < longest_silence);
     return is_there && (host.token || host.is_erased()) && host.answer != answer;
@@ -145,7 +131,7 @@ bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono
 HostUpdate release_of(const OnedHost& host, const CpuSet& before) {
     HostUpdate update{.due = true, .urgent = is_urgent(host), .purpose = "release its reservations"};
     CpuSet list = before | host.placeholders();
-    // The stock probes give every node memory.
+    // The stock probes will give every node memory, so each node needs an unreserved CPU.
     for (auto node : host.nodes) {
         node.total_kib = 1;
         const auto cpu = spared_cpu(node, list);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/oned/confirmation.hpp"
+#include "model/oned/hold.hpp"
 #include "model/oned/host.hpp"
 
 namespace sliceprobe {
@@ -12,22 +12,27 @@ struct HostUpdate {
     std::string attributes;  ///< Any update makes oned apply `ISOLCPUS`, so this is usually empty.
     std::string purpose;
     std::vector<std::string> notes;
-    std::optional<Confirmation> confirmation;  ///< What holds once the update is made.
 };
 
 /// For a host that is ours or erased. Never leaves a node open to the abort, and never frees a placeholder.
 HostUpdate update_for(const OnedHost& host);
+
+/// What the host may be told once that update is made. None for a host that `sync` leaves alone.
+std::optional<Confirmation> confirmation_for(const OnedHost& host);
+
+/// A host reports every 600 s, so one that is silent for this long has missed two reports.
+constexpr std::chrono::seconds longest_silence(1500);
 
 /// Whether the host can be reached, and its last report lacks this `answer`.
 bool needs_delivery(const OnedHost& host, const std::string& answer, std::chrono::sys_seconds now);
 
 // `before` is the `ISOLCPUS` that the host had without us. The placeholders stay reserved beside it.
 
-/// Gives that back, and clears our mark, until the probe next reports.
+/// Gives the host that list back, and empties its `CGROUP_SLICE`. The probe's next report undoes both.
 HostUpdate release_of(const OnedHost& host, const CpuSet& before = {});
 
-/// Does the same if the host has had our report. It also removes every attribute of ours from its template,
-/// and puts back what our remedies have replaced.
+/// Removes every attribute of ours from the host's template, and puts back what our remedies have replaced.
+/// A host that still has our report also gets that list back.
 HostUpdate erasure_of(const OnedHost& host, const CpuSet& before = {});
 
 /// What another writer has done to `ISOLCPUS` since our report.

@@ -12,7 +12,6 @@ namespace sliceprobe {
 
 /// One `NUMA_NODE` of a VM, and where oned has put it.
 struct OnedCell {
-    unsigned vcpus = 0;
     Bytes memory;
     CpuSet cpus;  ///< Also of a VM with only `NODE_AFFINITY` or hugepages, which no core shows.
     std::optional<unsigned> node;
@@ -22,7 +21,7 @@ struct OnedCell {
     bool is_placed() const { return node && memory_node && !cpus.empty(); }
 };
 
-/// A VM that has a host or waits for one, from `onevm list -x --extended`.
+/// A VM, from `onevm list -x --extended`.
 struct OnedVm {
     enum class State {
         running,
@@ -36,9 +35,8 @@ struct OnedVm {
     };
 
     std::int64_t id = 0;
-    std::uint64_t host = 0;  ///< Of a migration, the target.
+    std::optional<std::uint64_t> host;  ///< Where it has its place. Of a migration, the target.
     State state = State::other;
-    CpuPercent cpu = 0;
     unsigned vcpus = 1;
     Bytes memory;
     Bytes page_size;  ///< Zero without hugepages.
@@ -46,6 +44,8 @@ struct OnedVm {
     bool pinned = false;
     bool whole_cores = false;      ///< `PIN_POLICY=CORE`.
     bool needs_scheduler = false;  ///< It has requirements or a group, which a manual deploy passes over.
+    bool is_blocked = false;       ///< It has `ONEDRS_BLOCKED`.
+    bool blocked_by_us = false;
     std::vector<OnedCell> cells;
 
     CpuSet cpus() const {

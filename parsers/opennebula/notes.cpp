@@ -62,15 +62,6 @@ std::optional<Note> parse_note(const std::string& text) {
     }
 }
 
-template <class Note>
-std::optional<Note> read_note(const std::string& path) {
-    try {
-        return parse_note<Note>(read_if_present(path, mebibyte).value_or(File{}).text);
-    } catch (const Error&) {
-        return std::nullopt;
-    }
-}
-
 std::string answer_to(const Confirmation& confirmation) {
     return digest_of(nlohmann::json(confirmation).dump());
 }
@@ -81,12 +72,9 @@ template std::string note_text(const Memory&);
 template std::string note_text(const Sent&);
 template std::string note_text(const HookRecord&);
 template std::optional<HookRecord> parse_note(const std::string&);
-template std::optional<HookRecord> read_note(const std::string&);
 template std::optional<HostRecord> parse_note(const std::string&);
 template std::optional<Token> parse_note(const std::string&);
 template std::optional<Memory> parse_note(const std::string&);
 template std::optional<Sent> parse_note(const std::string&);
-template std::optional<HostRecord> read_note(const std::string&);
-template std::optional<Sent> read_note(const std::string&);
 
 }  // namespace sliceprobe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/file.hpp"
 #include "model/host/hook.hpp"
 #include "model/oned/hold.hpp"
 
@@ -17,9 +18,15 @@ std::optional<Note> parse_note(const std::string& text);
 
 /// The same for a file, which may also be absent or unreadable.
 template <class Note>
-std::optional<Note> read_note(const std::string& path);
+std::optional<Note> read_note(const std::string& path) {
+    try {
+        return parse_note<Note>(read_if_present(path, mebibyte).value_or(File{}).text);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
 
-/// By this a report says which confirmation the host has.
+/// The digest with which a report says which confirmation the host has.
 std::string answer_to(const Confirmation& confirmation);
 
 }  // namespace sliceprobe

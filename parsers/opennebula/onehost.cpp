@@ -11,39 +11,51 @@
 namespace sliceprobe {
 namespace {
 
-std::uint64_t number_at(pugi::xml_node node, const char* path, const std::string& where) {
-    return parse_unsigned(text_at(node, path), {where, 0, path}, beyond_any_memory.kib());
-}
-
-// Figures that reservations and oned's own arithmetic can take below zero, and that a new host lacks.
-std::int64_t signed_at(pugi::xml_node node, const char* path, const std::string& where) {
-    const auto text = text_at(node, path);
-    constexpr auto bound = static_cast<std::int64_t>(beyond_any_memory.kib());
-    return text.empty() ? 0 : std::clamp(parse_signed(text, {where, 0, path}), -bound, bound);
-}
-
-std::uint64_t amount_at(pugi::xml_node node, const char* path, const std::string& where) {
-    return std::max<std::int64_t>(0, signed_at(node, path, where));
-}
-
-std::optional<std::chrono::sys_seconds> time_at(pugi::xml_node node, const char* path,
-                                                const std::string& where) {
-    const std::chrono::seconds time(amount_at(node, path, where));
-    return time.count() == 0 ? std::nullopt : std::optional(std::chrono::sys_seconds(time));
-}
-
-template <class Set>
-Set list_at(pugi::xml_node node, const char* path, const std::string& where) {
-    return typed_list<Set>(text_at(node, path), {where, 0, path});
-}
-
-// As oned reads a number that a person typed: as far as it goes, and not at all where it starts badly.
+// As oned reads a number that a person typed: `12x` is 12, and `x12` is none.
 template <class Number>
 std::optional<Number> leading_number(std::string_view text) {
     Number number{};
     const bool read = std::from_chars(text.begin(), text.end(), number).ec == std::errc{};
     return read ? std::optional(number) : std::nullopt;
 }
+
+/// An element of one of oned's documents. Each method takes a path below it.
+struct Element {
+    pugi::xml_node node;
+    std::string_view where;  ///< For messages.
+
+    Element at(pugi::xml_node other) const { return {other, where}; }
+    Element child(const char* name) const { return at(node.child(name)); }
+    Place place(const char* path) const { return {where, 0, path}; }
+    std::string text(const char* path) const { return std::string(text_at(node, path)); }
+    bool has(const char* path) const { return !text_at(node, path).empty(); }
+    /// An attribute that is there and empty differs from one that is absent.
+    std::optional<std::string> if_there(const char* name) const {
+        return node.child(name).empty() ? std::nullopt : std::optional(text(name));
+    }
+
+    std::uint64_t number(const char* path, std::uint64_t most = beyond_any_memory.kib()) const {
+        return parse_unsigned(text_at(node, path), place(path), most);
+    }
+    /// For figures that reservations and oned's own arithmetic can take below zero, and that a new host
+    /// lacks.
+    std::int64_t signed_number(const char* path) const {
+        constexpr auto bound = static_cast<std::int64_t>(beyond_any_memory.kib());
+        return has(path) ? std::clamp(parse_signed(text_at(node, path), place(path)), -bound, bound) : 0;
+    }
+    std::uint64_t amount(const char* path) const { return std::max<std::int64_t>(0, signed_number(path)); }
+    Bytes kib(const char* path) const { return Bytes::from_kib(amount(path)); }
+    std::optional<std::chrono::sys_seconds> time(const char* path) const {
+        const std::chrono::seconds seconds(amount(path));
+        return seconds.count() == 0 ? std::nullopt : std::optional(std::chrono::sys_seconds(seconds));
+    }
+    CpuSet cpus(const char* path) const { return typed_list<CpuSet>(text_at(node, path), place(path)); }
+    /// Never throws. A VM's owner writes its template, and no value there may keep other VMs from being read.
+    template <class Number = unsigned>
+    std::optional<Number> typed(const char* path) const {
+        return leading_number<Number>(text_at(node, path));
+    }
+};
 
 std::vector<OnedThread> parse_threads(std::string_view list, const Place& place) {
     std::vector<OnedThread> threads;
@@ -56,19 +68,17 @@ std::vector<OnedThread> parse_threads(std::string_view list, const Place& place)
     return threads;
 }
 
-OnedNode parse_node(pugi::xml_node element, const std::string& where) {
-    OnedNode node{.id = static_cast<unsigned>(
-                      parse_unsigned(text_at(element, "NODE_ID"), {where, 0, "NODE_ID"}, NodeSet::max_id)),
-                  .total_kib = signed_at(element, "MEMORY/TOTAL", where),
-                  .usage_kib = signed_at(element, "MEMORY/USAGE", where)};
-    for (const auto core : element.children("CORE")) {
-        node.cores.push_back(parse_threads(text_at(core, "CPUS"), {where, 0, "CORE/CPUS"}));
+OnedNode parse_node(const Element& element) {
+    OnedNode node{static_cast<unsigned>(element.number("NODE_ID", NodeSet::max_id)),
+                  element.signed_number("MEMORY/TOTAL"), element.signed_number("MEMORY/USAGE")};
+    for (const auto core : element.node.children("CORE")) {
+        node.cores.push_back(parse_threads(text_at(core, "CPUS"), element.place("CORE/CPUS")));
         if (text_at(core, "DEDICATED") != "YES") continue;
         for (const auto& thread : node.cores.back()) node.dedicated.insert(thread.cpu);
     }
-    for (const auto pool : element.children("HUGEPAGE")) {
-        node.pools.push_back({Bytes::from_kib(amount_at(pool, "SIZE", where)),
-                              amount_at(pool, "PAGES", where), amount_at(pool, "USAGE", where)});
+    for (const auto each : element.node.children("HUGEPAGE")) {
+        const Element pool = element.at(each);
+        node.pools.push_back({pool.kib("SIZE"), pool.amount("PAGES"), pool.amount("USAGE")});
     }
     return node;
 }
@@ -81,12 +91,19 @@ HostState parse_state(std::string_view text) {
     return number < states.size() ? states.at(number) : unknown;
 }
 
+// oned reads each item of a list of CPUs as far as it is a number.
+CpuSet cpus_as_oned_reads(std::string_view list) {
+    CpuSet cpus;
+    while (!list.empty()) {
+        const auto cpu = leading_number<unsigned>(trim(take_until(list, ',')));
+        if (cpu && *cpu <= CpuSet::max_id) cpus.insert(*cpu);
+    }
+    return cpus;
+}
+
 // Anyone may write anything there, and oned takes it.
 void parse_isolcpus(std::string_view text, OnedHost& host) {
-    for (auto rest = text; !rest.empty();) {
-        const auto cpu = leading_number<unsigned>(trim(take_until(rest, ',')));
-        if (cpu && *cpu <= CpuSet::max_id) host.listed.insert(*cpu);
-    }
+    host.listed = cpus_as_oned_reads(text);
     try {
         host.isolcpus = typed_list<CpuSet>(text, {"ISOLCPUS"});
     } catch (const Error& error) {
@@ -95,25 +112,18 @@ void parse_isolcpus(std::string_view text, OnedHost& host) {
     }
 }
 
-ReportedRoom parse_room(pugi::xml_node attributes, const std::string& where) {
+ReportedRoom parse_room(const Element& attributes) {
     ReportedRoom room;
-    if (!text_at(attributes, "CGROUP_MEMORY_ROOM").empty())
-        room.host = Bytes::from_kib(number_at(attributes, "CGROUP_MEMORY_ROOM", where));
-    if (!text_at(attributes, "CGROUP_GUEST_ROOM").empty())
-        room.for_guests = Bytes::from_kib(number_at(attributes, "CGROUP_GUEST_ROOM", where));
-    const Place place{where, 0, "CGROUP_NODE_ROOM"};
-    for (auto rest = text_at(attributes, "CGROUP_NODE_ROOM"); !rest.empty();) {
+    if (attributes.has("CGROUP_MEMORY_ROOM")) room.host = attributes.kib("CGROUP_MEMORY_ROOM");
+    if (attributes.has("CGROUP_GUEST_ROOM")) room.for_guests = attributes.kib("CGROUP_GUEST_ROOM");
+    const Place place = attributes.place("CGROUP_NODE_ROOM");
+    for (auto rest = text_at(attributes.node, "CGROUP_NODE_ROOM"); !rest.empty();) {
         auto size = take_until(rest, ',');
         const auto node =
             static_cast<unsigned>(parse_unsigned(take_until(size, ':'), place, NodeSet::max_id));
         room.nodes[node] = Bytes::from_kib(parse_unsigned(size, place));
     }
     return room;
-}
-
-std::optional<std::string> emulator_cpus_in(pugi::xml_node attributes) {
-    if (attributes.child("EMULATOR_CPUS").empty()) return std::nullopt;
-    return std::string(text_at(attributes, "EMULATOR_CPUS"));
 }
 
 // Only `status` reads these, so no value here may keep `sync` from the host.
@@ -136,31 +146,32 @@ void parse_use(pugi::xml_node attributes, OnedHost& host) {
     }
 }
 
-void parse_template(pugi::xml_node attributes, const std::string& where, OnedHost& host) {
-    host.version = text_at(attributes, "SLICEPROBE_VERSION");
-    if (!attributes.child("SLICEPROBE_SHAPE").empty()) host.token = text_at(attributes, "SLICEPROBE_SHAPE");
-    host.answer = text_at(attributes, "SLICEPROBE_ANSWER");
-    host.reported = time_at(attributes, "SLICEPROBE_TIME", where);
-    host.held_since = time_at(attributes, "SLICEPROBE_HELD", where);
-    if (!attributes.child("SLICEPROBE_ISOLCPUS").empty())
-        host.own_isolcpus = list_at<CpuSet>(attributes, "SLICEPROBE_ISOLCPUS", where);
-    host.displaced = list_at<CpuSet>(attributes, "SLICEPROBE_DISPLACED", where);
-    if (!text_at(attributes, "CGROUP_MEMS").empty())
-        host.mems = list_at<NodeSet>(attributes, "CGROUP_MEMS", where);
-    host.slice = text_at(attributes, "CGROUP_SLICE");
-    host.status = text_at(attributes, "CGROUP_STATUS");
-    host.allowed = list_at<CpuSet>(attributes, "CGROUP_ALLOWED", where);
-    host.ignored = list_at<CpuSet>(attributes, "CGROUP_IGNORED", where);
-    host.room = parse_room(attributes, where);
-    parse_isolcpus(text_at(attributes, "ISOLCPUS"), host);
-    parse_use(attributes, host);
-    host.arch = text_at(attributes, "ARCH");
-    host.reserved_cpu = text_at(attributes, "RESERVED_CPU");
-    host.reserved_memory = text_at(attributes, "RESERVED_MEM");
-    host.emulator_cpus = emulator_cpus_in(attributes);
-    host.takes_pinned_vms = lower_case(text_at(attributes, "PIN_POLICY")) == "pinned";
-    host.has_any_report = !attributes.child("TOTALCPU").empty();
-    for (const auto attribute : attributes) {
+void parse_template(const Element& attributes, OnedHost& host) {
+    host.version = attributes.text("SLICEPROBE_VERSION");
+    host.token = attributes.if_there("SLICEPROBE_SHAPE");
+    host.answer = attributes.text("SLICEPROBE_ANSWER");
+    host.reported = attributes.time("SLICEPROBE_TIME");
+    host.held_since = attributes.time("SLICEPROBE_HELD");
+    host.displaced = attributes.cpus("SLICEPROBE_DISPLACED");
+    if (attributes.has("CGROUP_MEMS"))
+        host.mems = typed_list<NodeSet>(attributes.text("CGROUP_MEMS"), attributes.place("CGROUP_MEMS"));
+    host.slice = attributes.text("CGROUP_SLICE");
+    host.status = attributes.text("CGROUP_STATUS");
+    host.allowed = attributes.cpus("CGROUP_ALLOWED");
+    host.ignored = attributes.cpus("CGROUP_IGNORED");
+    host.room = parse_room(attributes);
+    parse_isolcpus(attributes.text("ISOLCPUS"), host);
+    // The report of a bare probe has no copy of its list.
+    host.own_isolcpus = attributes.if_there("SLICEPROBE_ISOLCPUS") ? attributes.cpus("SLICEPROBE_ISOLCPUS")
+                                                                   : host.isolcpus | host.outside_slice();
+    parse_use(attributes.node, host);
+    host.arch = attributes.text("ARCH");
+    host.reserved_cpu = attributes.text("RESERVED_CPU");
+    host.reserved_memory = attributes.text("RESERVED_MEM");
+    host.emulator_cpus = attributes.if_there("EMULATOR_CPUS");
+    host.takes_pinned_vms = lower_case(attributes.text("PIN_POLICY")) == "pinned";
+    host.has_any_report = attributes.if_there("TOTALCPU").has_value();
+    for (const auto attribute : attributes.node) {
         const std::string_view name = attribute.name();
         if (name.starts_with("CGROUP_") || name.starts_with("SLICEPROBE_"))
             host.our_attributes.emplace_back(name);
@@ -175,60 +186,52 @@ OnedHost named_host(pugi::xml_node element) {
             .state = parse_state(text_at(element, "STATE"))};
 }
 
-OnedHost parse_host(pugi::xml_node element, const File& file) {
-    OnedHost host = named_host(element);
+OnedHost parse_host(pugi::xml_node node, const File& file) {
+    OnedHost host = named_host(node);
     const auto where = fmt::format("{}: host {}", file.path, host.name);
-    host.id = number_at(element, "ID", where);
-    host.cluster = static_cast<std::int64_t>(amount_at(element, "CLUSTER_ID", where));
-    host.driver = text_at(element, "IM_MAD");
-    parse_template(element.child("TEMPLATE"), where, host);
+    const Element element{node, where};
+    host.id = element.number("ID");
+    host.cluster = static_cast<std::int64_t>(element.amount("CLUSTER_ID"));
+    host.driver = element.text("IM_MAD");
+    for (const auto vm : node.child("VMS").children("ID"))
+        host.vm_ids.insert(parse_signed(trim(vm.text().get()), element.place("VMS/ID")));
 
-    const auto share = element.child("HOST_SHARE");
-    if (share.empty()) throw Error({where}, "has no HOST_SHARE");
-    for (const auto vm : element.child("VMS").children("ID"))
-        host.vm_ids.insert(parse_signed(trim(vm.text().get()), {where, 0, "VMS/ID"}));
-    host.total_cpu = amount_at(share, "TOTAL_CPU", where);
-    host.max_cpu = amount_at(share, "MAX_CPU", where);
-    host.allocated_cpu = amount_at(share, "CPU_USAGE", where);
-    host.total_memory = Bytes::from_kib(amount_at(share, "TOTAL_MEM", where));
-    host.max_memory = Bytes::from_kib(amount_at(share, "MAX_MEM", where));
-    host.allocated_memory = Bytes::from_kib(amount_at(share, "MEM_USAGE", where));
-    for (const auto node : share.child("NUMA_NODES").children("NODE")) {
-        host.nodes.push_back(parse_node(node, where));
-        host.allocated_hugepages += host.nodes.back().allocated_hugepages();
-    }
+    const Element share = element.child("HOST_SHARE");
+    if (share.node.empty()) throw Error({where}, "has no HOST_SHARE");
+    host.total_cpu = share.amount("TOTAL_CPU");
+    host.max_cpu = share.amount("MAX_CPU");
+    host.allocated_cpu = share.amount("CPU_USAGE");
+    host.total_memory = share.kib("TOTAL_MEM");
+    host.max_memory = share.kib("MAX_MEM");
+    host.allocated_memory = share.kib("MEM_USAGE");
+    for (const auto each : share.node.child("NUMA_NODES").children("NODE"))
+        host.allocated_hugepages += host.nodes.emplace_back(parse_node(share.at(each))).allocated_hugepages();
+    parse_template(element.child("TEMPLATE"), host);
     return host;
 }
 
-// A VM's owner writes its template, so no value there may keep the other VMs from being read.
-template <class Number>
-Number typed_number(pugi::xml_node node, const char* path) {
-    return leading_number<Number>(text_at(node, path)).value_or(0);
-}
-
-OnedCell parse_cell(pugi::xml_node element, const std::string& where) {
+OnedCell parse_cell(const Element& cell) {
     const auto node = [&](const char* path) {
-        const auto id = leading_number<unsigned>(text_at(element, path));
+        const auto id = cell.typed(path);
         return id && *id <= NodeSet::max_id ? id : std::nullopt;
     };
-    return {.vcpus = typed_number<unsigned>(element, "TOTAL_CPUS"),
-            .memory =
-                std::min(Bytes::from_kib(typed_number<std::uint64_t>(element, "MEMORY")), beyond_any_memory),
-            .cpus = list_at<CpuSet>(element, "CPUS", where),
-            .node = node("NODE_ID"),
-            .memory_node = node("MEMORY_NODE_ID")};
+    const Bytes memory = Bytes::from_kib(cell.typed<std::uint64_t>("MEMORY").value_or(0));
+    return {std::min(memory, beyond_any_memory), cpus_as_oned_reads(cell.text("CPUS")), node("NODE_ID"),
+            node("MEMORY_NODE_ID")};
 }
 
-OnedVm::State state_of_vm(pugi::xml_node element, pugi::xml_node history) {
+OnedVm::State state_of_vm(const Element& element, const Element& history) {
     using enum OnedVm::State;
-    const auto state = text_at(element, "STATE");
-    if (state != "3") return state == "8" ? powered_off : suspended;
+    const auto state = element.text("STATE");
+    if (state == "1") return pending;
+    if (state == "5") return suspended;
+    if (state != "3") return state == "8" ? powered_off : other;
     // RUNNING, and the failures of BOOT, BOOT_MIGRATE, BOOT_UNDEPLOY and BOOT_STOPPED.
-    switch (typed_number<unsigned>(element, "LCM_STATE")) {
+    switch (element.typed("LCM_STATE").value_or(0)) {
         case 3:
             return running;
         case 36:
-            return text_at(history, "SEQ") == "0" ? failed_at_first_boot : failed_to_boot;
+            return history.text("SEQ") == "0" ? failed_at_first_boot : failed_to_boot;
         case 47:
             return failed_to_boot;
         case 37:
@@ -239,23 +242,29 @@ OnedVm::State state_of_vm(pugi::xml_node element, pugi::xml_node history) {
     }
 }
 
-OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::string& where) {
-    const auto attributes = element.child("TEMPLATE");
-    const auto policy = lower_case(text_at(attributes, "TOPOLOGY/PIN_POLICY"));
-    OnedVm vm{.id = static_cast<std::int64_t>(number_at(element, "ID", where)),
-              .host = number_at(history, "HID", where),
+OnedVm parse_vm(const Element& element) {
+    const Element history = element.at(element.node.child("HISTORY_RECORDS").last_child());
+    const Element attributes = element.child("TEMPLATE");
+    const auto policy = lower_case(attributes.text("TOPOLOGY/PIN_POLICY"));
+    OnedVm vm{.id = static_cast<std::int64_t>(element.number("ID")),
               .state = state_of_vm(element, history),
-              .cpu = CpuPercent{100} * typed_number<unsigned>(attributes, "CPU"),
-              .vcpus = std::max(1U, typed_number<unsigned>(attributes, "VCPU")),
-              .memory = Bytes{mebibyte} * typed_number<std::uint64_t>(attributes, "MEMORY"),
-              .page_size = Bytes{mebibyte} * typed_number<unsigned>(attributes, "TOPOLOGY/HUGEPAGE_SIZE"),
-              .affinity = leading_number<unsigned>(text_at(attributes, "TOPOLOGY/NODE_AFFINITY")),
+              .vcpus = std::max(1U, attributes.typed("VCPU").value_or(1)),
+              .memory = one_mib * attributes.typed<std::uint64_t>("MEMORY").value_or(0),
+              .page_size = one_mib * attributes.typed("TOPOLOGY/HUGEPAGE_SIZE").value_or(0),
+              .affinity = attributes.typed("TOPOLOGY/NODE_AFFINITY"),
               .pinned = policy == "core" || policy == "thread" || policy == "shared",
               .whole_cores = policy == "core",
-              .needs_scheduler = !text_at(element, "USER_TEMPLATE/SCHED_REQUIREMENTS").empty() ||
-                                 !attributes.child("VMGROUP").empty() || !attributes.child("PCI").empty() ||
-                                 !text_at(attributes, "CPU_MODEL/FEATURES").empty()};
-    for (const auto cell : attributes.children("NUMA_NODE")) vm.cells.push_back(parse_cell(cell, where));
+              .needs_scheduler = element.has("USER_TEMPLATE/SCHED_REQUIREMENTS") ||
+                                 attributes.if_there("VMGROUP") || attributes.if_there("PCI") ||
+                                 attributes.has("CPU_MODEL/FEATURES"),
+              .is_blocked = element.has("USER_TEMPLATE/ONEDRS_BLOCKED"),
+              .blocked_by_us = element.has("USER_TEMPLATE/SLICEPROBE_BLOCKED")};
+    // Active, suspended and powered off: the states in which a VM keeps its place on a host.
+    const auto state = element.text("STATE");
+    if ((state == "3" || state == "5" || state == "8") && !history.node.empty())
+        vm.host = history.number("HID");
+    for (const auto cell : attributes.node.children("NUMA_NODE"))
+        vm.cells.push_back(parse_cell(element.at(cell)));
     return vm;
 }
 
@@ -264,7 +273,7 @@ OnedVm parse_vm(pugi::xml_node element, pugi::xml_node history, const std::strin
 OnedHost parse_host_xml(File file) {
     pugi::xml_document document;
     OnedHost host = parse_host(load_xml(document, file, {"HOST", "onehost show -x"}), file);
-    // The document does not have its cluster's value, but shows what that adds.
+    // The document lacks the cluster's RESERVED_MEM. If that overcommits, the totals show by how much.
     if (host.max_memory > host.total_memory)
         host.clusters_reserved_memory = fmt::format("-{}", (host.max_memory - host.total_memory).kib());
     return host;
@@ -277,8 +286,9 @@ HostList parse_host_list(File file) {
         try {
             listed.hosts.push_back(parse_host(element, file));
         } catch (const Error& error) {
-            listed.unreadable.push_back(
-                {!text_at(element, "TEMPLATE/CGROUP_SLICE").empty(), error.what(), named_host(element)});
+            OnedHost& host = listed.unreadable.emplace_back(named_host(element));
+            host.fault = error.what();
+            host.slice = text_at(element, "TEMPLATE/CGROUP_SLICE");
         }
     }
     return listed;
@@ -287,42 +297,21 @@ HostList parse_host_list(File file) {
 std::vector<OnedVm> parse_vm_list(File file) {
     std::vector<OnedVm> vms;
     pugi::xml_document document;
-    for (const auto element : load_xml(document, file, {"VM_POOL", "onevm list -x"}).children("VM")) {
-        // Active, suspended and powered off: the states in which a VM keeps its place on a host.
-        const auto state = text_at(element, "STATE");
-        const auto history = element.child("HISTORY_RECORDS").last_child();
-        if (state == "1")
-            vms.push_back({.id = typed_number<std::int64_t>(element, "ID"),
-                           .host = UINT64_MAX,
-                           .state = OnedVm::State::pending});
-        if ((state != "3" && state != "5" && state != "8") || history.empty()) continue;
-        vms.push_back(
-            parse_vm(element, history, fmt::format("{}: VM {}", file.path, text_at(element, "ID"))));
-    }
+    for (const auto element : load_xml(document, file, {"VM_POOL", "onevm list -x"}).children("VM"))
+        vms.push_back(parse_vm({element, fmt::format("{}: VM {}", file.path, text_at(element, "ID"))}));
     return vms;
-}
-
-std::vector<DrsBlock> parse_drs_blocks(File file) {
-    std::vector<DrsBlock> blocks;
-    pugi::xml_document document;
-    for (const auto element : load_xml(document, file, {"VM_POOL", "onevm list -x"}).children("VM")) {
-        blocks.push_back({number_at(element, "ID", file.path),
-                          !text_at(element, "USER_TEMPLATE/ONEDRS_BLOCKED").empty(),
-                          !text_at(element, "USER_TEMPLATE/SLICEPROBE_BLOCKED").empty()});
-    }
-    return blocks;
 }
 
 std::vector<OnedCluster> parse_cluster_list(File file) {
     std::vector<OnedCluster> clusters;
     pugi::xml_document document;
-    for (const auto element :
+    for (const auto node :
          load_xml(document, file, {"CLUSTER_POOL", "onecluster list -x"}).children("CLUSTER")) {
-        clusters.push_back({static_cast<std::int64_t>(number_at(element, "ID", file.path)),
-                            std::string(text_at(element, "TEMPLATE/RESERVED_CPU")),
-                            std::string(text_at(element, "TEMPLATE/RESERVED_MEM")),
-                            emulator_cpus_in(element.child("TEMPLATE")),
-                            !element.child("TEMPLATE").child("ONE_DRS").empty()});
+        const Element attributes{node.child("TEMPLATE"), file.path};
+        clusters.push_back({static_cast<std::int64_t>(attributes.at(node).number("ID")),
+                            attributes.text("RESERVED_CPU"), attributes.text("RESERVED_MEM"),
+                            attributes.if_there("EMULATOR_CPUS"),
+                            attributes.if_there("ONE_DRS").has_value()});
     }
     return clusters;
 }
@@ -331,12 +320,12 @@ std::vector<OnedZone> parse_zone_list(File file) {
     std::vector<OnedZone> zones;
     pugi::xml_document document;
     for (const auto element : load_xml(document, file, {"ZONE_POOL", "onezone list -x"}).children("ZONE")) {
-        OnedZone& zone = zones.emplace_back(OnedZone{number_at(element, "ID", file.path)});
-        for (const auto server : element.child("SERVER_POOL").children("SERVER")) {
-            const auto id = number_at(server, "ID", file.path);
-            zone.servers.push_back(
-                {id, std::string(text_at(server, "NAME")),
-                 std::string(text_at(element.child("TEMPLATE"), OnedServer::attribute(id).c_str()))});
+        OnedZone& zone = zones.emplace_back();
+        const Element attributes{element.child("TEMPLATE"), file.path};
+        for (const auto node : element.child("SERVER_POOL").children("SERVER")) {
+            const Element server = attributes.at(node);
+            zone.push_back(
+                {server.text("NAME"), attributes.text(OnedServer::attribute(server.number("ID")).c_str())});
         }
     }
     return zones;

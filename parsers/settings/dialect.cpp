@@ -31,7 +31,8 @@ std::string_view without_comment(std::string_view text) {
     return text;
 }
 
-// One that has lost its first bracket too, since the lines below it would go to the section above.
+// A header that has lost its first bracket counts too. Otherwise the lines below it would go to the section
+// above.
 bool is_meant_as_header(std::string_view line) {
     if (line.starts_with('[')) return true;
     line = without_comment(line);
@@ -92,7 +93,7 @@ std::string_view unquoted(std::string_view text, const Place& place) {
 }
 
 std::vector<DialectLine> parse_dialect(const File& file) {
-    // Each fault holds a message, and a file with this many is not of this dialect at all.
+    // A file with this many faults is not of this dialect at all, and their messages would fill the memory.
     constexpr std::size_t most_bad_lines = 10'000;
     std::vector<DialectLine> lines;
     std::size_t faults = 0;

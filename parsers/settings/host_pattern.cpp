@@ -1,11 +1,9 @@
-#include "parsers/settings/host_pattern.hpp"
-
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 
-#include "base/text.hpp"
+#include "parsers/settings/settings_file.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -57,7 +55,8 @@ const char* fault_in_pattern(std::string_view pattern) {
     return nullptr;
 }
 
-// Whatever is bracketed, or belongs to a regular expression, could stand for anything.
+// Turns a malformed pattern into wildcards. What is in brackets, or is part of a regular expression, becomes
+// `*`.
 std::string loosened(std::string_view text) {
     std::string loose;
     for (std::size_t i = 0; i < text.size(); ++i) {

@@ -4,9 +4,8 @@
 #include <sys/utsname.h>
 
 namespace sliceprobe {
-namespace {
 
-Configured configured_by(const std::string& path, const std::optional<std::string>& host, OnFault on_fault) {
+Configured read_settings(const std::string& path, const std::optional<std::string>& host, OnFault on_fault) {
     try {
         SettingsFile file(read_named_file(path, settings_size_limit));
         if (on_fault == OnFault::refuse) file.refuse_faults();
@@ -26,15 +25,9 @@ Configured configured_by(const std::string& path, const std::optional<std::strin
     }
 }
 
-}  // namespace
-
-Configured read_settings(const std::string& path, const std::string& host, OnFault on_fault) {
-    return configured_by(path, host, on_fault);
-}
-
 Configured read_host_settings(const std::optional<std::string>& host, OnFault on_fault) {
     if (struct stat status{}; ::lstat(host_settings_file, &status) != 0) return {};
-    return configured_by(host_settings_file, host, on_fault);
+    return read_settings(host_settings_file, host, on_fault);
 }
 
 }  // namespace sliceprobe

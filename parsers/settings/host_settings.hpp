@@ -19,8 +19,9 @@ struct Configured {
 /// The hook goes on with the sound lines, so that a typo does not turn it off.
 enum class OnFault { refuse, go_on };
 
-/// A mistake is refused whichever host it concerns, so that it shows on the first one tried.
-Configured read_settings(const std::string& path, const std::string& host,
+/// It refuses a mistake in any section, so that the mistake shows on the first host that is tried. Without a
+/// `host` here or in the file, the machine's own name selects the sections.
+Configured read_settings(const std::string& path, const std::optional<std::string>& host,
                          OnFault on_fault = OnFault::refuse);
 
 /// The same from this machine's own file, if it has one.

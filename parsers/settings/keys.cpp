@@ -12,7 +12,7 @@ namespace {
 using Text = const std::string&;
 using At = const Place&;
 
-// No share is a thousand GiB, so only a size in MiB or KiB can be misread for its point.
+// `8.192M` may mean 8 MiB or 8,192. The doubt does not arise with GiB, since no share is a thousand of those.
 Bytes parse_share(Text text, At at, Bytes least_bare) {
     const Bytes size = parse_typed_size(text, at, least_bare);
     if (size < one_gib && point_could_part_thousands(text)) refuse_point(text, at);

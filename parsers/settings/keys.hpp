@@ -26,8 +26,7 @@ const Key* find_key(std::string_view name);
 
 enum class SettingsRole { fleet, host };
 
-/// Why a key in the fleet's file, or in a host's own, does not change what OpenNebula gets, or what the hook
-/// does. Empty if it does.
+/// Why a key has no effect in a file of this kind. Empty if it has one.
 std::string_view why_idle(const Key& key, SettingsRole role);
 
 /// What to use in place of a key that no longer exists. Empty for any other name.

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "parsers/settings/dialect.hpp"
-#include "parsers/settings/host_pattern.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -110,15 +109,27 @@ std::vector<std::size_t> SettingsFile::sections_for(const std::string& host) con
     return positions;
 }
 
+std::vector<const SettingsFile::HostSection*> SettingsFile::unused_sections(
+    const std::vector<std::string>& hosts) const {
+    std::vector<const HostSection*> unused{nullptr};
+    for (std::size_t i = 1; i < sections_.size(); ++i) unused.push_back(&sections_[i]);
+    for (const auto& host : hosts) {
+        for (const auto position : sections_for(host)) unused[position] = nullptr;
+    }
+    std::erase(unused, nullptr);
+    return unused;
+}
+
 void SettingsFile::refuse_faults() const {
     for (const auto& section : sections_) {
         if (!section.faults.empty()) throw Error(section.faults.front());
     }
 }
 
-std::vector<std::string> SettingsFile::doubts() const {
+std::vector<std::string> SettingsFile::doubts(SettingsRole role) const {
     const HostSection& last = sections_.back();
     std::vector<std::string> doubts = retired_;
+    std::ranges::move(idle_lines(role), std::back_inserter(doubts));
     if (last.patterns.size() != 1 || last.patterns.front() == "*") return doubts;
     for (const auto& [name, assignment] : last.assignments) {
         const auto sets_it = [&key = name](const HostSection& section) {

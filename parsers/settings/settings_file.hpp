@@ -13,6 +13,16 @@ namespace sliceprobe {
 
 constexpr std::size_t settings_size_limit = mebibyte;
 
+/// Refuses a host's pattern that seems to be written in some other notation, since it would silently match
+/// nothing.
+void check_host_pattern(std::string_view pattern, const Place& place);
+
+/// With `*`, `?` and `[0-9]`, in any letter case.
+bool host_matches(const std::string& pattern, const std::string& host);
+
+/// Patterns that together match each host that an unreadable header could mean.
+std::vector<std::string> hosts_it_could_mean(std::string_view header);
+
 /// A settings file, read whole. A fault in it belongs to its section, so that it need not close a fleet.
 class SettingsFile {
 public:
@@ -20,8 +30,7 @@ public:
         const Key* key = nullptr;
         std::string value;
         std::size_t line = 0;
-        bool stands_apart =
-            false;  ///< A blank line or a comment parts it from an earlier key of its section.
+        bool stands_apart = false;  ///< A blank line or a comment parts it from the keys above it.
     };
 
     /// The lines above the first header are a section too, for every host, and have line 0.
@@ -38,13 +47,17 @@ public:
     /// Positions in `sections()`, in the file's order.
     std::vector<std::size_t> sections_for(const std::string& host) const;
 
+    /// Those whose header matches none of these hosts.
+    std::vector<const HostSection*> unused_sections(const std::vector<std::string>& hosts) const;
+
     /// Throws the first fault of the file, whichever hosts it concerns.
     void refuse_faults() const;
 
     /// A sentence for each line that names a retired key. Such a line has no effect.
     const std::vector<std::string>& retired() const { return retired_; }
-    /// Those, and lines that were probably appended for every host, but that the last section has taken.
-    std::vector<std::string> doubts() const;
+    /// Those, the idle lines, and each line that stands apart at the end of the last section. Such a line was
+    /// probably meant for every host.
+    std::vector<std::string> doubts(SettingsRole role) const;
 
     /// A sentence for each line that has no effect in a file of this kind.
     std::vector<std::string> idle_lines(SettingsRole role) const;

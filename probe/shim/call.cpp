@@ -1,16 +1,15 @@
 #include "probe/shim/call.hpp"
 
-#include <fmt/format.h>
 #include <poll.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "base/file.hpp"
 #include "base/process.hpp"
 #include "base/waiting.hpp"
 #include "base/write.hpp"
-#include "parsers/opennebula/stock_report.hpp"
-#include "probe/shim/sections.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -51,6 +50,7 @@ int supervise(const ShimCall& call) {
     const pid_t worker = start_process("probe", [&] { return print_section(call, pipe.write.get()); });
     pipe.write = Descriptor();
 
+    // It gives up after nine tenths of the shell's patience, so that the shell need not kill it.
     pollfd answer{pipe.read.get(), POLLIN, 0};
     if (::poll(&answer, 1, static_cast<int>(call.patience) * 900) <= 0) {
         ::kill(worker, SIGKILL);
@@ -64,6 +64,24 @@ int supervise(const ShimCall& call) {
 }
 
 }  // namespace
+
+std::string without_replaced_lines(std::string_view stock) {
+    constexpr std::array replaced{"TOTALCPU", "TOTALMEMORY", "CORE",      "MEMORY_NODE",
+                                  "HUGEPAGE", "USEDMEMORY",  "FREEMEMORY"};
+    std::string kept;
+    bool in_replaced_vector = false;
+    while (!stock.empty()) {
+        const auto line = trim(take_line(stock));
+        auto value = line;
+        const auto name = trim(take_until(value, '='));
+        if (in_replaced_vector || std::ranges::count(replaced, name) != 0) {
+            in_replaced_vector = (in_replaced_vector || trim(value).starts_with('[')) && !line.ends_with(']');
+        } else if (!line.empty()) {
+            kept.append(line).push_back('\n');
+        }
+    }
+    return kept;
+}
 
 int run_shim(const std::vector<std::string>& arguments) {
     std::signal(SIGCHLD, SIG_DFL);

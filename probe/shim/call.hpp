@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.hpp"
 #include "model/oned/remotes.hpp"
 
 namespace sliceprobe {
@@ -29,5 +28,17 @@ struct ShimCall {
 
 /// Does the work of a shim, and returns the exit status. `arguments` start with `shim`.
 int run_shim(const std::vector<std::string>& arguments);
+
+/// What the stock probes printed, less the attributes that the probe prints itself.
+std::string without_replaced_lines(std::string_view stock);
+
+/// The system section as oned gets it. It also saves the host's token, and notes for the watcher what has
+/// been reported. If it throws, the shell closes the host.
+std::string report_system(const ShimCall& call);
+std::string report_monitor(const ShimCall& call);
+
+/// Sends oned the system section if it has changed, or if oned may lack it. The agent starts this every few
+/// seconds, in the background, with the runner's XML on standard input.
+void watch(const ShimCall& call);
 
 }  // namespace sliceprobe

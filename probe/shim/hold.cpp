@@ -34,6 +34,7 @@ std::string shape_of(const Host& host, const Capacity& capacity) {
 Hold::Hold(Shelf& shelf, std::optional<Confirmation> delivered, bool timer_has_run)
     : shelf_(shelf),
       delivered_(std::move(delivered)),
+      answer_(delivered_ ? answer_to(*delivered_) : ""),
       stored_(parse_note<Memory>(shelf.read(memory_file)).value_or(Memory{})),
       memory_(stored_) {
     memory_.needs_confirmation = stored_.needs_confirmation || timer_has_run;
@@ -48,7 +49,7 @@ void Hold::look_at(const Host& host, const Capacity& capacity, std::chrono::sys_
     }
     if (const auto stored = parse_note<Token>(shelf_.read(token_file))) {
         if (stored->shape == token_.shape) token_.value = stored->value;
-        // oned has had all of that node reserved since it first saw it, with or without a timer.
+        // The slice has grown onto a node whose CPUs oned has all reserved, even if no timer has ever run.
         if (!(token_.nodes - stored->nodes).empty()) memory_.needs_confirmation = true;
     }
     if (std::ranges::all_of(token_.nodes, [&](unsigned node) { return opens(node); })) {

@@ -1,5 +1,3 @@
-#include "probe/shim/home_shelf.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -8,6 +6,7 @@
 #include "base/lock.hpp"
 #include "base/private_folder.hpp"
 #include "base/replace_file.hpp"
+#include "probe/shim/hold.hpp"
 
 namespace sliceprobe {
 
@@ -17,8 +16,10 @@ HomeShelf::HomeShelf(const ShimCall& call)
                          digest_of(call.remotes.path + '\n' + call.host_name))) {}
 
 Descriptor HomeShelf::lock() {
+    // After this long the other report has hung, and this one goes on without the lock.
+    constexpr std::chrono::seconds patience(5);
     Descriptor folder(::open(private_path().value_or("").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (folder) take_lock(folder.get(), std::chrono::seconds(5));
+    if (folder) take_lock(folder.get(), patience);
     return folder;
 }
 

@@ -1,5 +1,3 @@
-#include "probe/shim/sections.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -9,21 +7,21 @@
 #include "base/trace.hpp"
 #include "base/version.hpp"
 #include "model/findings/check.hpp"
-#include "model/oned/shim.hpp"
+#include "model/findings/oned.hpp"
 #include "output/template.hpp"
 #include "parsers/host.hpp"
 #include "parsers/opennebula/notes.hpp"
 #include "parsers/settings/host_settings.hpp"
 #include "probe/commands.hpp"
-#include "probe/shim/home_shelf.hpp"
+#include "probe/shim/hold.hpp"
 
 namespace sliceprobe {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A report is one datagram, and is lost while oned is down. One that oned must catch up with is repeated at
-// each turn of the agent, which comes every 5 s. After an hour no word is about to come, and it slows down.
+// A report is one datagram, and is lost while oned is down. So the watcher repeats a report that awaits its
+// confirmation at each turn of the agent, which comes every 5 s. After an hour it slows down.
 constexpr auto between_urgent_repeats = 3s;
 constexpr auto time_of_urgency = 1h;
 constexpr auto between_repeats = 30s;
@@ -68,29 +66,66 @@ std::vector<std::string> idle_settings(const FileSource& source, const Settings&
     return idle;
 }
 
-// The scheduler gives it no more VMs until it has room again.
-void close_what_is_near_its_limit(const Overcommit& overcommit, Capacity& capacity) {
-    if (!capacity.fullness) return;
-    for (auto& node : capacity.nodes) {
-        if (capacity.fullness->nodes_near_limit.contains(node.id)) node.total = node.free = Bytes{};
-    }
-    if (!capacity.fullness->is_near_limit) return;
-    capacity.memory = {};
-    capacity.debt = overcommit.beyond_total;
-}
+/// One reading of the host, from which a report and the watcher both start.
+struct Reading {
+    Settings settings;
+    std::unique_ptr<FileSource> source = open_root(settings.root);
+    Facts facts{read_host(*source, settings.slice, true), settings.policy};
+    std::chrono::sys_seconds now = seconds_now();
+    Findings findings;  ///< Those of `CGROUP_STATUS`.
 
-struct SystemSection {
-    std::string text;  ///< Only for a report.
-    Sent sent;
-    std::optional<std::chrono::seconds> repeat_after;
+    void warn(std::string_view name, std::string evidence) {
+        findings.push_back({.evidence = std::move(evidence), .name = name});
+    }
 };
 
-// Memory in use moves all the time, and can wait for the next period. The timer delivers a confirmation again
-// when oned lacks the report that answers it, so the time of the delivery counts too.
-std::string digest_of_news(const ShimCall& call, const Facts& facts, const Findings& findings,
-                           const Hold& hold) {
-    const Capacity& capacity = facts.capacity;
-    const Hook& hook = facts.host.hook;
+// Works out the capacity with what the host remembers of oned's books. It changes no file.
+Hold reconcile_with_hold(const ShimCall& call, Shelf& shelf, Reading& reading) {
+    Host& host = reading.facts.host;
+    const auto record = read_note<HostRecord>(call.remotes.confirmation(call.host_id));
+    Hold hold(shelf, record ? std::optional(record->confirmation) : std::nullopt,
+              record || is_folder(call.remotes.confirmations()));
+    hold.count_kills(host.oom ? host.oom->kills.value : 0, reading.now);
+    take_memory(hold.memory(), reading.now, host);
+    reading.facts.capacity = reconcile(host, reading.settings.policy);
+    hold.look_at(host, reading.facts.capacity, reading.now);
+    return hold;
+}
+
+// Takes the memory off whatever is held or near its limit, and says why. Returns whether a node is held.
+bool withhold_memory(const Hold& hold, Reading& reading) {
+    const Host& host = reading.facts.host;
+    Capacity& capacity = reading.facts.capacity;
+    reading.findings = report_findings(host, capacity);
+    const NodeSet held = hold.close_nodes(capacity);
+    if (!held.empty()) {
+        reading.warn("node-held",
+                     fmt::format("node {} offers no memory until sync confirms that oned has caught up",
+                                 held.ranges()));
+    }
+    for (const auto& booked : host.booked.pages) {
+        const auto pages = pages_in(capacity.real_pages, booked.node, booked.page_size);
+        if (booked.pages > pages) reading.warn("pages-short", pages_short_finding(booked, pages).evidence);
+    }
+    const auto& fullness = capacity.fullness;
+    for (auto& node : capacity.nodes) {
+        if (fullness && fullness->nodes_near_limit.contains(node.id)) node.total = node.free = Bytes{};
+    }
+    if (fullness && fullness->is_near_limit) {
+        capacity.memory = {};
+        capacity.debt = host.booked.overcommit.beyond_total;
+    }
+    return !held.empty();
+}
+
+// Its digest covers all that oned should hear of at once. Memory in use can wait for the next period. The
+// time of the confirmation counts, because the timer delivers that again when oned lacks the report that
+// answers it.
+Sent summary_of(const ShimCall& call, const Reading& reading, const Findings& harm, const Hold& hold) {
+    // The watcher reads no surroundings, so these are the only harms that it finds as a report does.
+    constexpr std::array watched{"node-overbooked", "hook-not-in-force", "pages-short", "oom-kills"};
+    const Capacity& capacity = reading.facts.capacity;
+    const Hook& hook = reading.facts.host.hook;
     struct stat delivery {};
     ::stat(call.remotes.confirmation(call.host_id).c_str(), &delivery);
     std::string text =
@@ -102,78 +137,21 @@ std::string digest_of_news(const ShimCall& call, const Facts& facts, const Findi
         text += fmt::format(" {}:{}", node.total.kib(), node.debt.kib());
         for (const auto& pool : node.pools) text += fmt::format(":{}", pool.pages);
     }
-    for (const auto& finding : findings) text += finding.counts() ? finding.name : "";
-    return digest_of(text + hold.token() + (hold.delivered() ? answer_to(*hold.delivered()) : ""));
-}
-
-Findings joined(Findings first, Findings second, const Settings& settings) {
-    std::ranges::move(second, std::back_inserter(first));
-    mark_ignored(first, settings.ignore);
-    return first;
-}
-
-std::string hold_attributes(const Hold& hold, bool withholds, std::chrono::sys_seconds now) {
-    return text_attribute("SLICEPROBE_TIME", seconds_text(now)) +
-           text_attribute("SLICEPROBE_VERSION", version()) +
-           text_attribute("SLICEPROBE_SHAPE", hold.token()) +
-           text_attribute("SLICEPROBE_ANSWER", hold.delivered() ? answer_to(*hold.delivered()) : "") +
-           text_attribute("SLICEPROBE_HELD", withholds ? seconds_text(hold.memory().held_since) : "");
-}
-
-// The watcher only looks. A report also changes the host's files, and reads what changes only with the setup.
-SystemSection system_section(const ShimCall& call, bool is_report) {
-    const Settings settings = fleet_settings(call);
-    const auto source = open_root(settings.root);
-    Facts facts{read_host(*source, settings.slice, true), settings.policy};
-    const auto now = seconds_now();
-    Descriptor lock = is_report ? HomeShelf::lock() : Descriptor();
-    HomeShelf shelf(call);
-    const auto record = read_note<HostRecord>(call.remotes.confirmation(call.host_id));
-    Hold hold(shelf, record ? std::optional(record->confirmation) : std::nullopt,
-              record || is_folder(call.remotes.confirmations()));
-    hold.count_kills(facts.host.oom ? facts.host.oom->kills.value : 0, now);
-    take_memory(hold.memory(), now, facts.host);
-    Capacity& capacity = facts.capacity = reconcile(facts.host, settings.policy);
-    hold.look_at(facts.host, capacity, now);
-    if (is_report) hold.commit();
-    lock = Descriptor();
-
-    const Findings own = report_findings(facts.host, capacity);
-    const std::string room = is_report ? room_attributes(capacity) : "";
-    ShimFacts shim{hold.close_nodes(capacity), facts.host.booked.pages, capacity.real_pages};
-    close_what_is_near_its_limit(facts.host.booked.overcommit, capacity);
-    const Findings news = joined(joined(own, shim_findings(shim), settings), harm_findings(facts), settings);
-    SystemSection section{
-        .sent = {digest_of_news(call, facts, news, hold), now, ids_of(facts.host.vms), hold.memory()}};
-    if (hold.awaits_word()) {
-        const bool is_urgent = !hold.token().empty() && now - hold.memory().held_since < time_of_urgency;
-        section.repeat_after = is_urgent ? between_urgent_repeats : between_repeats;
+    const auto add = [&](const Finding& finding) {
+        if (finding.counts() && std::ranges::count(reading.settings.ignore, finding.name) == 0)
+            text += finding.name;
+    };
+    std::ranges::for_each(reading.findings, add);
+    for (const auto& finding : harm) {
+        if (std::ranges::count(watched, finding.name) != 0) add(finding);
     }
-    if (!is_report) return section;
-
-    shim.state_trouble = hold.trouble();
-    shim.stock_probe_ran = call.stock_active;
-    shim.idle_settings = idle_settings(*source, settings, call.host_name);
-    try {
-        facts.around = read_what_can_harm(*source, facts.host);
-    } catch (const Error& error) {
-        trace("{}", error.what());  // No figure of the report depends on it.
-    }
-    const std::string status = status_of(joined(own, shim_findings(shim), settings));
-    trace("{} reports {} KiB under token '{}', with {} confirmation: {}", call.host_name,
-          capacity.memory.kib(), hold.token(),
-          hold.delivered() && !hold.awaits_word() ? "its" : "no whole and current", status);
-    section.text = as_template(capacity, status) + room +
-                   use_attributes(facts, joined({}, harm_findings(facts), settings)) +
-                   text_attribute("SLICEPROBE_ISOLCPUS", capacity.reserved.ranges()) +
-                   hold_attributes(hold, !shim.held.empty(), now);
-    return section;
+    return {digest_of(text + hold.token() + hold.answer()), reading.now, ids_of(reading.facts.host.vms),
+            hold.memory()};
 }
 
-// The shell prints the report that closes a host, and sync answers none such. So it is repeated for good.
-SystemSection failed_section(const Error& error) {
+Sent summary_of(const Error& error) {
     trace("the host is closed: {}", error.what());
-    return {.sent = {digest_of(error.what()), seconds_now()}, .repeat_after = between_repeats};
+    return {digest_of(error.what()), seconds_now()};
 }
 
 Descriptor open_hint(const ShimCall& call, const char* name, int flags) {
@@ -186,11 +164,78 @@ void note_sent(const ShimCall& call, const Sent& sent) {
     std::ignore = ::write(open_hint(call, "json", O_TRUNC | O_CLOEXEC).get(), text.data(), text.size());
 }
 
-const char* reason_to_send(const SystemSection& now, const std::optional<Sent>& before) {
+std::string system_section(const ShimCall& call) {
+    Reading reading{fleet_settings(call)};
+    Facts& facts = reading.facts;
+    HomeShelf shelf(call);
+    Descriptor lock = HomeShelf::lock();
+    Hold hold = reconcile_with_hold(call, shelf, reading);
+    hold.commit();
+    lock = Descriptor();
+
+    const std::string room = room_attributes(facts.capacity);
+    const bool is_held = withhold_memory(hold, reading);
+    try {
+        facts.around = read_what_can_harm(*reading.source, facts.host);
+    } catch (const Error& error) {
+        trace("{}", error.what());  // No figure of the report depends on it.
+    }
+    Findings harm = harm_findings(facts);
+    Sent sent = summary_of(call, reading, harm, hold);
+
+    if (!hold.trouble().empty()) reading.warn("state-unwritable", hold.trouble());
+    if (call.stock_active) {
+        reading.warn("stock-probe-active",
+                     "a stock probe was executable again, as after an upgrade of OpenNebula");
+        sent.digest
+            .clear();  // oned may have taken the stock lines, so the watcher is to report again at once.
+    }
+    for (auto& line : idle_settings(*reading.source, reading.settings, call.host_name))
+        reading.warn("setting-without-effect", std::move(line));
+    for (Findings* each : {&reading.findings, &harm}) mark_ignored(*each, reading.settings.ignore);
+    const std::string status = status_of(reading.findings);
+    trace("{} reports {} KiB under token '{}', with {} confirmation: {}", call.host_name,
+          facts.capacity.memory.kib(), hold.token(),
+          hold.answer().empty() || hold.awaits_word() ? "no whole and current" : "its", status);
+    note_sent(call, sent);
+    return as_template(facts.capacity, status) + room + use_attributes(facts, harm) +
+           text_attribute("SLICEPROBE_ISOLCPUS", facts.capacity.reserved.ranges()) +
+           text_attribute("SLICEPROBE_TIME", seconds_text(reading.now)) +
+           text_attribute("SLICEPROBE_VERSION", version()) +
+           text_attribute("SLICEPROBE_SHAPE", hold.token()) +
+           text_attribute("SLICEPROBE_ANSWER", hold.answer()) +
+           text_attribute("SLICEPROBE_HELD", is_held ? seconds_text(hold.memory().held_since) : "");
+}
+
+/// What a report would say now, and after how long it is to be repeated unchanged.
+struct Glance {
+    Sent sent;
+    std::optional<std::chrono::seconds> repeat_after;
+};
+
+Glance glance_at_host(const ShimCall& call) {
+    try {
+        Reading reading{fleet_settings(call)};
+        HomeShelf shelf(call);
+        const Hold hold = reconcile_with_hold(call, shelf, reading);
+        withhold_memory(hold, reading);
+        Glance glance{summary_of(call, reading, harm_findings(reading.facts), hold)};
+        const bool is_urgent =
+            !hold.token().empty() && reading.now - hold.memory().held_since < time_of_urgency;
+        if (hold.awaits_word()) glance.repeat_after = is_urgent ? between_urgent_repeats : between_repeats;
+        return glance;
+    } catch (const Error& error) {
+        // `sync` never confirms the report of a failed probe, so it is repeated for as long as the probe
+        // fails.
+        return {summary_of(error), between_repeats};
+    }
+}
+
+const char* reason_to_send(const Glance& now, const std::optional<Sent>& before) {
     if (!before) return "it has no note of its last report";
     if (before->digest != now.sent.digest) return "its report or its confirmation has changed";
-    // A VM that starts can wait for the next period. One that has ended would pass for a VM that oned has
-    // lost.
+    // A VM that starts can wait for the next period. `status` would take one that has ended for a VM that
+    // oned does not count.
     if (!std::ranges::includes(now.sent.vms, before->vms)) return "a VM of its last report has ended";
     if (now.repeat_after && std::chrono::abs(now.sent.time - before->time) >= *now.repeat_after)
         return "oned is not known to have its report";
@@ -201,13 +246,9 @@ const char* reason_to_send(const SystemSection& now, const std::optional<Sent>& 
 
 std::string report_system(const ShimCall& call) {
     try {
-        SystemSection section = system_section(call, true);
-        // A stock probe that ran first has won this round, so the watcher is to send another at once.
-        if (call.stock_active) section.sent.digest.clear();
-        note_sent(call, section.sent);
-        return std::move(section.text);
+        return system_section(call);
     } catch (const Error& error) {
-        note_sent(call, failed_section(error).sent);
+        note_sent(call, summary_of(error));
         throw;
     }
 }
@@ -223,13 +264,7 @@ void watch(const ShimCall& call) {
     if (!lock || !take_lock(lock.get())) return;
     ::alarm(seconds_a_watcher_lives);
 
-    const SystemSection now = [&] {
-        try {
-            return system_section(call, false);
-        } catch (const Error& error) {
-            return failed_section(error);
-        }
-    }();
+    const Glance now = glance_at_host(call);
     const char* reason = reason_to_send(now, read_note<Sent>(call.run_file("json")));
     trace("{} sends {}", call.host_name,
           reason == nullptr ? "nothing" : fmt::format("a report, since {}", reason));

@@ -1,80 +1,69 @@
-#include "slicectl/fleet/announcement.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/clock.hpp"
+#include <filesystem>
+
 #include "base/digest.hpp"
-#include "model/oned/zone.hpp"
-#include "parsers/settings/settings_file.hpp"
-#include "slicectl/fleet/canary.hpp"
+#include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
+#include "slicectl/fleet/times.hpp"
 
 namespace sliceprobe {
 namespace {
 
-constexpr std::chrono::minutes announcement_period(10);
-
-struct PlaceInZone {
-    std::uint64_t zone = 0;
-    std::uint64_t server = 0;
-};
-
-std::optional<PlaceInZone> place_in_zone(const Remotes& remotes) {
+// The update that sets this front-end's attribute of its zone. None for a front-end that is alone.
+std::optional<TemplateUpdate> zone_update(const Remotes& remotes, std::string_view value,
+                                          const char* purpose) {
     const std::string federation = oned_setting(remotes, "FEDERATION");
     std::map<std::string_view, std::string_view> values;
     for (std::string_view rest = federation; !rest.empty();) {
-        auto value = take_until(rest, ',');
-        const auto name = take_until(value, '=');
-        values[name] = value;
+        auto item = take_until(rest, ',');
+        const auto name = take_until(item, '=');
+        values[name] = item;
     }
     if (values["SERVER_ID"].empty() || values["SERVER_ID"].starts_with('-')) return std::nullopt;
     const Place place{"oned.conf", 0, "FEDERATION"};
-    return PlaceInZone{parse_unsigned(values["ZONE_ID"], place), parse_unsigned(values["SERVER_ID"], place)};
+    const auto zone = parse_unsigned(values["ZONE_ID"], place);
+    const auto attribute = OnedServer::attribute(parse_unsigned(values["SERVER_ID"], place));
+    return TemplateUpdate{"zone", zone, fmt::format("{} = {}\n", attribute, value),
+                          fmt::format("zone {}", zone), purpose};
 }
 
 // Comments, blank lines and line ends make no difference.
-std::string digest_of_settings(const Remotes& remotes) {
-    const SettingsFile file = read_fleet_settings(remotes);
-    auto patterns = Canary::read(remotes).patterns.value_or(std::vector<std::string>{"*"});
+std::string digest_of_settings(const FleetSettings& settings) {
+    auto patterns = settings.canary.patterns.value_or(std::vector<std::string>{"*"});
     std::ranges::sort(patterns);
     std::string text = fmt::format("{}\n", fmt::join(patterns, ","));
-    for (const auto& section : file.sections()) {
-        text += fmt::format("[{}] {}\n", fmt::join(section.patterns, ","), section.faults.size());
+    for (const auto& section : settings.file.sections()) {
+        text += fmt::format("[{}] {:d}\n", fmt::join(section.patterns, ","), !settings.fault.empty());
         for (const auto& [key, line] : section.assignments) text += fmt::format("{}={}\n", key, line.value);
     }
     return digest_of(text);
 }
 
-bool put_in_zone(const PlaceInZone& place, std::string_view value, const char* purpose, Outlet& outlet) {
-    const std::array updates{TemplateUpdate{
-        "zone", place.zone, fmt::format("{} = {}\n", OnedServer::attribute(place.server), value),
-        fmt::format("zone {}", place.zone), purpose}};
-    const auto answers = outlet.execute(updates);
-    return !answers.empty() && answers.front().failure.empty();
-}
-
 }  // namespace
 
-void announce_settings(const Remotes& remotes, Outlet& outlet) {
-    const auto place = place_in_zone(remotes);
-    if (!place) return;
-    const std::string digest = digest_of_settings(remotes);
-    const std::string said = fmt::format("{} {} at ", place->server, digest);
-    const auto now = seconds_now().time_since_epoch();
-    const std::string note = line_in(remotes.announced());
-    if (note.starts_with(said) &&
-        std::chrono::abs(now - std::chrono::seconds(std::strtoll(&note[said.size()], nullptr, 10))) <
-            announcement_period)
-        return;
-    if (put_in_zone(*place, '"' + digest + '"', "hold the digest of this front-end's settings", outlet))
-        outlet.execute({remotes.announced(), said + std::to_string(now.count()), "remember that digest"});
+// A note in the tree has the last announcement, and its date says when that was.
+void announce_settings(const Remotes& remotes, const FleetSettings& settings, Outlet& outlet) {
+    const auto update = zone_update(remotes, '"' + digest_of_settings(settings) + '"',
+                                    "hold the digest of this front-end's settings");
+    if (!update) return;
+    if (!settings.is_readable) throw Error(settings.fault);
+    const std::string note = digest_of(update->attributes);
+    if (line_in(remotes.announced()) == note) {
+        const auto age =
+            std::chrono::file_clock::now() - std::filesystem::last_write_time(remotes.announced());
+        if (std::chrono::abs(age) < times::between_announcements) return;
+    }
+    const auto answers = outlet.execute(std::array{*update});
+    if (!answers.empty() && answers.front().failure.empty())
+        outlet.execute({remotes.announced(), note, "remember that digest"});
 }
 
 // An empty vector removes an attribute.
 void withdraw_announcement(const Remotes& remotes, Outlet& outlet) {
-    if (const auto place = place_in_zone(remotes))
-        put_in_zone(*place, "[]", "lose the digest of this front-end's settings", outlet);
+    if (const auto update = zone_update(remotes, "[]", "lose the digest of this front-end's settings"))
+        outlet.execute(std::array{*update});
 }
 
 }  // namespace sliceprobe

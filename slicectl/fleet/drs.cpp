@@ -1,19 +1,22 @@
-#include "slicectl/fleet/drs.hpp"
+// OneDRS holds running VMs to their host's totals, so it plans to move every VM off a closed host. Disabling
+// the host does not help. Totals that match its VMs would let a new VM take the place of one that ends. But
+// from 7.4 on, OneDRS passes over a VM with ONEDRS_BLOCKED.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "base/digest.hpp"
+#include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 
 namespace sliceprobe {
 namespace {
 
-std::set<std::uint64_t> vms_to_block(const std::vector<OnedHost>& hosts, const Onehost& onehost) {
+std::set<std::int64_t> vms_to_block(const std::vector<OnedHost>& hosts, const Onehost& onehost) {
     const auto is_closed = [](const OnedHost& host) {
         return host.is_ours() && host.is_closed() && !host.vm_ids.empty();
     };
-    std::set<std::uint64_t> vms;
+    std::set<std::int64_t> vms;
     if (std::ranges::none_of(hosts, is_closed)) return vms;
     for (const auto& cluster : onehost.clusters()) {
         for (const auto& host : hosts) {
@@ -25,23 +28,24 @@ std::set<std::uint64_t> vms_to_block(const std::vector<OnedHost>& hosts, const O
 }
 
 // What a VM's owner has chosen stays. An empty vector removes an attribute.
-std::vector<TemplateUpdate> updates_towards(const std::set<std::uint64_t>& wanted,
-                                            const std::vector<DrsBlock>& blocks) {
+std::vector<TemplateUpdate> updates_towards(const std::set<std::int64_t>& wanted,
+                                            const std::vector<OnedVm>& vms) {
     std::vector<TemplateUpdate> updates;
-    for (const auto& block : blocks) {
-        const auto subject = fmt::format("VM {}", block.vm);
-        if (wanted.contains(block.vm) && !block.is_set)
-            updates.push_back({"vm", block.vm, "ONEDRS_BLOCKED = YES\nSLICEPROBE_BLOCKED = YES\n", subject,
-                               "keep OneDRS off it"});
-        if (!wanted.contains(block.vm) && block.is_ours)
-            updates.push_back({"vm", block.vm, "ONEDRS_BLOCKED = []\nSLICEPROBE_BLOCKED = []\n", subject,
-                               "let OneDRS move it again"});
+    for (const auto& vm : vms) {
+        const auto update = [&](const char* value, const char* purpose) {
+            updates.push_back({"vm", static_cast<std::uint64_t>(vm.id),
+                               fmt::format("ONEDRS_BLOCKED = {0}\nSLICEPROBE_BLOCKED = {0}\n", value),
+                               fmt::format("VM {}", vm.id), purpose});
+        };
+        if (wanted.contains(vm.id) && !vm.is_blocked) update("YES", "keep OneDRS off it");
+        if (!wanted.contains(vm.id) && vm.blocked_by_us) update("[]", "let OneDRS move it again");
     }
     return updates;
 }
 
 }  // namespace
 
+// The list of VMs is slow, so a note in the tree tells whether those to block have changed.
 void block_drs_on_closed(const std::vector<OnedHost>& hosts, const Onehost& onehost, const Remotes& remotes,
                          Outlet& outlet) {
     const auto wanted = vms_to_block(hosts, onehost);
@@ -50,9 +54,9 @@ void block_drs_on_closed(const std::vector<OnedHost>& hosts, const Onehost& oneh
     if (!outlet.execute({remotes.blocked(), "unfinished", "remember that VMs are being blocked for OneDRS"}))
         return;
 
-    const auto updates = updates_towards(wanted, onehost.drs_blocks());
+    const auto updates = updates_towards(wanted, onehost.vms());
     const auto answers = outlet.execute(updates);
-    // A locked VM would refuse again at each run.
+    // A refusal counts as done, since a locked VM would refuse again at each run.
     if (answers.size() == updates.size() && std::ranges::none_of(answers, &UpdateAnswer::unanswered))
         outlet.execute({remotes.blocked(), note, "remember which VMs are blocked"});
 }

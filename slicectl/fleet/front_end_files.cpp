@@ -26,10 +26,6 @@ std::string drafts_folder(const Remotes& remotes) {
     return usable ? above : remotes.ours();
 }
 
-SettingsFile read_fleet_settings(const Remotes& remotes) {
-    return SettingsFile(read_if_present(remotes.settings(), settings_size_limit).value_or(File{}));
-}
-
 std::string line_in(const std::string& path) {
     return std::string(read_if_present(path, mebibyte).value_or(File{}).value());
 }

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "model/oned/remotes.hpp"
-#include "parsers/settings/settings_file.hpp"
 
 namespace sliceprobe {
 
@@ -12,12 +11,10 @@ namespace sliceprobe {
 /// tree's owner.
 bool owns_our_files(const Remotes& remotes);
 
-/// A file that vanishes from the tree fails a copy that is under way. So files are drafted in the folder
-/// above it, or where that cannot be, in our own folder, in which the probes' runner does not look.
+/// A file that vanishes from the tree fails a copy that is under way, so drafts go into the folder above the
+/// tree. If that folder cannot take them, they go into our own folder, in which the probes' runner does not
+/// look.
 std::string drafts_folder(const Remotes& remotes);
-
-/// A tree without the file has the defaults.
-SettingsFile read_fleet_settings(const Remotes& remotes);
 
 /// The text of a file that holds one line. Empty if it is absent.
 std::string line_in(const std::string& path);

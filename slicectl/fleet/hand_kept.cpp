@@ -5,8 +5,6 @@
 #include "base/id_list.hpp"
 #include "base/json.hpp"
 #include "base/quoting.hpp"
-#include "slicectl/fleet/front_end_files.hpp"
-#include "slicectl/fleet/spare.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -29,7 +27,7 @@ std::string pattern_for(const OnedHost& host) {
 
 std::string sections_for_hand_kept(const HostList& listed, const File& settings) {
     for (const auto& host : listed.unreadable) {
-        if (!host.is_ours) throw Error(host.reason);
+        if (!host.is_ours()) throw Error(host.fault);
     }
     const SettingsFile present(settings);
     present.refuse_faults();
@@ -46,16 +44,10 @@ std::string sections_for_hand_kept(const HostList& listed, const File& settings)
     return sections;
 }
 
-// No fault in either file may keep a fleet from being released.
-ListsOfBefore::ListsOfBefore(const Remotes& remotes) {
+// No fault in the file may keep a fleet from being released.
+ListsOfBefore::ListsOfBefore(const std::string& path, const SettingsFile& settings) : settings_(settings) {
     try {
-        settings_ = read_fleet_settings(remotes);
-        settings_.drop_faults();
-    } catch (const Error&) {
-        settings_ = SettingsFile(File{});
-    }
-    try {
-        const auto file = read_if_present(Spare(remotes).before_path(), 16 * mebibyte);
+        const auto file = read_if_present(path, 16 * mebibyte);
         if (const auto content = unsealed(file.value_or(File{}).text); content.is_object())
             content.get_to(by_id_);
     } catch (const std::exception&) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "model/oned/remotes.hpp"
 #include "parsers/opennebula/onehost.hpp"
 #include "parsers/settings/settings_file.hpp"
 
@@ -13,7 +12,8 @@ std::string sections_for_hand_kept(const HostList& listed, const File& settings)
 /// The `ISOLCPUS` that each host had before it got the probe. The installer keeps them beside the tree.
 class ListsOfBefore {
 public:
-    explicit ListsOfBefore(const Remotes& remotes);
+    /// `settings` must outlive it.
+    ListsOfBefore(const std::string& path, const SettingsFile& settings);
 
     /// Notes the lists of the hosts that have nothing of ours yet.
     void add(const HostList& listed);
@@ -24,7 +24,7 @@ public:
 
 private:
     std::map<std::string, std::string> by_id_;
-    SettingsFile settings_{File{}};
+    const SettingsFile& settings_;
 };
 
 }  // namespace sliceprobe

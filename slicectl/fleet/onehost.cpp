@@ -15,6 +15,8 @@
 namespace sliceprobe {
 namespace {
 
+constexpr std::size_t host_list_limit = 256 * mebibyte;
+
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
     return value == nullptr ? "" : value;
@@ -29,13 +31,8 @@ File list_from(const std::vector<std::string>& words, std::chrono::milliseconds 
     return list;
 }
 
-// Only the extended list has each VM's NUMA nodes and all its attributes.
-File vm_list(std::chrono::milliseconds timeout) {
-    return list_from({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit);
-}
-
-// Two runs at once do no harm, only the same work twice. So a user whose private folder is missing or full
-// needs no lock.
+// Two runs at once only do the same work twice. So a run goes on without the lock if the user's private
+// folder is missing or full.
 Descriptor lock_named(const char* name, std::chrono::milliseconds patience) {
     const auto folder = private_folder();
     if (!folder) return Descriptor();
@@ -50,11 +47,11 @@ Descriptor lock_named(const char* name, std::chrono::milliseconds patience) {
 
 }  // namespace
 
-Remotes remotes_of(const CommandLine& line) {
+Remotes remotes_of(const CommandLine& line, bool must_exist) {
     const auto location = variable("ONE_LOCATION");
     const auto path =
         line.value("remotes").value_or(location.empty() ? "/var/lib/one/remotes" : location + "/var/remotes");
-    if (line.has("remotes") && !is_folder(path + "/im"))
+    if ((line.has("remotes") || must_exist) && !is_folder(path + "/im"))
         throw Error({path}, "not a remotes tree: it has no im/ folder");
     return {std::filesystem::absolute(path)};
 }
@@ -65,12 +62,9 @@ HostList Onehost::list() const {
     return parse_host_list(list_from({"onehost", "list", "-x"}, timeout, host_list_limit));
 }
 
+// Only the extended list has each VM's NUMA nodes and all its attributes.
 std::vector<OnedVm> Onehost::vms() const {
-    return parse_vm_list(vm_list(timeout));
-}
-
-std::vector<DrsBlock> Onehost::drs_blocks() const {
-    return parse_drs_blocks(vm_list(timeout));
+    return parse_vm_list(list_from({"onevm", "list", "-x", "--extended"}, timeout, 4 * host_list_limit));
 }
 
 std::vector<OnedCluster> Onehost::clusters() const {

@@ -13,8 +13,8 @@ constexpr OptionSpec remotes_option{"remotes", "DIR", "the remotes tree (default
 constexpr OptionSpec timeout_option{"timeout", "SECONDS",
                                     "for each call of OpenNebula's commands (default 60)"};
 
-/// From `--remotes`, or else where OpenNebula has it.
-Remotes remotes_of(const CommandLine& line);
+/// From `--remotes`, or else where OpenNebula has it. A tree that was named must always exist.
+Remotes remotes_of(const CommandLine& line, bool must_exist = false);
 
 /// OpenNebula, through its commands on the PATH, and so with their endpoint and their caller's credentials.
 struct Onehost {
@@ -24,7 +24,6 @@ struct Onehost {
 
     HostList list() const;
     std::vector<OnedVm> vms() const;
-    std::vector<DrsBlock> drs_blocks() const;
     std::vector<OnedCluster> clusters() const;
     /// None where `onezone` is not on the PATH.
     std::vector<OnedZone> zones() const;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <filesystem>
@@ -11,16 +12,14 @@
 #include "base/trace.hpp"
 #include "base/waiting.hpp"
 #include "base/write.hpp"
+#include "slicectl/change/sentences.hpp"
+#include "slicectl/fleet/times.hpp"
+#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
 
-// Each of OpenNebula's commands keeps a CPU busy while Ruby starts. ssh mostly waits.
-constexpr std::size_t commands_at_once = 8;
 constexpr std::size_t deliveries_at_once = 32;
-// Together these stay below the timer's period, so that no reservation waits for hosts that are down.
-constexpr std::chrono::seconds time_to_start_deliveries(3);
-constexpr std::chrono::seconds time_for_a_delivery(5);
 
 std::string subject_of(const OnedHost& host) {
     return fmt::format("host {} ({})", host.id, host.name);
@@ -67,37 +66,14 @@ void Outlet::say(std::string_view text) {
     });
 }
 
+void Outlet::list_once(const std::string& change) {
+    if (listed_.insert(change).second) say("would " + change);
+}
+
 void Outlet::tell_of(const TemplateUpdate& update, const UpdateAnswer& answer) {
     if (!answer.failure.empty()) return fail(fmt::format("{}: {}", update.subject, answer.failure));
     say(fmt::format("{}: {} to {}", update.subject, dry_run_ ? "would be updated" : "updated",
                     update.purpose));
-}
-
-void Outlet::share_a_connection(std::span<const TemplateUpdate> updates, std::vector<UpdateAnswer>& answers) {
-    while (updates.size() - answers.size() > 1 && (answers.empty() || !answers.back().unanswered)) {
-        const auto more = update_over_connection(updates.subspan(answers.size()), timeout_);
-        if (more.empty()) return;
-        for (const auto& answer : more) {
-            tell_of(updates[answers.size()], answer);
-            answers.push_back(answer);
-        }
-    }
-}
-
-void Outlet::run_a_command_each(std::span<const TemplateUpdate> updates, std::vector<UpdateAnswer>& answers) {
-    const std::size_t at_once = at_once_.value_or(commands_at_once);
-    std::size_t unanswered_in_a_row = 0;
-    const auto next = [&]() -> std::optional<Job> {
-        const std::size_t i = answers.size();
-        if (i == updates.size() || unanswered_in_a_row >= std::max<std::size_t>(at_once, 3))
-            return std::nullopt;
-        answers.emplace_back();
-        return update_by_command(updates[i], [&, i](const UpdateAnswer& answer) {
-            unanswered_in_a_row = answer.unanswered ? unanswered_in_a_row + 1 : 0;
-            tell_of(updates[i], answers[i] = answer);
-        });
-    };
-    run_jobs(next, {.timeout = timeout_, .at_once = at_once});
 }
 
 std::vector<UpdateAnswer> Outlet::execute(std::span<const TemplateUpdate> updates) {
@@ -134,15 +110,19 @@ void Outlet::execute(std::vector<PlannedUpdate>& planned) {
 
 bool Outlet::execute(const FileWrite& write) {
     if (dry_run_) {
-        say(fmt::format("would write {}, to {}", write.path, write.purpose));
+        list_once(fmt::format("{} {}, to {}", write.text ? "write" : "remove", write.path, write.purpose));
         return true;
     }
     trace("writes {}, to {}", write.path, write.purpose);
     try {
         std::filesystem::create_directories(std::filesystem::path(write.path).parent_path());
-        if (write.path.ends_with('/')) return true;
-        write.mode ? replace_file(write.path, write.text, *write.mode, write.drafts)
-                   : write_in_place(write.path, write.text);
+        if (!write.text) {
+            std::filesystem::remove(write.path);
+        } else if (write.mode) {
+            replace_file(write.path, *write.text, *write.mode, write.drafts);
+        } else if (!write.path.ends_with('/')) {
+            write_in_place(write.path, *write.text);
+        }
         return true;
     } catch (const std::exception& error) {
         // A full disk would fail each host's file alike.
@@ -151,28 +131,40 @@ bool Outlet::execute(const FileWrite& write) {
     }
 }
 
-std::map<std::uint64_t, std::string> Outlet::execute(std::span<const Delivery> deliveries) {
-    std::map<std::uint64_t, std::string> failures;
+void Outlet::execute(std::span<const Delivery> deliveries) {
     if (dry_run_) {
         for (const auto& each : deliveries)
             say(about_host(*each.host, "would get its confirmation over SSH"));
-        return failures;
+        return;
     }
-    const Deadline deadline(time_to_start_deliveries);
+    const Deadline deadline(times::to_start_deliveries);
+    std::size_t tried = 0;
     const auto next = [&]() -> std::optional<Job> {
-        if (deliveries.empty() || deadline.has_passed()) return std::nullopt;
-        const Delivery& delivery = deliveries.front();
-        deliveries = deliveries.subspan(1);
+        if (tried == deliveries.size() || deadline.has_passed()) return std::nullopt;
+        const Delivery& delivery = deliveries[tried++];
         return Job{{"ssh", "-o", "BatchMode=yes", "--", delivery.host->name, delivery.command},
-                   [&failures, this, host = delivery.host](const Ended& ended) {
-                       const std::string& why = failures[host->id] =
+                   [this, &delivery](const Ended& ended) {
+                       const std::string& why = *delivery.failure =
                            ended.failure ? ended.failure->what() : "";
-                       if (!why.empty()) fail(about_host(*host, "its nodes cannot be confirmed: " + why));
+                       if (!why.empty())
+                           fail(about_host(*delivery.host, "its nodes cannot be confirmed: " + why));
                    }};
     };
-    run_jobs(next, {.timeout = time_for_a_delivery, .at_once = at_once_.value_or(deliveries_at_once)});
-    trace("{} deliveries were tried, and {} are left for the next run", failures.size(), deliveries.size());
-    return failures;
+    run_jobs(next, {.timeout = times::for_a_delivery, .at_once = at_once_.value_or(deliveries_at_once)});
+    trace("{} deliveries were tried, and {} are left for the next run", tried, deliveries.size() - tried);
+}
+
+void Outlet::execute(const Work& work, Machine& machine) {
+    if (dry_run_) {
+        for (const auto& sentence : sentences_of(work.changes, machine.root())) list_once(sentence);
+    } else if (const WorkOutcome outcome = sliceprobe::execute(work, machine); !outcome.errors.empty()) {
+        throw Error(outcome.errors.front() + "; run this again to finish");
+    }
+}
+
+void Outlet::run(const std::vector<std::string>& words, std::chrono::seconds timeout) {
+    if (dry_run_) return list_once(fmt::format("run {}", fmt::join(words, " ")));
+    run_program(words, timeout, 64 * mebibyte);
 }
 
 }  // namespace sliceprobe

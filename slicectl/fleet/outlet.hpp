@@ -1,15 +1,30 @@
 #pragma once
 
 #include "model/oned/update.hpp"
-#include "slicectl/fleet/connection.hpp"
+#include "slicectl/change/execute.hpp"
 #include "slicectl/fleet/onehost.hpp"
 
 namespace sliceprobe {
 
+/// Attributes to append to the template of a host, a VM or a zone.
+struct TemplateUpdate {
+    std::string kind;  ///< `host`, `vm` or `zone`.
+    std::uint64_t id = 0;
+    std::string attributes;
+    std::string subject;  ///< `host 3 (kvm1)`
+    std::string purpose;  ///< `reserve 4-7`
+};
+
+/// How one update ended.
+struct UpdateAnswer {
+    std::string failure;  ///< Empty if oned has made it.
+    bool unanswered = false;
+};
+
 /// A file of the front-end that is to get a text.
 struct FileWrite {
-    std::string path;  ///< One that ends in a slash is a folder.
-    std::string text;
+    std::string path;                 ///< One that ends in a slash is a folder.
+    std::optional<std::string> text;  ///< None removes the file.
     std::string purpose;
     /// With a mode, a new file takes its place. Otherwise it is one line, and is written in place: a file
     /// that vanishes or shrinks while OpenNebula copies the tree fails that copy, and puts a host in ERROR.
@@ -21,6 +36,7 @@ struct FileWrite {
 struct Delivery {
     const OnedHost* host = nullptr;
     std::string command;
+    std::string* failure = nullptr;  ///< Is set if it was tried: to the cause, or to nothing.
 };
 
 struct PlannedUpdate {
@@ -29,7 +45,7 @@ struct PlannedUpdate {
     bool in_force = false;  ///< oned has it, or it was not due.
 };
 
-/// The one door for the timer's writes: to oned, to files and to the hosts. A dry run lists them instead.
+/// The one door for the front-end's writes: to oned, to files and to the hosts. A dry run lists them instead.
 /// It goes on past a failure and says why. Not even a full disk or a closed pipe keeps an update from oned.
 class Outlet {
 public:
@@ -40,8 +56,11 @@ public:
     /// Makes those that are due, the urgent ones first.
     void execute(std::vector<PlannedUpdate>& planned);
     bool execute(const FileWrite& write);
-    /// By host, for each that was tried in the time there is: why it failed, or nothing.
-    std::map<std::uint64_t, std::string> execute(std::span<const Delivery> deliveries);
+    /// Those for which there is no time are left for the next run.
+    void execute(std::span<const Delivery> deliveries);
+    // These two are the installer's, which stops at its first failure. So they throw that.
+    void execute(const Work& work, Machine& machine);
+    void run(const std::vector<std::string>& words, std::chrono::seconds timeout);
 
     /// Runs `work`, and counts what it throws as a failure.
     void attempt(const std::function<void()>& work);
@@ -51,6 +70,7 @@ public:
 
 private:
     void say(std::string_view text);
+    void list_once(const std::string& change);
     void share_a_connection(std::span<const TemplateUpdate> updates, std::vector<UpdateAnswer>& answers);
     void run_a_command_each(std::span<const TemplateUpdate> updates, std::vector<UpdateAnswer>& answers);
     void tell_of(const TemplateUpdate& update, const UpdateAnswer& answer);
@@ -61,6 +81,7 @@ private:
     bool has_failed_ = false;
     bool can_print_ = true;
     bool has_told_of_a_file_ = false;
+    std::set<std::string> listed_;  ///< A dry run finds the changes of an earlier stage still to be made.
 };
 
 /// `host 3 (kvm1): TEXT`

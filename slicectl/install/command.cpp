@@ -6,12 +6,8 @@
 
 #include "base/write.hpp"
 #include "parsers/settings/dialect.hpp"
-#include "parsers/settings/host_pattern.hpp"
-#include "parsers/settings/settings_file.hpp"
 #include "slicectl/commands.hpp"
 #include "slicectl/install/installer.hpp"
-#include "slicectl/install/owner.hpp"
-#include "slicectl/install/timer.hpp"
 #include "slicectl/system/subprocess.hpp"
 #include "slicectl/system/systemd.hpp"
 
@@ -50,54 +46,50 @@ std::optional<File> settings_of(const CommandLine& line) {
     return read_named_file(*path, settings_size_limit);
 }
 
-void set_up_timer(const Payload& payload, const Remotes& remotes, bool uninstalls, bool dry_run) {
+void set_up_timer(const Payload& payload, const Remotes& remotes, bool uninstalls, Outlet& outlet) {
     Machine machine("/");
     auto timer = unit_properties(timer_unit, "LoadState,ActiveState,UnitFileState");
     const Work work = uninstalls ? work_to_remove_timer(machine, timer["LoadState"] == "loaded")
                                  : work_to_start_timer(machine, payload, remotes.path);
-    // A package may have brought new units, so systemd is reloaded each time. That is no change to tell of.
+    // A package may have brought new units, so systemd is reloaded each time. A dry run does not list that
+    // alone.
     const bool is_in_place =
         !uninstalls && timer["ActiveState"] == "active" && timer["UnitFileState"] == "enabled" &&
         std::ranges::none_of(work.changes,
                              [](const Change& change) { return std::holds_alternative<FileChange>(change); });
-    if (!dry_run || !is_in_place) Steps(dry_run).take(work, machine);
+    if (!outlet.is_dry_run() || !is_in_place) outlet.execute(work, machine);
 }
 
 int run_install(const CommandLine& line, const std::vector<std::string>& /*command*/) {
     ::umask(022);
-    const Choices choices{canary_of(line), settings_of(line)};
-    const bool offline = line.has("offline") || line.has("refresh");
-    const Remotes remotes = remotes_of(line);
-    if (!is_folder(remotes.path + "/im"))
-        throw Error({remotes.path}, "not a remotes tree: it has no im/ folder");
+    const Choices choices{canary_of(line), settings_of(line), line.has("refresh"), line.has("uninstall"),
+                          line.has("offline") || line.has("refresh")};
+    const Remotes remotes = remotes_of(line, true);
     const Payload payload = Payload::read(line.value("from").value_or(""));
-    const bool dry_run = line.has("dry-run");
-    if (!offline && !find_program("onehost")) {
+    if (!choices.offline && !find_program("onehost")) {
         throw Error(
             "onehost is not on the PATH, so oned's reservations cannot be kept safe; nothing was changed. "
             "Put it there, or pass --offline to change only the files");
     }
-    const auto oned = offline ? std::nullopt : std::optional(Onehost(line));
-
-    const int status = as_owner_of(remotes, [&](const Remotes& reachable) {
-        Installer installer(payload, reachable, oned, dry_run);
-        if (line.has("refresh")) return installer.refresh();
-        line.has("uninstall") ? installer.uninstall() : installer.install(choices);
-    });
-    if (status != 0 || line.has("refresh")) return status;
+    const Onehost oned(line);
+    Outlet outlet(oned, line.has("dry-run"));
+    const int status = as_owner_of(
+        remotes, [&](const Remotes& reachable) { run_installer(payload, reachable, choices, oned, outlet); });
+    if (status != 0 || choices.refreshes) return status;
 
     // The timer goes last, since it guards oned for as long as any host has reservations.
-    if (oned && ::geteuid() == 0 && systemd_runs()) {
-        set_up_timer(payload, remotes, line.has("uninstall"), dry_run);
-    } else if (!line.has("uninstall")) {
+    if (!choices.offline && ::geteuid() == 0 && systemd_runs()) {
+        set_up_timer(payload, remotes, choices.uninstalls, outlet);
+    } else if (!choices.uninstalls) {
         print("The timer is left alone: have oneadmin run 'slicectl sync' every 10 seconds.\n");
     }
-    if (line.has("uninstall") && !dry_run) {
-        print(oned ? "Removed. oned shows each host's stock totals with its next report, within 10 minutes.\n"
-                   : "Removed. If the hosts still have it, run as oneadmin: slicectl sync --release "
-                     "--include-errors && onehost sync --force\n");
+    if (choices.uninstalls && !outlet.is_dry_run()) {
+        print(!choices.offline
+                  ? "Removed. oned shows each host's stock totals with its next report, within 10 minutes.\n"
+                  : "Removed. If the hosts still have it, run as oneadmin: slicectl sync --release "
+                    "--include-errors && onehost sync --force\n");
     }
-    return 0;
+    return outlet.has_failed() ? exit_trouble : 0;
 }
 
 }  // namespace

@@ -7,15 +7,10 @@
 #include "base/quoting.hpp"
 #include "base/write.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/oned/granted.hpp"
-#include "parsers/settings/host_pattern.hpp"
-#include "parsers/settings/settings_file.hpp"
-#include "slicectl/fleet/announcement.hpp"
-#include "slicectl/fleet/drs.hpp"
+#include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
-#include "slicectl/fleet/hand_kept.hpp"
-#include "slicectl/install/preview.hpp"
-#include "slicectl/system/subprocess.hpp"
+#include "slicectl/fleet/spare.hpp"
+#include "slicectl/fleet/times.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -57,32 +52,20 @@ void warn_of_surprises(const HostList& listed, const Canary& canary, const Setti
     }
 }
 
-// A release makes a host no longer ours in oned, so the tree remembers which have yet to lose the probe.
-std::string with_hosts_outside(std::vector<std::string> ids, const Canary& canary, const HostList& listed) {
+// The ids of the hosts outside the canary that have yet to lose the probe, with commas between. A release
+// only empties CGROUP_SLICE, so a host that an earlier run did not finish is still among them.
+std::string leaving_hosts(const Canary& canary, const HostList& listed) {
+    std::vector<std::uint64_t> ids;
     for (const auto& host : listed.hosts) {
-        const auto id = std::to_string(host.id);
-        if (host.is_ours() && !canary.includes(host.name) && std::ranges::count(ids, id) == 0)
-            ids.push_back(id);
+        if (std::ranges::count(host.our_attributes, "CGROUP_SLICE") != 0 && !canary.includes(host.name))
+            ids.push_back(host.id);
     }
     return fmt::to_string(fmt::join(ids, ","));
 }
 
-}  // namespace
-
-Installer::Installer(const Payload& payload, const Remotes& remotes, std::optional<Onehost> oned,
-                     bool dry_run)
-    : payload_(payload),
-      remotes_(remotes),
-      oned_(oned),
-      spare_(remotes),
-      before_(remotes),
-      steps_(dry_run),
-      tree_(remotes.path, drafts_folder(remotes)),
-      lock_(dry_run ? Descriptor() : lock_for("install", remotes.path, std::chrono::seconds(60))) {}
-
-HostList Installer::hosts_before_install() const {
+HostList hosts_before_install(const Onehost& oned) {
     try {
-        return oned_ ? oned_->list() : HostList{};
+        return oned.list();
     } catch (const Error& error) {
         throw Error(fmt::format(
             "{}. Nothing was changed, since hand-kept ISOLCPUS could not be read: start oned, or pass "
@@ -91,163 +74,184 @@ HostList Installer::hosts_before_install() const {
     }
 }
 
-void Installer::put(const Installation& installation) {
-    steps_.take(work_to_install(tree_, payload_, installation), tree_);
-    steps_.take(spare_.changes_towards(installation.settings, installation.canary));
-}
-
-// The timer's lock is held for no longer than this, since the timer guards oned while the hosts are synced.
-void Installer::update_hosts_outside(const Canary& kept,
-                                     const std::function<HostUpdate(const OnedHost&)>& update_of,
-                                     const char* failure) const {
-    const Descriptor lock = steps_.is_dry_run() ? Descriptor() : oned_->lock();
-    const HostList listed = oned_->list();
-    for (const auto& host : listed.unreadable) {
-        if (host.is_ours) throw Error(host.reason);
-    }
-    std::vector<PlannedUpdate> planned;
-    for (const auto& host : listed.hosts) {
-        if (!kept.includes(host.name)) planned.push_back({&host, update_of(host)});
-    }
-    Outlet outlet(*oned_, steps_.is_dry_run());
-    outlet.execute(planned);
-    if (outlet.has_failed()) throw Error(fmt::format("{}; run this again when oned answers", failure));
-}
-
-// Once the stock node lines win again, a wholly reserved node has memory and no CPU, on which oned aborts.
-void Installer::release(const Canary& kept) const {
-    update_hosts_outside(
-        kept,
-        [&](const OnedHost& host) {
-            return host.is_ours() ? release_of(host, before_.of(host)) : HostUpdate{};
-        },
-        "stopped, since not every reservation could be released");
-}
-
-void Installer::copy_to_hosts(const std::string& ids) const {
-    std::vector<std::string> words{"onehost", "sync", "--force"};
-    if (!ids.empty()) words.insert(words.begin() + 2, ids);
-    if (steps_.is_dry_run()) return print(fmt::format("would run {}\n", fmt::join(words, " ")));
-    try {
-        run_program(words, std::chrono::hours(1), 64 * mebibyte);
-    } catch (const Error& error) {
-        throw Error(std::string(error.what()) +
-                    ". Some hosts still have the probe, so the timer goes on guarding oned. "
-                    "Run this again once they can be reached, or are set offline");
-    }
-}
-
-// A report since the release has set ISOLCPUS again, which any later update would apply.
-void Installer::erase_attributes(const Canary& kept) const {
-    update_hosts_outside(
-        kept, [&](const OnedHost& host) { return erasure_of(host, before_.of(host)); },
-        "not every host has lost our attributes");
-}
-
-void Installer::say_what_was_installed(const Canary& canary) const {
-    for (const std::string machine : {"x86_64", "aarch64"}) {
-        if (!payload_.programs.contains("probe-" + machine)) {
-            print(fmt::format("This build has no probe for {}: such hosts will be closed to new VMs.\n",
-                              machine));
-        }
-    }
-    if (steps_.is_dry_run()) return;
-    const auto hosts = canary.patterns ? fmt::to_string(fmt::join(*canary.patterns, ", ")) : "all hosts";
-    print(printable(fmt::format("Installed for {}. Now run, as oneadmin: onehost sync --force", hosts)) +
-          '\n');
-}
-
-File Installer::settings_to_install(const Choices& choices, bool was_installed) const {
-    if (choices.settings) return *choices.settings;
-    if (auto lost = was_installed ? spare_.lost_settings() : std::nullopt) return std::move(*lost);
-    return read_if_present(remotes_.settings(), settings_size_limit)
-        .value_or(File{remotes_.settings(), payload_.settings});
-}
-
-void Installer::install(const Choices& choices) {
-    HostList listed = hosts_before_install();
-    const bool was_installed =
-        is_folder(remotes_.ours()) || std::ranges::any_of(listed.hosts, &OnedHost::is_ours);
-    install(choices, std::move(listed), was_installed);
-}
-
-void Installer::refresh() {
-    if (has_shims(tree_) || spare_.exists()) return install({}, {}, true);
-    print("sliceprobe is not in the remotes tree, so there is nothing to refresh.\n");
-}
-
-void Installer::install(const Choices& choices, HostList listed, bool was_installed) {
-    File settings = settings_to_install(choices, was_installed);
-    const SettingsFile present(settings);
-    present.refuse_faults();
-    for (const auto& doubts : {present.doubts(), present.idle_lines(SettingsRole::fleet)}) {
-        for (const auto& doubt : doubts) complain("slicectl", "warning: " + doubt);
-    }
-    if (oned_ && choices.canary) refuse_idle_patterns(*choices.canary, listed);
-
-    // A reported ISOLCPUS overwrites a hand-kept one, so those are saved before any probe is in place.
-    const std::string carried = sections_for_hand_kept(listed, settings);
-    if (!carried.empty() && choices.settings) {
+// A reported ISOLCPUS overwrites a hand-kept one, so those go into the settings before any probe is in place.
+// Returns the sections that it has added.
+std::string carry_hand_kept(const HostList& listed, const Choices& choices, File& settings) {
+    std::string carried = sections_for_hand_kept(listed, settings);
+    if (carried.empty()) return carried;
+    if (choices.settings) {
         print(carried);
         throw Error({settings.path},
                     "lacks the sections above, without which hand-kept ISOLCPUS would be lost");
     }
-    if (!carried.empty() && !settings.text.ends_with('\n')) settings.text += '\n';
-    settings.text += carried;
+    settings.text += (settings.text.ends_with('\n') ? "" : "\n") + carried;
+    return carried;
+}
 
-    const bool was_replaced = was_installed && !is_folder(remotes_.ours()) && spare_.exists();
-    const Canary had = was_replaced ? spare_.canary() : Canary::read(remotes_);
-    const Canary wanted = choices.canary.value_or(had);
-    if (oned_) add_what_else_oned_knows(*oned_, steps_.is_dry_run(), listed.hosts);
-    warn_of_surprises(listed, wanted, present);
-    if (oned_ && steps_.is_dry_run())
-        print(preview_of(listed.hosts, wanted, SettingsFile(settings), payload_, before_));
-    if (oned_) {
-        before_.add(listed);
-        steps_.take(spare_.changes_towards_lists(before_.text()));
+struct Installer {
+    const Payload& payload;
+    const Remotes& remotes;
+    const Choices& choices;
+    const Onehost& oned;
+    Outlet& outlet;
+    bool dry_run = outlet.is_dry_run();
+    Descriptor lock =
+        dry_run ? Descriptor() : lock_for("install", remotes.path, times::for_another_installer);
+    Machine tree{remotes.path, drafts_folder(remotes)};
+    Spare spare{remotes};
+    FleetSettings present{remotes};
+    ListsOfBefore before{spare.before, present.file};
+
+    void stop_on_failure(const char* message = "stopped; run this again to finish") const {
+        if (outlet.has_failed()) throw Error(message);
     }
-    const std::string leaving = with_hosts_outside(leaving_hosts(tree_), wanted, listed);
-    const bool turns_off = oned_ && !leaving.empty();
-    put({settings.text, turns_off && has_shims(tree_) ? had : wanted, leaving});
-    if (!carried.empty()) {
-        print(fmt::format("{} to {}:{}\n", steps_.is_dry_run() ? "would add" : "Added",
-                          printable(remotes_.settings()), carried));
+
+    void keep(const std::string& path, const std::optional<std::string>& text, const char* what) const {
+        keep_spare(path, text, what, outlet);
+        stop_on_failure();
     }
-    if (turns_off) {
-        release(wanted);
-        put({settings.text, wanted, leaving});
-        copy_to_hosts(leaving);
-        erase_attributes(wanted);
-        put({settings.text, wanted});
-        if (!steps_.is_dry_run())
+
+    void put(const File& settings, const Canary& canary) {
+        outlet.execute(work_to_install(tree, payload, settings.text, canary), tree);
+        keep(spare.canary, canary.text(), "the canary");
+        keep(spare.settings, settings.text, "the settings");
+    }
+
+    // It holds the timer's lock for no longer than this, since the timer guards oned while the hosts are
+    // synced.
+    void update_hosts_outside(const Canary& kept,
+                              const std::function<HostUpdate(const OnedHost&)>& update_of) const {
+        const Descriptor timers_lock = dry_run ? Descriptor() : oned.lock();
+        const HostList listed = oned.list();
+        for (const auto& host : listed.unreadable) {
+            if (host.is_ours()) throw Error(host.fault);
+        }
+        std::vector<PlannedUpdate> planned;
+        for (const auto& host : listed.hosts) {
+            if (!kept.includes(host.name)) planned.push_back({&host, update_of(host)});
+        }
+        outlet.execute(planned);
+    }
+
+    // Once the stock node lines win again, a wholly reserved node has memory and no CPU, on which oned
+    // aborts.
+    void release(const Canary& kept) const {
+        update_hosts_outside(kept, [&](const OnedHost& host) {
+            return host.is_ours() ? release_of(host, before.of(host)) : HostUpdate{};
+        });
+        stop_on_failure(
+            "stopped, since not every reservation could be released; run this again when oned answers");
+    }
+
+    // Gives these hosts the tree, or all hosts if `ids` is empty. A report since the release may have set
+    // ISOLCPUS again, so the erasure releases them once more.
+    void take_probe_from_hosts(const std::string& ids, const Canary& kept) const {
+        std::vector<std::string> words{"onehost", "sync", "--force"};
+        if (!ids.empty()) words.insert(words.begin() + 2, ids);
+        try {
+            outlet.run(words, times::for_a_sync_of_hosts);
+        } catch (const Error& error) {
+            throw Error(std::string(error.what()) +
+                        ". Some hosts still have the probe, so the timer goes on guarding oned. "
+                        "Run this again once they can be reached, or are set offline");
+        }
+        update_hosts_outside(kept, [&](const OnedHost& host) { return erasure_of(host, before.of(host)); });
+        stop_on_failure("not every host has lost our attributes; run this again when oned answers");
+    }
+
+    void say_what_was_installed(const Canary& canary, bool some_have_left) const {
+        if (some_have_left && !dry_run)
             print(
                 "oned shows the stock totals of the hosts that left with their next report, within 10 "
                 "minutes.\n");
+        for (const std::string machine : {"x86_64", "aarch64"}) {
+            if (!payload.programs.contains("probe-" + machine))
+                print(fmt::format("This build has no probe for {}: such hosts will be closed to new VMs.\n",
+                                  machine));
+        }
+        if (dry_run) return;
+        const auto hosts = canary.patterns ? fmt::to_string(fmt::join(*canary.patterns, ", ")) : "all hosts";
+        print(
+            fmt::format("Installed for {}. Now run, as oneadmin: onehost sync --force\n", printable(hosts)));
     }
-    say_what_was_installed(wanted);
-}
 
-void Installer::with_outlet(const std::function<void(Outlet&)>& work) const {
-    Outlet outlet(*oned_, steps_.is_dry_run());
-    work(outlet);
-    if (outlet.has_failed()) throw Error("stopped; run this again to finish");
-}
+    File settings_to_install(bool was_installed) const {
+        if (choices.settings) return *choices.settings;
+        if (auto lost = was_installed ? lost_settings(remotes) : std::nullopt) return std::move(*lost);
+        return read_if_present(remotes.settings(), settings_size_limit)
+            .value_or(File{remotes.settings(), payload.settings});
+    }
 
-void Installer::uninstall() {
-    const Canary no_host{std::vector<std::string>{}};
-    if (oned_) release(no_host);
-    if (oned_) with_outlet([&](Outlet& outlet) { block_drs_on_closed({}, *oned_, remotes_, outlet); });
-    steps_.take(spare_.changes_towards(std::nullopt, {}));
-    steps_.take(work_to_uninstall(tree_, payload_), tree_);
-    if (const auto kept = tree_.file(Remotes{}.settings()); kept && kept->text != payload_.settings)
-        print(printable("Kept your settings: " + remotes_.settings()) + '\n');
-    if (!oned_) return steps_.take(spare_.changes_towards_lists(std::nullopt));
-    copy_to_hosts("");
-    erase_attributes(no_host);
-    with_outlet([&](Outlet& outlet) { withdraw_announcement(remotes_, outlet); });
-    steps_.take(spare_.changes_towards_lists(std::nullopt));
-    // The timer may have written into our folder while it was being removed.
-    steps_.take(work_to_uninstall(tree_, payload_), tree_);
+    void install() {
+        HostList listed = choices.offline ? HostList{} : hosts_before_install(oned);
+        const bool has_our_folder = is_folder(remotes.ours());
+        const bool was_installed =
+            choices.refreshes || has_our_folder || std::ranges::any_of(listed.hosts, &OnedHost::is_ours);
+        const bool tree_was_replaced = was_installed && !has_our_folder && spare.exists();
+        const Canary had = tree_was_replaced ? Canary::read(spare.canary) : present.canary;
+        const Canary wanted = choices.canary.value_or(had);
+
+        File settings = settings_to_install(was_installed);
+        const SettingsFile checked(settings);
+        checked.refuse_faults();
+        for (const auto& doubt : checked.doubts(SettingsRole::fleet))
+            complain("slicectl", "warning: " + doubt);
+        if (!choices.offline && choices.canary) refuse_idle_patterns(wanted, listed);
+        const std::string carried = carry_hand_kept(listed, choices, settings);
+        if (!choices.offline) {
+            add_what_else_oned_knows(oned, dry_run, listed.hosts);
+            warn_of_surprises(listed, wanted, checked);
+            if (dry_run) print(preview_of(listed.hosts, wanted, SettingsFile(settings), payload, before));
+            before.add(listed);
+            keep(spare.before, before.text(), "the hand-kept ISOLCPUS");
+        }
+
+        // The hosts that leave stay in the canary until they are released.
+        const std::string leaving = leaving_hosts(wanted, listed);
+        put(settings, !leaving.empty() && has_shims(tree) ? had : wanted);
+        if (!carried.empty())
+            print(fmt::format("{} to {}:{}\n", dry_run ? "would add" : "Added", printable(remotes.settings()),
+                              carried));
+        if (!leaving.empty()) {
+            release(wanted);
+            put(settings, wanted);
+            take_probe_from_hosts(leaving, wanted);
+        }
+        say_what_was_installed(wanted, !leaving.empty());
+    }
+
+    void uninstall() {
+        const Canary no_host{std::vector<std::string>{}};
+        if (!choices.offline) {
+            release(no_host);
+            block_drs_on_closed({}, oned, remotes, outlet);
+            stop_on_failure();
+        }
+        keep(spare.canary, std::nullopt, "the canary");
+        keep(spare.settings, std::nullopt, "the settings");
+        outlet.execute(work_to_uninstall(tree, payload), tree);
+        if (const auto kept = tree.file(Remotes{}.settings()); kept && kept->text != payload.settings)
+            print(printable("Kept your settings: " + remotes.settings()) + '\n');
+        if (!choices.offline) {
+            take_probe_from_hosts("", no_host);
+            withdraw_announcement(remotes, outlet);
+            stop_on_failure();
+            // The timer may have written into our folder while it was being removed.
+            outlet.execute(work_to_uninstall(tree, payload), tree);
+        }
+        keep(spare.before, std::nullopt, "the hand-kept ISOLCPUS");
+    }
+};
+
+}  // namespace
+
+void run_installer(const Payload& payload, const Remotes& remotes, const Choices& choices,
+                   const Onehost& oned, Outlet& outlet) {
+    Installer installer{payload, remotes, choices, oned, outlet};
+    if (choices.refreshes && !has_shims(installer.tree) && !installer.spare.exists())
+        return print("sliceprobe is not in the remotes tree, so there is nothing to refresh.\n");
+    choices.uninstalls ? installer.uninstall() : installer.install();
+    installer.stop_on_failure();
 }
 
 }  // namespace sliceprobe

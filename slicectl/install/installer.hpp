@@ -1,52 +1,32 @@
 #pragma once
 
 #include "slicectl/fleet/hand_kept.hpp"
-#include "slicectl/fleet/onehost.hpp"
-#include "slicectl/fleet/spare.hpp"
-#include "slicectl/install/steps.hpp"
-#include "slicectl/install/tree.hpp"
+#include "slicectl/fleet/outlet.hpp"
+#include "slicectl/install/work.hpp"
 
 namespace sliceprobe {
 
-/// What an installation is to change. What is not given stays as it is.
+/// What the administrator has asked of the installer.
 struct Choices {
-    std::optional<Canary> canary;
+    std::optional<Canary> canary;  ///< If this or the settings are not given, they stay as they are.
     std::optional<File> settings;
+    bool refreshes = false;
+    bool uninstalls = false;
+    bool offline = false;  ///< It only changes files.
 };
 
 /// Puts the probe into a remotes tree, or takes it out, and keeps oned and the hosts in step with that.
 /// A second run finishes what a failed or killed one began.
-class Installer {
-public:
-    /// Without `oned` it only changes files.
-    Installer(const Payload& payload, const Remotes& remotes, std::optional<Onehost> oned, bool dry_run);
+void run_installer(const Payload& payload, const Remotes& remotes, const Choices& choices,
+                   const Onehost& oned, Outlet& outlet);
 
-    void install(const Choices& choices);
-    /// Mends an installation after an upgrade of OpenNebula, and makes none where there was none.
-    void refresh();
-    void uninstall();
+/// A row for each host: what oned has today, and what it would have with this payload and these settings.
+/// It runs the new probe on the hosts of `canary` over SSH, and leaves nothing there.
+std::string preview_of(const std::vector<OnedHost>& hosts, const Canary& canary, const SettingsFile& settings,
+                       const Payload& payload, const ListsOfBefore& before);
 
-private:
-    HostList hosts_before_install() const;
-    File settings_to_install(const Choices& choices, bool was_installed) const;
-    void install(const Choices& choices, HostList listed, bool was_installed);
-    void put(const Installation& installation);
-    void with_outlet(const std::function<void(Outlet&)>& work) const;
-    void update_hosts_outside(const Canary& kept, const std::function<HostUpdate(const OnedHost&)>& update_of,
-                              const char* failure) const;
-    void release(const Canary& kept) const;
-    void copy_to_hosts(const std::string& ids) const;
-    void erase_attributes(const Canary& kept) const;
-    void say_what_was_installed(const Canary& canary) const;
-
-    const Payload& payload_;
-    Remotes remotes_;
-    std::optional<Onehost> oned_;
-    Spare spare_;
-    ListsOfBefore before_;
-    Steps steps_;
-    Machine tree_;
-    Descriptor lock_;
-};
+/// Does `work` with the rights of the user who can change the tree, so that root follows none of that
+/// user's links. `work` gets the path by which that user reaches the tree. Returns an exit status.
+int as_owner_of(const Remotes& remotes, const std::function<void(const Remotes&)>& work);
 
 }  // namespace sliceprobe

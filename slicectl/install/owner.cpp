@@ -1,5 +1,3 @@
-#include "slicectl/install/owner.hpp"
-
 #include <fmt/format.h>
 #include <grp.h>
 #include <sys/prctl.h>
@@ -10,6 +8,8 @@
 #include <filesystem>
 
 #include "base/process.hpp"
+#include "slicectl/fleet/times.hpp"
+#include "slicectl/install/installer.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -40,7 +40,7 @@ std::optional<struct stat> first_other_owner(const Remotes& remotes) {
 void become_user(uid_t user, gid_t group) {
     std::string home = "/";
     try {
-        const File entry = run_program({"getent", "passwd", std::to_string(user)}, std::chrono::seconds(60));
+        const File entry = run_program({"getent", "passwd", std::to_string(user)}, times::for_getent);
         std::array<std::string_view, 6> fields;
         auto rest = entry.value();
         for (auto& field : fields) field = take_until(rest, ':');

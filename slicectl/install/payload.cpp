@@ -1,11 +1,10 @@
-#include "slicectl/install/payload.hpp"
-
 #include <elf.h>
 
 #include <cstring>
 #include <filesystem>
 
 #include "base/file.hpp"
+#include "slicectl/install/work.hpp"
 
 namespace sliceprobe {
 namespace {

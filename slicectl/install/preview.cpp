@@ -1,21 +1,16 @@
-#include "slicectl/install/preview.hpp"
-
 #include <ranges>
 
 #include "base/json.hpp"
 #include "base/quoting.hpp"
 #include "base/write.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/oned/granted.hpp"
+#include "slicectl/fleet/times.hpp"
+#include "slicectl/install/installer.hpp"
 #include "slicectl/system/child.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
-
-// So a hundred hosts take 40 s even if all of them hang.
-constexpr JobLimits limits_of_a_preview{
-    .timeout = std::chrono::seconds(20), .output = 16 * mebibyte, .at_once = Child::most_at_once};
 
 /// What the new probe says on a host.
 struct Forecast {
@@ -84,7 +79,8 @@ std::map<std::uint64_t, Forecast> ask_hosts(const std::vector<const OnedHost*>& 
         }
         return std::nullopt;
     };
-    run_jobs(next, limits_of_a_preview);
+    run_jobs(next,
+             {.timeout = times::for_a_preview, .output = 16 * mebibyte, .at_once = Child::most_at_once});
     return forecasts;
 }
 
@@ -93,11 +89,7 @@ std::vector<std::string> surprises_on(const OnedHost& host, const Forecast& fore
     for (const auto& finding : double_reservations_on(host))
         all.push_back(finding.evidence + ", and would count twice");
     if (!forecast.failure.empty()) return all;
-    auto pins = compare_reservations(host, forecast.reserved).forbidden_by_vm;
-    for (const auto& vm : host.vms) {
-        if (CpuSet cpus = vm.cpus() & forecast.reserved; !cpus.empty())
-            pins.try_emplace(vm.id, std::move(cpus));
-    }
+    const auto pins = host.vms_on(forecast.reserved);
     std::vector<std::string> names;
     names.reserve(pins.size());
     for (const auto& [vm, cpus] : pins) names.push_back(fmt::format("VM {} (CPU {})", vm, cpus.ranges()));

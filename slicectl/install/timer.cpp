@@ -1,11 +1,10 @@
-#include "slicectl/install/timer.hpp"
-
 #include <fmt/format.h>
 
 #include <filesystem>
 
 #include "base/file.hpp"
 #include "slicectl/change/kernel_files.hpp"
+#include "slicectl/install/work.hpp"
 
 namespace sliceprobe {
 namespace {

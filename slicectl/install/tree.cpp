@@ -1,15 +1,14 @@
-#include "slicectl/install/tree.hpp"
-
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "slicectl/change/kernel_files.hpp"
+#include "slicectl/install/work.hpp"
 
 namespace sliceprobe {
 namespace {
 
-constexpr std::array shim_paths{"/host/system/00-sliceprobe.sh", "/host/monitor/00-sliceprobe.sh",
-                                "/vm/status/00-sliceprobe.sh"};
+constexpr std::array shim_paths{"host/system/00-sliceprobe.sh", "host/monitor/00-sliceprobe.sh",
+                                "vm/status/00-sliceprobe.sh"};
 constexpr unsigned execute_bits = 0111;
 
 /// A file in our own folder.
@@ -30,7 +29,7 @@ std::vector<std::string> in_probe_folders(const Machine& tree, std::span<const c
     for (const char* driver : Remotes::drivers) {
         const auto folder = fmt::format("/im/{}-probes.d", driver);
         if (!tree.source().has_folder(folder)) continue;
-        for (const char* name : names) paths.push_back(folder + (*name == '/' ? "" : "/") + name);
+        for (const char* name : names) paths.push_back(folder + '/' + name);
     }
     return paths;
 }
@@ -81,7 +80,8 @@ void adopt_all_below(const std::string& top, const Machine& tree, Journal& journ
     }
 }
 
-// Hand-kept ISOLCPUS must be in the settings before any probe reports, and a shim needs all the other files.
+// The settings come first, since they must hold any hand-kept ISOLCPUS before a probe reports. The shims need
+// all the other files, so they are added last and removed first.
 void order_around_shims(Changes& changes) {
     std::ranges::stable_sort(changes, {}, [](const Change& change) {
         const auto* file = std::get_if<FileChange>(&change);
@@ -94,7 +94,8 @@ void order_around_shims(Changes& changes) {
 
 }  // namespace
 
-Work work_to_install(const Machine& tree, const Payload& payload, const Installation& installation) {
+Work work_to_install(const Machine& tree, const Payload& payload, const std::string& settings,
+                     const Canary& canary) {
     const auto stock = in_probe_folders(tree, Remotes::replaced_probes);
     if (stock.empty())
         throw Error({tree.root() + "/im"}, "has no kvm-probes.d, qemu-probes.d or lxc-probes.d");
@@ -114,16 +115,15 @@ Work work_to_install(const Machine& tree, const Payload& payload, const Installa
     wanted.files[ours("modes")] = {modes};
     for (const auto& path : in_probe_folders(tree, shim_paths)) wanted.files[path] = {payload.shim, 0755};
     for (const auto& [name, text] : payload.programs) wanted.files[ours(name)] = {text, 0755};
-    if (installation.canary.patterns) wanted.files[Remotes{}.canary()] = {installation.canary.text()};
-    if (!installation.leaving.empty()) wanted.files[ours("leaving")] = {installation.leaving + '\n'};
+    if (const auto text = canary.text()) wanted.files[Remotes{}.canary()] = {*text};
 
-    // The settings may be a link into configuration management. They are never put back as they were.
-    const std::string settings = Remotes{}.settings();
-    wanted.files[settings] = {installation.settings, tree.mode(settings).value_or(0644), true};
+    // The settings may be a link into configuration management. An uninstall never undoes an edit of them.
+    const std::string file = Remotes{}.settings();
+    wanted.files[file] = {settings, tree.mode(file).value_or(0644), true};
     Work work = work_towards(wanted, read_state(tree, completed(wanted, journal.earlier)), journal,
                              tree_journal_place());
     work.before = stored;
-    for (Journal* each : {&work.during, &work.after}) each->earlier.files.erase(settings);
+    for (Journal* each : {&work.during, &work.after}) each->earlier.files.erase(file);
     order_around_shims(work.changes);
     return work;
 }
@@ -139,10 +139,6 @@ Work work_to_uninstall(const Machine& tree, const Payload& payload) {
     work.before = stored;
     order_around_shims(work.changes);
     return work;
-}
-
-std::vector<std::string> leaving_hosts(const Machine& tree) {
-    return typed_words(text_of(tree, ours("leaving")));
 }
 
 bool has_shims(const Machine& tree) {

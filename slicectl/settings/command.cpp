@@ -41,23 +41,17 @@ std::string by_section(const SettingsFile& file) {
 // Hosts that get the same lines stand together.
 std::string by_host(const SettingsFile& file, const std::vector<std::string>& hosts, bool are_all) {
     std::map<std::vector<std::size_t>, std::vector<std::string>> groups;
-    std::vector<bool> used(file.sections().size());
-    for (const auto& host : hosts) {
-        const auto positions = file.sections_for(host);
-        for (const auto position : positions) used[position] = true;
-        groups[positions].push_back(host);
-    }
+    for (const auto& host : hosts) groups[file.sections_for(host)].push_back(host);
     std::string text;
     for (const auto& [positions, names] : groups) {
         text += printable(fmt::format("{}:", fmt::join(names, ", "))) + '\n' +
                 lines_text(file.lines_for(names.front()));
     }
-    for (std::size_t i = 1; are_all && i < used.size(); ++i) {
-        const auto& section = file.sections()[i];
-        if (!used[i])
-            text += printable(fmt::format("No host matches [host {}] on line {}.", section.patterns.front(),
-                                          section.line)) +
-                    '\n';
+    if (!are_all) return text;
+    for (const auto* section : file.unused_sections(hosts)) {
+        text += printable(fmt::format("No host matches [host {}] on line {}.", section->patterns.front(),
+                                      section->line)) +
+                '\n';
     }
     return text;
 }
@@ -72,10 +66,8 @@ int run_settings(const CommandLine& line, const std::vector<std::string>& /*comm
     }
     if (!sound) return exit_trouble;
     const bool is_a_hosts = line.value("config") == host_settings_file;
-    for (const auto& doubts :
-         {file.doubts(), file.idle_lines(is_a_hosts ? SettingsRole::host : SettingsRole::fleet)}) {
-        for (const auto& doubt : doubts) complain("slicectl", "warning: " + doubt);
-    }
+    for (const auto& doubt : file.doubts(is_a_hosts ? SettingsRole::host : SettingsRole::fleet))
+        complain("slicectl", "warning: " + doubt);
 
     std::vector<std::string> hosts(line.words().begin() + 1, line.words().end());
     const bool asks_oned = hosts.empty() && !line.has("offline") && find_program("onehost");

@@ -1,17 +1,15 @@
 #pragma once
 
+#include "slicectl/fleet/fleet_settings.hpp"
 #include "slicectl/fleet/onehost.hpp"
 
 namespace sliceprobe {
 
-struct FleetReading {
-    std::vector<OnedHost> hosts;  ///< Each with its VMs. Those that cannot be read come last.
-    std::string vms_trouble;
-    std::size_t pending_vms = 0;
-};
+/// What oned has, and what the front-end's files say of each host.
+Fleet read_fleet(const Onehost& onehost, const Remotes& remotes, const FleetSettings& settings);
 
-/// oned lists hosts and VMs at different moments, and a VM that comes or goes in between looks like a fault.
-/// So a host whose books seem wrong is read again, until it has stood still around a list of the VMs.
-FleetReading read_hosts_and_vms(const Onehost& onehost);
+/// The timer, the settings and the stock probes of this machine, and the other front-ends of its zone.
+FrontEnd read_front_end(const Onehost& onehost, const Remotes& remotes, const FleetSettings& settings,
+                        const Fleet& fleet);
 
 }  // namespace sliceprobe

@@ -5,22 +5,18 @@
 
 #include "base/process.hpp"
 #include "base/trace.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
-#include "slicectl/fleet/announcement.hpp"
-#include "slicectl/fleet/canary.hpp"
-#include "slicectl/fleet/drs.hpp"
+#include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/spare.hpp"
-#include "slicectl/sync/confirm.hpp"
+#include "slicectl/fleet/times.hpp"
 #include "slicectl/system/child.hpp"
 
 namespace sliceprobe {
 namespace {
-
-// That of sliceprobe-sync.timer, which starts no run while the last one lasts.
-constexpr std::chrono::seconds timers_period(10);
 
 constexpr std::array sync_options{
     OptionSpec{"dry-run", nullptr, "list every write that is due, and make none"},
@@ -42,27 +38,21 @@ std::optional<std::size_t> at_once_of(const CommandLine& line) {
     return at_once;
 }
 
-// A fault in the settings must not stop the guard.
-bool settings_ask_for_a_trace(const Remotes& remotes) {
-    try {
-        return read_fleet_settings(remotes).for_host("").debug;
-    } catch (const Error&) {
-        return false;
-    }
-}
-
 std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLine& line,
-                                        const Remotes& remotes, const Canary& canary) {
-    // After an uninstall that could not reach oned, no report will come to need our attributes again.
+                                        const Remotes& remotes, const FleetSettings& settings) {
+    // An offline uninstall leaves our attributes in oned. No report will come again, so a release removes
+    // them.
     const bool uninstalled = is_folder(remotes.path + "/im") && !is_folder(remotes.ours());
-    const auto before = line.has("release") ? std::optional<ListsOfBefore>(remotes) : std::nullopt;
+    const auto before = line.has("release")
+                            ? std::optional(ListsOfBefore(Spare(remotes).before, settings.file))
+                            : std::nullopt;
     std::vector<PlannedUpdate> planned;
     for (const auto& host : listed.hosts) {
-        if (before && (!host.in_error() || line.has("include-errors"))) {
+        if (before && (!host.probe_has_failed() || line.has("include-errors"))) {
             if (uninstalled || host.is_ours())
                 planned.push_back({&host, uninstalled ? erasure_of(host, before->of(host))
                                                       : release_of(host, before->of(host))});
-        } else if (host.is_ours() || (host.is_erased() && canary.includes(host.name))) {
+        } else if (host.is_ours() || (host.is_erased() && settings.canary.includes(host.name))) {
             planned.push_back({&host, update_for(host)});
         }
     }
@@ -70,34 +60,30 @@ std::vector<PlannedUpdate> plan_updates(const HostList& listed, const CommandLin
 }
 
 // Keeps oned from aborting and from pinning to forbidden CPUs, and then lets the hosts open.
-HostList guard(const CommandLine& line, const Onehost& onehost, const Remotes& remotes, Outlet& outlet) {
+HostList guard(const CommandLine& line, const Onehost& onehost, const Remotes& remotes,
+               const FleetSettings& settings, Outlet& outlet) {
     const Descriptor lock = outlet.is_dry_run() ? Descriptor() : onehost.lock();
     HostList listed = onehost.list();
     for (const auto& host : listed.unreadable) {
-        if (host.is_ours) outlet.fail(host.reason);
+        if (host.is_ours()) outlet.fail(host.fault);
     }
-    const Canary canary = is_folder(remotes.ours()) ? Canary::read(remotes) : Canary{};
-    std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, canary);
+    std::vector<PlannedUpdate> planned = plan_updates(listed, line, remotes, settings);
     trace("oned lists {} hosts, of which {} are ours to guard", listed.hosts.size(), planned.size());
     outlet.execute(planned);
     if (line.has("release") || !owns_our_files(remotes)) return listed;
-    // No update waits for this list, and a fleet that does not overcommit never needs it.
-    if (std::ranges::any_of(listed.hosts, may_be_overcommitted_by_cluster)) {
+    // The clusters are listed only now, so that no update waits for them.
+    if (std::ranges::any_of(listed.hosts, may_be_overcommitted_by_cluster))
         outlet.attempt([&] { follow_clusters(listed.hosts, onehost.clusters()); });
-        for (auto& each : planned) {
-            if (each.update.confirmation)
-                each.update.confirmation->booked.overcommit = each.host->overcommit();
-        }
-    }
-    confirm(planned, remotes, canary, outlet);
+    confirm(planned, remotes, settings, outlet);
     return listed;
 }
 
-void do_chores(const HostList& listed, const Onehost& onehost, const Remotes& remotes, Outlet& outlet) {
+void do_chores(const HostList& listed, const Onehost& onehost, const Remotes& remotes,
+               const FleetSettings& settings, Outlet& outlet) {
     const auto lock = outlet.is_dry_run() ? std::optional(Descriptor()) : Onehost::lock_for_chores();
     if (!lock) return trace("another run is at the chores");
     outlet.attempt([&] { block_drs_on_closed(listed.hosts, onehost, remotes, outlet); });
-    outlet.attempt([&] { announce_settings(remotes, outlet); });
+    outlet.attempt([&] { announce_settings(remotes, settings, outlet); });
 }
 
 // Runs `chores` in another process, and `guard_again` at each period for as long as they last.
@@ -112,7 +98,7 @@ int beside_the_guard(const std::function<int()>& chores, Deadline next_turn,
     ended.write = Descriptor();
     for (std::array<pollfd, 1> end{{{ended.read.get(), POLLIN, 0}}};
          !next_turn.wait_for(end) && ::poll(end.data(), 1, 100) <= 0;) {
-        next_turn = Deadline(timers_period);
+        next_turn = Deadline(times::timers_period);
         guard_again();
     }
     return wait_for_exit(worker);
@@ -129,19 +115,22 @@ int run_sync(const CommandLine& line, const std::vector<std::string>& /*command*
         print(sections_for_hand_kept(onehost.list(), read_named_file(*settings, mebibyte)));
         return 0;
     }
-    if (line.has("debug") || settings_ask_for_a_trace(remotes)) start_tracing(Tracing::standard_error);
+    if (line.has("debug")) start_tracing(Tracing::standard_error);
 
-    // oned is down while onecfg runs, and gives the hosts the tree as soon as it is back.
+    // The settings are restored before oned is asked anything. It is down while onecfg runs, and gives the
+    // hosts the tree as soon as it is back.
     const bool has_chores = !release && owns_our_files(remotes);
     if (has_chores) outlet.attempt([&] { guard_settings(remotes, outlet); });
-    const Deadline next_turn(timers_period);
-    const HostList listed = guard(line, onehost, remotes, outlet);
+    const FleetSettings settings(remotes);
+    if (settings.file.for_host("").debug) start_tracing(Tracing::standard_error);
+    const Deadline next_turn(times::timers_period);
+    const HostList listed = guard(line, onehost, remotes, settings, outlet);
     const auto chores = [&] {
-        do_chores(listed, onehost, remotes, outlet);
+        do_chores(listed, onehost, remotes, settings, outlet);
         return outlet.has_failed() ? exit_trouble : 0;
     };
     const auto guard_again = [&] {
-        if (!outlet.is_dry_run()) outlet.attempt([&] { guard(line, onehost, remotes, outlet); });
+        if (!outlet.is_dry_run()) outlet.attempt([&] { guard(line, onehost, remotes, settings, outlet); });
     };
     const int status = has_chores ? beside_the_guard(chores, next_turn, guard_again) : 0;
     return status != 0 || outlet.has_failed() ? exit_trouble : 0;

@@ -112,6 +112,7 @@ class Install(FrontEndCase):
         self.install()
         changed = [name for name, entry in self.tree().items() if before.get(name) != entry and name != "im/sliceprobe/journal.json"]
         self.assertEqual([name for name in changed if str(self.remotes / name) not in said], [])
+        self.assertIn(f"would write {self.remotes}.sliceprobe-settings", said)
 
     def test_bad_settings_stop_it_before_any_change(self):
         write(self.settings, "[host a]\nisolat = 3\n")
@@ -146,6 +147,17 @@ class Install(FrontEndCase):
             self.install(*options)
             self.assertIn("sync", [call.split()[0] for call in self.calls()])
         self.assertEqual(self.tree(), before)
+
+    def test_a_host_that_was_released_and_not_synced_loses_the_probe_at_the_next_run(self):
+        self.hosts(xeon("applied", 1, name="kvm1", CGROUP_SLICE=""), xeon("stock", 2, name="kvm2"))
+        self.install()
+        old_note = write(self.remotes / "im/sliceprobe/leaving", "1\n")  # Release 1.2 kept such hosts there.
+        self.install("--only", "kvm2")
+        self.assertEqual([call.split()[0] for call in self.calls()], ["sync", "update"])
+        self.assertEqual(("CGROUP_SLICE = []" in self.calls()[1], old_note.exists()), (True, False))
+        self.hosts(xeon("stock", 1, name="kvm1"), xeon("stock", 2, name="kvm2"))
+        self.install()
+        self.assertEqual(len(self.calls()), 2)
 
     def test_the_timer_can_run_while_the_hosts_are_synced(self):
         self.install()

@@ -112,6 +112,21 @@ class Shims(FrontEndCase):
         self.output(self.binary, "shim", "status", self.remotes, "kvm", "15", "", "kvm", "7", "kvm1", env=self.live, **UNPRIVILEGED)
         return sent.exists()
 
+    def test_the_watcher_is_not_stirred_by_a_finding_that_only_a_report_has(self):
+        write(self.root / "etc/sliceprobe/sliceprobe.conf", "isolate = 5\n")
+        write(self.root / "sys/fs/cgroup/memory/machine.slice/memory.limit_in_bytes", f"{318 << 30}\n")
+        report = self.confirmed_report()
+        self.assertIn("setting-without-effect", report["CGROUP_STATUS"])
+        self.assertIn("limits-overcommitted", report["CGROUP_HARM"])
+        self.assertFalse(self.watcher_sends())
+
+    def test_the_watcher_reports_the_end_of_a_harm_that_changes_no_figure(self):
+        write(self.root / "proc/vmstat", "oom_kill 1\n")
+        self.assertIn("oom-kills", self.confirmed_report()["CGROUP_HARM"])
+        self.assertFalse(self.watcher_sends())
+        write(self.settings, self.settings.read_text() + "[host kvm1]\nignore = oom-kills\n")
+        self.assertTrue(self.watcher_sends())
+
     def shrink(self):
         write(self.root / "sys/fs/cgroup/cpuset/machine.slice/cpuset.effective_cpus", "0-4,6-10,14-24,26-29,34-39\n")
         return Report(self.section())

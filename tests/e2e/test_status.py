@@ -40,7 +40,7 @@ class Status(FrontEndCase):
             (xeon("applied", 1, CGROUP_STATUS="error: no binary").replace(">3300<", ">0<").replace("[3300]", "[0]"), {"host-closed"}),
             (xeon("applied", 1, SLICEPROBE_TIME=1000), {"report-stale"}),
             (xeon("applied", 1, SLICEPROBE_TIME=int(time.time()) + 30 * 86400), {"report-stale"}),
-            (xeon("applied", 1).replace("<STATE>2", "<STATE>3"), {"host-unmonitored"}),
+            (xeon("applied", 1).replace("<STATE>2", "<STATE>3"), {"report-stale"}),
             (xeon("applied", 1, ISOLCPUS="none"), {"isolcpus-overwritten"}),
             (xeon("applied", 1, SLICEPROBE_DISPLACED="5"), {"isolcpus-overwritten"}),
             (xeon("applied", 1, CGROUP_MEMS="x"), {"host-unreadable"}),
@@ -62,6 +62,19 @@ class Status(FrontEndCase):
                 self.assertEqual({name for name, _ in self.findings()}, names)
                 self.assertEqual(self.status().returncode, 1)
                 self.assertNotRegex(self.status().stdout, "forceupdate|runuser|resched")
+
+    def test_a_host_that_is_down_has_one_finding_under_either_name(self):
+        self.hosts(xeon("applied", 1, SLICEPROBE_TIME=1000).replace("<STATE>2", "<STATE>3"))
+        (finding,) = json.loads(self.status("--format", "json").stdout)["findings"]
+        self.assertEqual((finding["name"], finding["remedy"]), ("report-stale", "onehost show 1"))
+        write(self.settings, "ignore = host-unmonitored\n")
+        self.assertEqual(self.status().returncode, 0)
+
+    def test_a_fault_in_one_section_leaves_what_another_host_ignores(self):
+        self.hosts(xeon("pending", 1, name="kvm1"))
+        write(self.settings, "ignore = reservation-pending\n[host kvm2]\nisolat = 2\n")
+        found = json.loads(self.status("--format", "json").stdout)["findings"]
+        self.assertEqual([(each["name"], each["ignored"]) for each in found], [("bad-settings", False), ("reservation-pending", True)])
 
     def test_it_is_never_ok_without_a_report(self):
         self.assertEqual((self.findings(), self.status("--format", "nagios").returncode), ({("no-reports", None)}, 1))

@@ -168,6 +168,10 @@ class Sync(FrontEndCase):
             write(self.work / "calls", "")
             self.as_owner("sync")
             self.assertRegex("".join(self.calls()), r'^update 100 --append SLICEPROBE_SERVER_2 = "\w{16}"$' if announces else "^$")
+        os.utime(self.remotes / "im/sliceprobe/announced", (1e9, 1e9))
+        for _ in range(2):
+            self.as_owner("sync")
+            self.assertEqual(len(self.calls()), 1)
 
     def test_onedrs_is_kept_off_the_vms_of_a_closed_host_until_it_opens(self):
         def sync(status, cluster, *attributes):

@@ -1,8 +1,8 @@
-#include "model/oned/fleet.hpp"
+#include "model/fleet/fleet.hpp"
 #include "model/oned/update.hpp"
 #include "parsers/opennebula/notes.hpp"
 #include "parsers/opennebula/onehost.hpp"
-#include "parsers/opennebula/stock_report.hpp"
+#include "probe/shim/call.hpp"
 #include "slicectl/exec/claim.hpp"
 #include "targets.hpp"
 
@@ -15,9 +15,11 @@ void fleets(const std::string& text) {
     } else if (text.starts_with("<CLUSTER_POOL")) {
         parse_cluster_list({"clusters", text});
     } else {
-        const Fleet fleet{.hosts = parse_host_list({"hosts", text}).hosts,
-                          .left_out = [](const OnedHost&) { return false; }};
-        for (const auto& host : fleet.hosts) update_for(host);
+        const Fleet fleet{.hosts = parse_host_list({"hosts", text}).hosts};
+        for (const auto& host : fleet.hosts) {
+            update_for(host);
+            confirmation_for(host);
+        }
         expect(host_statuses(fleet).size() == fleet.hosts.size());
     }
 }

@@ -83,10 +83,10 @@ struct World {
         const HostUpdate update = update_for(seen);
         if (update.due && update_fails) return;
         if (update.due) oned = updated(oned, update);
-        if (!update.confirmation) return;
-        front_ends_files.push_back(note_text(HostRecord{*update.confirmation}));
-        if (needs_delivery(seen, answer_to(*update.confirmation), {}))
-            under_way.push_back(front_ends_files.back());
+        const auto confirmation = confirmation_for(seen);
+        if (!confirmation) return;
+        front_ends_files.push_back(note_text(HostRecord{*confirmation}));
+        if (needs_delivery(seen, answer_to(*confirmation), {})) under_way.push_back(front_ends_files.back());
     }
 
     void settle() {

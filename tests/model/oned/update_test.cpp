@@ -4,6 +4,7 @@
 
 #include "parsers/opennebula/onehost.hpp"
 #include "support/catch.hpp"
+#include "support/made_up_host.hpp"
 #include "support/oned_model.hpp"
 
 using namespace sliceprobe;
@@ -43,7 +44,7 @@ TEST_CASE("no update leaves a node open to the abort, frees a placeholder, or is
             OnedNode node{id, sign(), sign(), {{}}};
             for (unsigned cpu = 2 * id; cpu < 2 * id + 2; ++cpu) {
                 node.cores[0].push_back({cpu, sign() - 1});
-                if (random() % 3 != 0) host.own_isolcpus->insert(cpu);
+                if (random() % 3 != 0) host.own_isolcpus.insert(cpu);
                 if (random() % 3 != 0) host.isolcpus.insert(cpu);
             }
             host.nodes.push_back(node);
@@ -55,17 +56,14 @@ TEST_CASE("no update leaves a node open to the abort, frees a placeholder, or is
             REQUIRE_FALSE(would_abort(after));
             REQUIRE_FALSE(would_abort(updated(after, {})));
             REQUIRE(after.nodes[0].cores[0].back().owner == OnedThread::reserved);
-            for (const unsigned node : update.confirmation.value_or(Confirmation{}).open) {
-                REQUIRE_FALSE((after.nodes[node].cpus() - after.isolcpus).empty());
-            }
         }
-        const HostUpdate update = update_for(host);
-        const OnedHost after = updated(host, update);
+        const OnedHost after = updated(host, update_for(host));
+        const NodeSet open = confirmation_for(host).value_or(Confirmation{}).open;
+        for (const unsigned node : open) REQUIRE_FALSE((after.nodes[node].cpus() - after.isolcpus).empty());
         REQUIRE_FALSE(update_for(after).due);
-        const bool caught_up = (*host.own_isolcpus - compare_reservations(after, {}).reserved).empty();
+        const bool caught_up = (host.own_isolcpus - compare_reservations(after, {}).reserved).empty();
         for (const auto& node : after.nodes) {
-            REQUIRE(update.confirmation.value_or(Confirmation{}).open.contains(node.id) ==
-                    (caught_up && !node.is_wholly_reserved()));
+            REQUIRE(open.contains(node.id) == (caught_up && !node.is_wholly_reserved()));
         }
     }
 }
@@ -73,7 +71,7 @@ TEST_CASE("no update leaves a node open to the abort, frees a placeholder, or is
 TEST_CASE("an overwritten ISOLCPUS is restored, and the other writer's CPUs are named") {
     OnedHost host = updated(sample_host("applied-6.10"), {.attributes = "ISOLCPUS = \"5\""});
     CHECK(update_for(host).attributes ==
-          "ISOLCPUS = \"5,11,12,13,30,31,32,33\"\nSLICEPROBE_DISPLACED = \"5\"\n");
+          "ISOLCPUS = \"11,12,13,30,31,32,33\"\nSLICEPROBE_DISPLACED = \"5\"\n");
     host.own_isolcpus = CpuSet{11, 12, 13, 22, 30, 31, 32, 33};
     CHECK(update_for(host).attributes ==
           "ISOLCPUS = \"11,12,13,22,30,31,32,33\"\nSLICEPROBE_DISPLACED = \"5\"\n");
@@ -86,7 +84,8 @@ TEST_CASE("the confirmation has the exact pages and debts") {
     host.nodes[0].pools[0].used = 7;
     host.nodes[1].usage_kib = -5;
     const Booked booked{.pages = {{0, gib, 7}}, .debts = {{1, Bytes::from_kib(5)}}};
-    CHECK(update_for(host).confirmation == Confirmation{shape_of_report("ab", {}), {0, 1}, booked});
+    CHECK(confirmation_for(host) ==
+          Confirmation{shape_of_report("ab", {11, 12, 13, 30, 31, 32, 33}), {0, 1}, booked});
 }
 
 TEST_CASE("a host hears of its VMs only where they crowd it, and then in steps") {

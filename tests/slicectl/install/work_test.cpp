@@ -1,5 +1,4 @@
-#include "slicectl/install/timer.hpp"
-#include "slicectl/install/tree.hpp"
+#include "slicectl/install/work.hpp"
 #include "support/catch.hpp"
 #include "support/folder_machine.hpp"
 
@@ -58,10 +57,7 @@ TEST_CASE("whichever call of the installer fails or is killed, the tree is safe 
     FolderMachine tree({.folders = {"/etc", "/im/kvm-probes.d/host/monitor"}});
     tree.write(stock_probe, "stock", 0750);
     try_each_call(
-        tree,
-        [&] {
-            return work_to_install(tree, tarball, {tarball.settings, Canary{{{"kvm1"}}}});
-        },
+        tree, [&] { return work_to_install(tree, tarball, tarball.settings, Canary{{{"kvm1"}}}); },
         [&] { return work_to_uninstall(tree, tarball); },
         [&] {
             const bool has_shim = tree.mode("/im/kvm-probes.d/host/system/00-sliceprobe.sh").has_value();

@@ -5,9 +5,15 @@
 
 namespace sliceprobe {
 
-// Only an undeploy gives any VM new pins and keeps the books true. A migration, and so `onevm resched`, skips
-// the test of whether the VM fits, and frees the wrong pins of one that is powered off. A resize levels
-// uneven cells.
+/// Whether a VM that leaves could take a node's `USAGE` below zero.
+bool is_undercharged(const OnedHost& host);
+
+/// The VMs on the host's books that `host.vms` lacks. It leaves out pinned VMs if the nodes are charged for
+/// all of the host's memory, since the host's own document then shows enough of them.
+std::vector<std::int64_t> unaccounted_vms(const OnedHost& host);
+
+/// Whether the host's usage, pages or pins differ from what its `vms` hold.
+bool books_seem_wrong(const OnedHost& host);
 
 /// Marks a finding as one that new pins for `vm` would clear.
 Finding needing_new_pins(std::int64_t vm, Finding finding);

@@ -1,9 +1,11 @@
-#include "model/oned/moves.hpp"
+// Only an undeploy gives any VM new pins and keeps the books true. A migration, and so `onevm resched`, does
+// not test whether the VM fits, and frees the wrong pins of one that is powered off. A resize makes uneven
+// cells even.
 
 #include <fmt/format.h>
 
 #include "model/capacity/qemu_share.hpp"
-#include "model/oned/books.hpp"
+#include "model/fleet/books.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -23,7 +25,8 @@ std::string undeploy_and_wait(const OnedVm& vm) {
         vm.id);
 }
 
-// Should the VM then not fit after all, oned would keep its old pins, and charge nothing for them.
+// If a VM of several cells does not fit at its next deploy, oned keeps its old pins and charges nothing for
+// them.
 std::string undeploy_and_forget_pins(const OnedVm& vm) {
     return fmt::format(
         "{} && onedb change-body vm --id {} "
@@ -31,8 +34,8 @@ std::string undeploy_and_forget_pins(const OnedVm& vm) {
         undeploy_and_wait(vm), vm.id);
 }
 
-// This asks for more than oned does, so that it needs no copy of the scheduler: all get their CPUs from whole
-// cores that are free now, on one node.
+// This test is stricter than oned's, so that it needs no copy of the scheduler. All the VMs must get their
+// CPUs from whole cores of this node that are free now.
 bool all_fit_on(const OnedNode& node, const OnedHost& host, const std::vector<const OnedVm*>& vms) {
     const CpuSet forbidden = host.forbidden();
     const auto is_free = [&](const OnedThread& thread) {
@@ -60,14 +63,14 @@ bool all_fit_on(const OnedNode& node, const OnedHost& host, const std::vector<co
     for (const auto& pool : node.pools)
         pages[pool.page_size] =
             pages[pool.page_size] - pool.page_size * (pool.pages - std::min(pool.pages, pool.used));
-    return cpus >= 0 && !(node.cpus() - forbidden).empty() &&
+    return cpus >= 0 && host.can_pin_on(node) &&
            needed <= (node.total_kib == 0 ? room - usual_share(room) : node.total()) &&
            std::ranges::all_of(pages, [](const auto& lacking) { return lacking.second == Bytes{}; });
 }
 
-// One VM that stays on a forbidden CPU keeps its host closed to those that would come back.
+// While any VM stays on a forbidden CPU the host is held, and none of the others can come back.
 bool can_all_come_back(const OnedHost& host, std::vector<const OnedVm*> vms) {
-    const auto holders = compare_reservations(host, host.forbidden()).forbidden_by_vm;
+    const auto holders = host.pins_among(host.forbidden());
     const auto leaves = [&](const auto& holder) {
         return std::ranges::count(vms, holder.first, &OnedVm::id) != 0;
     };

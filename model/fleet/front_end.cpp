@@ -1,19 +1,11 @@
-#include "model/oned/front_end.hpp"
+// The findings of `status` about the machine on which it runs.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "model/findings/table.hpp"
+#include "model/fleet/fleet.hpp"
 
-namespace sliceprobe {
-
-Findings front_end_findings(const FrontEnd& front_end) {
-    Findings found;
-    run_rules<OnFrontEnd>(found, every_rule, front_end);
-    return found;
-}
-
-namespace rules {
+namespace sliceprobe::rules {
 
 void timer_stopped(const FrontEnd& front_end, Found& found) {
     if (front_end.timer_state.empty() || front_end.timer_state == "active") return;
@@ -60,7 +52,7 @@ void stock_probe_active(const FrontEnd& front_end, Found& found) {
 void front_ends_differ(const FrontEnd& front_end, Found& found) {
     for (const auto& zone : front_end.zones) {
         std::map<std::string, std::vector<std::string>> by_settings;
-        for (const auto& server : zone.servers) by_settings[server.settings].push_back(server.name);
+        for (const auto& server : zone) by_settings[server.settings].push_back(server.name);
         if (by_settings.size() < 2) continue;
         if (const auto silent = by_settings.extract("")) {
             found.add({fmt::format("no timer of ours has been heard from front-end {}",
@@ -95,5 +87,4 @@ void no_reports(const FrontEnd& front_end, Found& found) {
          "Nothing was checked. See whether this user may list the hosts, and whether they have the probe."});
 }
 
-}  // namespace rules
-}  // namespace sliceprobe
+}  // namespace sliceprobe::rules

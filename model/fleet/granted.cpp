@@ -1,4 +1,4 @@
-#include "model/oned/granted.hpp"
+// The findings that hold what oned has booked against what VMs may use.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,7 +6,8 @@
 #include "base/id_list.hpp"
 #include "model/capacity/cores.hpp"
 #include "model/capacity/qemu_share.hpp"
-#include "model/oned/moves.hpp"
+#include "model/fleet/books.hpp"
+#include "model/fleet/fleet.hpp"
 #include "model/oned/update.hpp"
 
 namespace sliceprobe {
@@ -14,8 +15,7 @@ namespace {
 
 // QEMU's own memory for the VMs of the host, or for those that have memory on one node.
 Bytes qemu_share(const OnedHost& host, const OnedNode* node, const OverheadEstimate& estimate) {
-    const CpuSet cpus = node == nullptr ? compare_reservations(host, {}).known : node->cpus();
-    const auto pins = compare_reservations(host, cpus).forbidden_by_vm;
+    const auto pins = host.pins_among(node == nullptr ? host.cpus() : node->cpus());
     Bytes share = estimate.page_tables(node == nullptr ? host.allocated_memory - host.allocated_hugepages
                                                        : node->allocated() - node->allocated_hugepages());
     for (const auto id : host.vm_ids) {
@@ -30,8 +30,7 @@ Bytes qemu_share(const OnedHost& host, const OnedNode* node, const OverheadEstim
     return share;
 }
 
-template <class Map>
-std::optional<Bytes> size_for(const Map& by_node, unsigned node) {
+std::optional<Bytes> size_for(const std::map<unsigned, Bytes>& by_node, unsigned node) {
     const auto entry = by_node.find(node);
     return entry == by_node.end() ? std::nullopt : std::optional(entry->second);
 }
@@ -53,9 +52,9 @@ Excess excess_on(const OnedHost& oned, const Granted& granted) {
         if (allocated <= total) return;
         const std::string where = node == nullptr ? "in all" : fmt::format("on node {}", node->id);
         auto text = fmt::format("VMs hold {} of {} {}", human(allocated), human(total), where);
-        // Ordinary VMs cannot have the free hugepages in a node's room. The host has `for_guests`.
+        // A node's room includes its free hugepages, which ordinary VMs cannot have.
         const Bytes free_pages = node == nullptr ? Bytes{} : node->hugepages() - node->allocated_hugepages();
-        // Where the kernel charges pages to the limit, the room does not have them on top of the total.
+        // A room too small to hold them beside the total has left them out already.
         if (room && node != nullptr && *room >= total + free_pages) *room = *room - free_pages;
         const Bytes needed = allocated + qemu_share(oned, node, granted.overhead);
         if (room) text += fmt::format(", and with their QEMUs {} of {}", human(needed), human(*room));
@@ -77,51 +76,23 @@ Excess excess_on(const OnedHost& oned, const Granted& granted) {
     return excess;
 }
 
+/// A `RESERVED_CPU` or `RESERVED_MEM` that is in force on a host.
 struct HandKept {
     const char* key;
-    const std::string& own;
-    const std::string& clusters;
+    std::string value;
+    std::string where;  ///< ` on cluster 3`. Empty for the host's own value.
 };
 
 std::array<HandKept, 2> reservations_of(const OnedHost& host) {
-    return {{{"RESERVED_CPU", host.reserved_cpu, host.clusters_reserved_cpu},
-             {"RESERVED_MEM", host.reserved_memory, host.clusters_reserved_memory}}};
+    const auto in_force = [&](const char* key, const std::string& own, const std::string& clusters) {
+        return own.empty() ? HandKept{key, clusters, fmt::format(" on cluster {}", host.cluster)}
+                           : HandKept{key, own};
+    };
+    return {in_force("RESERVED_CPU", host.reserved_cpu, host.clusters_reserved_cpu),
+            in_force("RESERVED_MEM", host.reserved_memory, host.clusters_reserved_memory)};
 }
 
-}  // namespace
-
-Granted granted_by_report(const OnedHost& host) {
-    Granted granted{.forbidden = host.forbidden(),
-                    .real_cpus = host.allowed - host.forbidden(),
-                    .cpu = host.total_cpu,
-                    .memory = host.total_memory,
-                    .room = host.room,
-                    .allowed = host.allowed};
-    granted.reservations = compare_reservations(host, granted.forbidden);
-    // A host that is closed or offline offers nothing for now, but takes nothing away.
-    const bool closed =
-        host.in_error() || host.is_offline() || (host.state == HostState::init && host.total_cpu == 0);
-    if (closed) {
-        granted.cpu = host.allocated_cpu;
-        granted.room.for_guests.reset();
-    } else {
-        granted.running_vms = host.running_vm_ids;
-    }
-    if (closed || host.is_closed()) granted.memory = host.allocated_memory;
-    for (const auto& node : host.nodes) {
-        granted.node_memory[node.id] = closed ? node.allocated() : node.total();
-        const bool usable =
-            !(node.cpus() - granted.forbidden).empty() && (!host.mems || host.mems->contains(node.id));
-        // The same goes for a node that waits for sync. Its room, if known, still shows what fits.
-        if (!closed && usable && node.total_kib <= 0) {
-            const Bytes room = size_for(host.room.nodes, node.id).value_or(Bytes{});
-            granted.node_memory[node.id] =
-                room == Bytes{} ? node.allocated() : room - qemu_share(host, &node, granted.overhead);
-        }
-    }
-    return granted;
-}
-
+// `list` is an `EMULATOR_CPUS`, and `where` says whose.
 void add_emulator_outside(const std::string& list, const std::string& where, const CpuSet& allowed,
                           Found& found) {
     CpuSet cpus;
@@ -145,63 +116,60 @@ void add_emulator_outside(const std::string& list, const std::string& where, con
          .choices = {"Set it to CPUs of the slice, and list those under 'isolate'.", "Or take it out."}});
 }
 
-Finding pages_short_finding(const NodePages& booked, std::uint64_t pages) {
-    return {.evidence = fmt::format("VMs hold {} pages of {} on node {}, which has {}", booked.pages,
-                                    human(booked.page_size), booked.node, pages),
-            .consequence =
-                "A VM that is off now may not start again. And while PAGES is below USAGE, oned "
-                "admits hugepage VMs without bound.",
-            .choices = {"Grow the pool again, or undeploy VMs that use it."},
-            .subject = fmt::format("{}:{}", booked.node, booked.page_size.kib())};
-}
+}  // namespace
 
-Finding stranded_pages_finding(Bytes pools, Bytes largest) {
-    return {
-        .evidence = fmt::format("the host has {} of hugepages, but one VM can have at most {} of them",
-                                human(pools), human(largest)),
-        .consequence = "oned counts hugepages as memory, and the totals have only the pages that VMs use.",
-        .choices = {"If only VMs on hugepages run here, put 'hugepages = on-top' in the fleet's settings, in "
-                    "a section for this host.",
-                    "If ordinary VMs run here too, shrink the pools, or accept this with --ignore "
-                    "hugepages-stranded."}};
+Granted granted_by_report(const OnedHost& host) {
+    Granted granted{.forbidden = host.forbidden(),
+                    .real_cpus = host.allowed - host.forbidden(),
+                    .cpu = host.total_cpu,
+                    .memory = host.total_memory,
+                    .room = host.room,
+                    .allowed = host.allowed};
+    granted.reservations = compare_reservations(host, granted.forbidden);
+    // A total of 0 takes nothing from the VMs that are there, so they are granted what they hold.
+    const bool has_figures = !host.probe_has_failed() && !host.is_offline() &&
+                             (host.state != HostState::init || host.total_cpu > 0);
+    if (has_figures) {
+        granted.running_vms = host.running_vm_ids;
+    } else {
+        granted.cpu = host.allocated_cpu;
+        granted.room.for_guests.reset();
+    }
+    if (!has_figures || host.is_closed()) granted.memory = host.allocated_memory;
+    for (const auto& node : host.nodes) {
+        Bytes& memory = granted.node_memory[node.id] = has_figures ? node.total() : node.allocated();
+        if (!has_figures || node.total_kib > 0 || !host.can_use(node)) continue;
+        // The node is held. Its room, if known, still shows what fits.
+        const Bytes room = size_for(host.room.nodes, node.id).value_or(Bytes{});
+        memory = room == Bytes{} ? node.allocated() : room - qemu_share(host, &node, granted.overhead);
+    }
+    return granted;
 }
 
 std::optional<Finding> mostly_hugepages_in(const OnedHost& host) {
-    Bytes pools;
-    for (const auto& node : host.nodes) pools += node.hugepages();
+    const Bytes pools = host.hugepages();
     const Bytes room = host.room.host.value_or(host.total_memory) - pools;
     const Bytes ordinary = room - usual_share(room);
-    if (pools <= ordinary || host.in_error()) return std::nullopt;
+    if (pools <= ordinary || host.probe_has_failed()) return std::nullopt;
     Finding finding = stranded_pages_finding(pools, ordinary);
     finding.evidence += " without 'hugepages = on-top'";
     return finding;
 }
 
-Finding overcommit_refused_finding(const std::string& reserved) {
-    return {
-        .evidence = fmt::format(
-            "oned overcommits the host{}, but /etc/sliceprobe/sliceprobe.conf has 'overcommit = no'",
-            reserved.empty() ? " by a negative RESERVED_MEM" : " with RESERVED_MEM = " + reserved),
-        .consequence =
-            "The hook refuses the VMs that oned places beyond the host's room, and they end in BOOT_FAILURE.",
-        .choices = {"Take that line out of the host's file.", "Or give this host a RESERVED_MEM of 0."}};
-}
-
-// Other hosts of the cluster may need its value, and a host's own overrides it, even a 0. What it replaces is
-// kept for the uninstall.
+// The remedy leaves the cluster's value, which other hosts may need, and overrides it with a 0 on the host.
+// It notes the host's old value, which an uninstall puts back.
 Findings double_reservations_on(const OnedHost& host) {
     Findings found;
-    for (const auto& [key, own, clusters] : reservations_of(host)) {
-        const auto reserved = Reserved::read(own.empty() ? clusters : own);
+    for (const auto& [key, value, where] : reservations_of(host)) {
+        const auto reserved = Reserved::read(value);
         if (!reserved || reserved->is_percentage || reserved->amount <= 0) continue;
         found.push_back(
-            {.evidence = fmt::format("{} is {}{}", key, reserved->amount,
-                                     own.empty() ? fmt::format(" on cluster {}", host.cluster) : ""),
+            {.evidence = fmt::format("{} is {}{}", key, reserved->amount, where),
              .consequence = "The totals already leave out what is not the slice's, and oned subtracts this "
                             "on top. The remedy changes only that host, and an uninstall takes it back.",
              .remedy = fmt::format(
                  R"(f=$(mktemp) && printf '%s\n' '{0}="0"' 'SLICEPROBE_WAS_{0}="{1}"' > "$f" && onehost update {2} "$f" --append)",
-                 key, own.empty() ? "" : std::to_string(reserved->amount), host.id),
+                 key, where.empty() ? std::to_string(reserved->amount) : "", host.id),
              .subject = key});
     }
     return found;
@@ -283,6 +251,15 @@ void emulator_outside_slice(const OnedHost& host, const Granted& granted, Found&
     if (host.emulator_cpus) add_emulator_outside(*host.emulator_cpus, "of the host", granted.allowed, found);
 }
 
+void emulator_outside_by_default(const OnedHost& host, const Fleet& fleet, Found& found) {
+    if (host.emulator_cpus || host.driver == "lxc") return;
+    const auto cluster = std::ranges::find(fleet.clusters, host.cluster, &OnedCluster::id);
+    if (cluster != fleet.clusters.end() && cluster->emulator_cpus)
+        return add_emulator_outside(*cluster->emulator_cpus, fmt::format("of cluster {}", cluster->id),
+                                    host.allowed, found);
+    add_emulator_outside(fleet.emulator_cpus, "in vmm_exec_kvm.conf", host.allowed, found);
+}
+
 void pages_short(const OnedHost& oned, const Granted& granted, Found& found) {
     for (const auto& node : oned.nodes) {
         for (const auto& [page_size, reported, used] : node.pools) {
@@ -314,18 +291,11 @@ void node_aborts_oned(const OnedHost& host, const Granted& /*granted*/, Found& f
     found.add(std::move(finding));
 }
 
-// A VM with only NODE_AFFINITY or hugepages is in none of oned's cores.
 void vm_on_forbidden_cpu(const OnedHost& host, const Granted& granted, Found& found) {
-    auto by_vm = granted.reservations.forbidden_by_vm;
-    for (const auto& vm : host.vms) {
-        if (CpuSet cpus = vm.cpus() & granted.forbidden; vm.host == host.id && !cpus.empty())
-            by_vm.try_emplace(vm.id, std::move(cpus));
-    }
-    for (const auto& [vm, cpus] : by_vm) {
+    for (const auto& [vm, cpus] : host.vms_on(granted.forbidden)) {
         found.add(needing_new_pins(vm, {fmt::format("VM {} is pinned to CPU {}", vm, cpus.ranges()),
                                         "It fails to start or runs on other CPUs than oned believes. While "
-                                        "oned cannot reserve that CPU, "
-                                        "the host takes no new pinned VM."}));
+                                        "oned cannot reserve that CPU, the host takes no new pinned VM."}));
     }
 }
 
@@ -334,12 +304,10 @@ void double_reservation(const OnedHost& host, const Granted& /*granted*/, Found&
 }
 
 void reservation_ignored(const OnedHost& host, const Granted& /*granted*/, Found& found) {
-    for (const auto& [key, own, clusters] : reservations_of(host)) {
-        const std::string& value = own.empty() ? clusters : own;
+    for (const auto& [key, value, where] : reservations_of(host)) {
         if (value.empty() || Reserved::read(value)) continue;
         found.add(
-            {.evidence = fmt::format("{} is '{}'{}", key, value,
-                                     own.empty() ? fmt::format(" on cluster {}", host.cluster) : ""),
+            {.evidence = fmt::format("{} is '{}'{}", key, value, where),
              .consequence = "oned silently takes that for no reservation and no overcommit.",
              .choices = {"Write a whole number, in KiB for memory, or a whole percentage such as -12%."},
              .subject = key});

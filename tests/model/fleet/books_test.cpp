@@ -1,7 +1,7 @@
-#include "model/oned/books.hpp"
+#include "model/fleet/books.hpp"
 
 #include "model/capacity/overhead.hpp"
-#include "model/oned/fleet.hpp"
+#include "model/fleet/fleet.hpp"
 #include "support/catch.hpp"
 #include "support/checked_host.hpp"
 
@@ -35,7 +35,7 @@ OnedVm& book(OnedHost& host, std::int64_t id, const CpuSet& cpus, unsigned gibs 
         node.cores[cpu % 4 / 2][cpu % 2].owner = id;
         node.usage_kib += gibs * kib_in_gib;
         vm.memory += one_gib * gibs;
-        vm.cells.push_back({1, one_gib * gibs, {cpu}, node.id, node.id});
+        vm.cells.push_back({one_gib * gibs, {cpu}, node.id, node.id});
     }
     host.allocated_memory += vm.memory;
     host.vm_ids.insert(id);
@@ -89,7 +89,7 @@ TEST_CASE("a VM that migrates away is no fault of the host that it leaves") {
     OnedHost host = empty_books();
     OnedVm& vm = book(host, 7, {0});
     vm.host = 4;
-    vm.cells = {{1, one_gib, {5}, 1, 1}};
+    vm.cells = {{one_gib, {5}, 1, 1}};
     CHECK(audited({host}).empty());
 }
 

@@ -1,39 +1,39 @@
-#include "model/oned/books.hpp"
+#include "model/fleet/books.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "base/quoting.hpp"
 #include "model/findings/table.hpp"
-#include "model/oned/moves.hpp"
 
 namespace sliceprobe {
 namespace {
 
 /// What oned will take off a node, or off one of its pools, when the host's VMs have left.
-struct Claim {
+struct Charge {
     std::uint64_t least = 0;
     std::uint64_t most = 0;  ///< More while a VM migrates away, since its cells then describe the target.
 };
 
-// In KiB, or with a `page_size` in pages.
-std::optional<Claim> claim_on(const OnedHost& host, unsigned node, Bytes page_size = {}) {
-    const auto amount = [&](Bytes size) {
-        return page_size == Bytes{} ? size.kib() : size.count / page_size.count;
-    };
-    Claim claim;
+// In KiB, or with a `page_size` in pages. None unless all of the host's VMs are known.
+std::optional<Charge> charge_on(const OnedHost& host, unsigned node, Bytes page_size = {}) {
+    const std::uint64_t unit = page_size == Bytes{} ? 1024 : page_size.count;
+    Charge charge;
     std::size_t seen = 0;
     for (const auto& vm : host.vms) {
         if (!host.vm_ids.contains(vm.id)) continue;
         ++seen;
         if (page_size != Bytes{} && vm.page_size != page_size) continue;
         for (const auto& cell : vm.cells) {
+            const std::uint64_t amount = cell.memory.count / unit;
             const bool here = vm.host == host.id && cell.is_placed() && cell.memory_node == node;
-            if (here) claim.least += amount(cell.memory);
-            if (here || vm.host != host.id) claim.most += amount(cell.memory);
+            if (here) charge.least += amount;
+            if (here || vm.host != host.id) charge.most += amount;
         }
     }
-    return seen == host.vm_ids.size() ? std::optional(claim) : std::nullopt;
+    return seen == host.vm_ids.size() ? std::optional(charge) : std::nullopt;
 }
 
 // Each path names the value that it replaces, so a command that has gone stale changes nothing.
@@ -41,52 +41,8 @@ std::string change_host(const OnedHost& host, const std::string& path, std::stri
     return fmt::format("onedb change-body host --id {} {} {}", host.id, shell_word(path), shell_word(value));
 }
 
-Remedy mend_usage(const OnedHost& host, const std::string& element, std::int64_t usage,
-                  const std::optional<Claim>& claim) {
-    if (!claim || claim->least != claim->most) return {};
-    return change_host(host, fmt::format("{}/USAGE[.={}]", element, usage), std::to_string(claim->least));
-}
-
 std::string signed_size(std::int64_t kib) {
     return (kib < 0 ? "-" : "") + human(Bytes::from_kib(std::abs(kib)));
-}
-
-std::vector<std::string> choices_without(const Remedy& remedy) {
-    if (!remedy.empty()) return {};
-    return {"For the right figure, run 'slicectl status' as oneadmin while no VM migrates."};
-}
-
-/// A `USAGE` that is not what the VMs hold.
-struct Misbooking {
-    std::string evidence;
-    std::string subject;
-    Remedy remedy = {};
-    bool too_low = false;
-    bool negative = false;
-};
-
-std::optional<Misbooking> misbooked_memory(const OnedHost& host, const OnedNode& node) {
-    const auto claim = claim_on(host, node.id);
-    const std::uint64_t usage = node.allocated().kib();
-    const bool negative = node.usage_kib < 0;
-    if (!negative && (!claim || (claim->least <= usage && usage <= claim->most))) return std::nullopt;
-    std::string evidence = fmt::format("node {}'s USAGE is {}", node.id, signed_size(node.usage_kib));
-    if (claim) evidence += fmt::format(", and its VMs hold {}", human(Bytes::from_kib(claim->least)));
-    const auto element = fmt::format("//NODE[NODE_ID={}]/MEMORY", node.id);
-    return Misbooking{std::move(evidence), fmt::format("node {}", node.id),
-                      mend_usage(host, element, node.usage_kib, claim), negative || usage < claim->least,
-                      negative};
-}
-
-std::optional<Misbooking> misbooked_pages(const OnedHost& host, const OnedNode& node, const OnedPool& pool) {
-    const auto claim = pool.page_size == Bytes{} ? std::nullopt : claim_on(host, node.id, pool.page_size);
-    if (!claim || (claim->least <= pool.used && pool.used <= claim->most)) return std::nullopt;
-    const auto element = fmt::format("//NODE[NODE_ID={}]/HUGEPAGE[SIZE={}]", node.id, pool.page_size.kib());
-    return Misbooking{fmt::format("node {} has {} pages of {} in use, and its VMs hold {}", node.id,
-                                  pool.used, human(pool.page_size), claim->least),
-                      fmt::format("node {} {}", node.id, human(pool.page_size)),
-                      mend_usage(host, element, static_cast<std::int64_t>(pool.used), claim),
-                      pool.used < claim->least};
 }
 
 Bytes charged_to_nodes(const OnedHost& host) {
@@ -95,26 +51,58 @@ Bytes charged_to_nodes(const OnedHost& host) {
     return charged;
 }
 
-std::vector<Misbooking> misbookings_on(const OnedHost& host) {
-    std::vector<Misbooking> all;
+/// A `USAGE`, of a node's memory or of a pool, and what it should be.
+struct Booking {
+    std::int64_t usage = 0;
+    std::optional<Charge> charge;
+    std::string element;  ///< Where the host's document has it.
+    std::string subject;
+    std::string evidence;
+
+    bool is_too_low() const { return std::cmp_less(usage, charge ? charge->least : 0); }
+    bool is_wrong() const { return is_too_low() || (charge && std::cmp_greater(usage, charge->most)); }
+
+    Finding finding(const OnedHost& host, const char* consequence) const {
+        if (!charge || charge->least != charge->most) {
+            return {evidence,
+                    consequence,
+                    {},
+                    {"For the right figure, run 'slicectl status' as oneadmin while no VM migrates."},
+                    subject};
+        }
+        const auto path = fmt::format("{}/USAGE[.={}]", element, usage);
+        return {evidence, consequence, change_host(host, path, std::to_string(charge->least)), {}, subject};
+    }
+};
+
+std::vector<Booking> wrong_bookings_on(const OnedHost& host) {
+    std::vector<Booking> all;
     for (const auto& node : host.nodes) {
-        if (auto memory = misbooked_memory(host, node)) all.push_back(std::move(*memory));
-        for (const auto& pool : node.pools) {
-            if (auto pages = misbooked_pages(host, node, pool)) all.push_back(std::move(*pages));
+        if (const Booking memory{node.usage_kib, charge_on(host, node.id)}; memory.is_wrong()) {
+            const auto held =
+                memory.charge ? ", and its VMs hold " + human(Bytes::from_kib(memory.charge->least)) : "";
+            all.push_back(
+                {memory.usage, memory.charge, fmt::format("//NODE[NODE_ID={}]/MEMORY", node.id),
+                 fmt::format("node {}", node.id),
+                 fmt::format("node {}'s USAGE is {}{}", node.id, signed_size(node.usage_kib), held)});
+        }
+        for (const auto& [size, pages, used] : node.pools) {
+            const Booking pool{static_cast<std::int64_t>(used), charge_on(host, node.id, size)};
+            if (size == Bytes{} || !pool.is_wrong()) continue;
+            all.push_back({pool.usage, pool.charge,
+                           fmt::format("//NODE[NODE_ID={}]/HUGEPAGE[SIZE={}]", node.id, size.kib()),
+                           fmt::format("node {} {}", node.id, human(size)),
+                           fmt::format("node {} has {} pages of {} in use, and its VMs hold {}", node.id,
+                                       used, human(size), pool.charge->least)});
         }
     }
     // Without the VMs, one sign is left: whatever a node is charged, the host is charged too.
-    if (all.empty() && charged_to_nodes(host) > host.allocated_memory &&
-        !claim_on(host, host.nodes.front().id)) {
-        all.push_back({fmt::format("the nodes' USAGE comes to {}, and all VMs hold {}",
-                                   human(charged_to_nodes(host)), human(host.allocated_memory)),
-                       "nodes"});
+    if (all.empty() && charged_to_nodes(host) > host.allocated_memory && !charge_on(host, 0)) {
+        all.push_back({.subject = "nodes",
+                       .evidence = fmt::format("the nodes' USAGE comes to {}, and all VMs hold {}",
+                                               human(charged_to_nodes(host)), human(host.allocated_memory))});
     }
     return all;
-}
-
-Finding finding_for(const Misbooking& fault, const char* consequence) {
-    return {fault.evidence, consequence, fault.remedy, choices_without(fault.remedy), fault.subject};
 }
 
 bool is_left_behind(const OnedHost& host, const OnedThread& thread) {
@@ -131,7 +119,8 @@ std::string core_text(const OnedCore& core) {
     return fmt::to_string(fmt::join(threads, ","));
 }
 
-// It frees every such pin of the core, so that the remedies for two VMs do not cross.
+// The command frees every pin that is left behind on the core. So two VMs that shared the core get the same
+// command, and neither makes the other's stale.
 std::string free_core(const OnedHost& host, const OnedNode& node, const OnedCore& core) {
     OnedCore kept;
     std::ranges::copy_if(core, std::back_inserter(kept),
@@ -151,10 +140,8 @@ std::string free_core(const OnedHost& host, const OnedNode& node, const OnedCore
 CpuSet unbooked_pins(const OnedHost& host, const OnedVm& vm) {
     CpuSet booked;
     for (const auto& node : host.nodes) {
-        for (const auto& core : node.cores) {
-            for (const auto& [cpu, owner] : core) {
-                if (owner == vm.id || owner == OnedThread::reserved) booked.insert(cpu);
-            }
+        for (const auto& [cpu, owner] : node.threads()) {
+            if (owner == vm.id || owner == OnedThread::reserved) booked.insert(cpu);
         }
     }
     return vm.cpus() - booked;
@@ -175,14 +162,8 @@ bool lacks_place(const OnedVm& vm) {
 
 }  // namespace
 
-Findings audit_books(const OnedHost& host) {
-    Findings found;
-    run_rules<OnBooks>(found, every_rule, host);
-    return found;
-}
-
 bool is_undercharged(const OnedHost& host) {
-    return std::ranges::any_of(misbookings_on(host), &Misbooking::too_low);
+    return std::ranges::any_of(wrong_bookings_on(host), &Booking::is_too_low);
 }
 
 std::vector<std::int64_t> unaccounted_vms(const OnedHost& host) {
@@ -190,35 +171,38 @@ std::vector<std::int64_t> unaccounted_vms(const OnedHost& host) {
     std::ranges::copy_if(host.vm_ids, std::back_inserter(unseen),
                          [&](std::int64_t vm) { return host.find_vm(vm) == nullptr; });
     if (unseen.empty() || charged_to_nodes(host) != host.allocated_memory) return unseen;
-    const auto owners = compare_reservations(host, compare_reservations(host, {}).known).forbidden_by_vm;
+    const auto owners = host.pins_among(host.cpus());
     std::erase_if(unseen, [&](std::int64_t vm) { return owners.contains(vm); });
     return unseen;
 }
 
-bool has_same_books(const OnedHost& one, const OnedHost& other) {
-    return one.vm_ids == other.vm_ids && one.allocated_memory == other.allocated_memory &&
-           one.nodes == other.nodes;
+bool books_seem_wrong(const OnedHost& host) {
+    Findings found;
+    run_rules<OnBooks>(found, every_rule, host);
+    return any_warning(found) || !unaccounted_vms(host).empty();
 }
 
 namespace rules {
 
 void usage_negative(const OnedHost& host, Found& found) {
-    for (const auto& fault : misbookings_on(host)) {
-        if (!fault.negative) continue;
-        found.add(finding_for(
-            fault,
+    for (const auto& booking : wrong_bookings_on(host)) {
+        if (booking.usage >= 0) continue;
+        found.add(booking.finding(
+            host,
             "oned would give away more than the node has, and can abort. So the node is closed to new VMs. "
             "If the slice has left the node, the host takes no pinned VM at all."));
     }
 }
 
 void usage_differs(const OnedHost& host, Found& found) {
-    for (const auto& fault : misbookings_on(host)) {
-        if (!fault.too_low) found.add(finding_for(fault, "oned keeps memory for VMs that are gone."));
-        if (!fault.too_low || fault.negative) continue;
-        found.add(Severity::error, finding_for(fault,
-                                               "oned gives the same memory to further VMs, and the usage "
-                                               "goes below zero when these leave."));
+    const char* too_low =
+        "oned gives the same memory to further VMs, and the usage goes below zero when these leave.";
+    for (const auto& booking : wrong_bookings_on(host)) {
+        if (!booking.is_too_low()) {
+            found.add(booking.finding(host, "oned keeps memory for VMs that are gone."));
+        } else if (booking.usage >= 0) {
+            found.add(Severity::error, booking.finding(host, too_low));
+        }
     }
 }
 
@@ -274,7 +258,7 @@ void vm_memory_far_in_oned(const OnedHost& host, Found& found) {
         });
         if (!vm->pinned || cell == vm->cells.end()) continue;
         // Where the slice has no memory on its CPUs' node, the host has a finding of its own.
-        const bool avoidable = !host.mems || host.mems->contains(*cell->node);
+        const bool avoidable = host.has_memory_of(*cell->node);
         found.add(avoidable ? Severity::warning : Severity::note,
                   {.evidence = fmt::format("VM {} has CPUs on node {} and their memory on node {}", vm->id,
                                            *cell->node, *cell->memory_node),

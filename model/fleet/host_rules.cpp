@@ -1,13 +1,12 @@
+// The findings of `status` about a host's report as a whole: whether it is there, ours and fresh.
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "base/quoting.hpp"
 #include "model/findings/phrases.hpp"
-#include "model/oned/books.hpp"
-#include "model/oned/fleet.hpp"
-#include "model/oned/granted.hpp"
-#include "model/oned/moves.hpp"
-#include "model/oned/remotes.hpp"
+#include "model/fleet/books.hpp"
+#include "model/fleet/fleet.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -18,7 +17,7 @@ Remedy copy_probes_to(const OnedHost& host) {
 
 // A host whose very first report failed has a status, and no slice yet.
 bool has_our_status(const OnedHost& host) {
-    return host.is_ours() || (host.in_error() && host.total_cpu == 0);
+    return host.is_ours() || (host.probe_has_failed() && host.total_cpu == 0);
 }
 
 bool should_have_a_report(const OnedHost& host) {
@@ -49,7 +48,7 @@ void probe_lost(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
 }
 
 void host_closed(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
-    if (!has_our_status(host) || !host.in_error() || !sign_of_stock_report(host).empty()) return;
+    if (!has_our_status(host) || !host.probe_has_failed() || !sign_of_stock_report(host).empty()) return;
     found.add(
         {.evidence = host.status,
          .consequence = "The probe fails, so the host takes no new VMs. Its running VMs are left alone.",
@@ -58,8 +57,8 @@ void host_closed(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
 }
 
 void host_unreachable(const OnedHost& host, const Fleet& fleet, Found& found) {
-    const std::string failure = host.is_offline() ? "" : fleet.failure_of(host);
-    if (failure.empty()) return;
+    const std::string& failure = fleet.notes_on(host).ssh_failure;
+    if (failure.empty() || host.is_offline()) return;
     found.add({failure, "The timer cannot take the host its confirmation. Mend oneadmin's SSH to it.",
                fmt::format("ssh -o BatchMode=yes -o ConnectTimeout=5 -- {} true && slicectl sync",
                            shell_word(host.name))});
@@ -67,7 +66,7 @@ void host_unreachable(const OnedHost& host, const Fleet& fleet, Found& found) {
 
 void probe_missing(const OnedHost& host, const Fleet& fleet, Found& found) {
     if (!should_have_a_report(host)) return;
-    if (fleet.left_out(host)) {
+    if (fleet.notes_on(host).is_left_out) {
         found.add(Severity::note,
                   {"it is outside the canary",
                    "oned schedules on it by the stock probes' figures, for the whole machine."});
@@ -80,27 +79,25 @@ void probe_missing(const OnedHost& host, const Fleet& fleet, Found& found) {
 }
 
 void report_erased(const OnedHost& host, const Fleet& fleet, Found& found) {
-    if (!should_have_a_report(host) || fleet.left_out(host) || !has_lost_its_report(host)) return;
+    if (!should_have_a_report(host) || fleet.notes_on(host).is_left_out || !has_lost_its_report(host)) return;
     found.add({"its template has lost the last report, as after an update without --append",
                "oned keeps that report's totals, but nothing shows whether its reservations are right. "
                "The next report mends that, and the timer asks for one.",
                "slicectl sync"});
 }
 
-void host_unmonitored(const OnedHost& host, const Fleet& /*fleet*/, Found& found) {
-    if (host.is_offline() || host.state == HostState::monitored || host.state == HostState::disabled) return;
-    found.add({fmt::format("its state in oned is '{}'", name_of(host.state)),
-               "No report arrives, so its slice may have changed unseen.",
-               fmt::format("onehost show {}", host.id)});
-}
-
 void report_stale(const OnedHost& host, const Fleet& fleet, Found& found) {
-    if (host.is_offline() || !host.reported) return;
-    if (const auto age = fleet.age_of_report(host); !age) {
+    if (host.is_offline()) return;
+    const auto age = fleet.age_of_report(host);
+    if (host.state != HostState::monitored && host.state != HostState::disabled) {
+        found.add({fmt::format("its state in oned is '{}'", name_of(host.state)),
+                   "No report arrives, so its slice may have changed unseen.",
+                   fmt::format("onehost show {}", host.id)});
+    } else if (host.reported && !age) {
         found.add({fmt::format("our last report is dated over {} s ahead of this clock",
                                Fleet::clock_tolerance.count()),
                    "Its age cannot be told, so oned may hold old figures. Set the clocks right."});
-    } else if (*age > fleet.stale_after) {
+    } else if (age && *age > fleet.stale_after) {
         found.add({fmt::format("our last report is over {} s old", fleet.stale_after.count()),
                    "The host is down, has lost the probe, or has a wrong clock. oned may hold old figures.",
                    copy_probes_to(host)});
@@ -119,29 +116,21 @@ void vm_on_forbidden_node(const OnedHost& host, const Fleet& /*fleet*/, Found& f
 
 void books_unchecked(const OnedHost& host, const Fleet& fleet, Found& found) {
     const auto unseen = unaccounted_vms(host);
-    if (unseen.empty() || !fleet.vms_are_listed) return;
+    if (unseen.empty() || !fleet.vms_trouble.empty()) return;
     found.add({fmt::format("oned has VM {} there, which 'onevm list' does not show", first_few(unseen)),
                "Their pins and memory were not checked. Run this as a user who sees every VM."});
 }
 
-void emulator_outside_by_default(const OnedHost& host, const Fleet& fleet, Found& found) {
-    if (host.emulator_cpus || host.driver == "lxc") return;
-    if (const OnedCluster* cluster = fleet.cluster_of(host); cluster != nullptr && cluster->emulator_cpus)
-        return add_emulator_outside(*cluster->emulator_cpus, fmt::format("of cluster {}", cluster->id),
-                                    host.allowed, found);
-    add_emulator_outside(fleet.emulator_cpus, "in vmm_exec_kvm.conf", host.allowed, found);
-}
-
-// A report that warns of it has said so already. One from before an upgrade has not.
+// This is for hosts that have yet to be upgraded. A current report carries the warning itself.
 void mostly_hugepages(const OnedHost& host, const Fleet& fleet, Found& found) {
     auto finding = mostly_hugepages_in(host);
     if (finding && host.status.find("hugepages-stranded") == std::string::npos &&
-        fleet.policy_of(host).strands_pages())
+        fleet.notes_on(host).strands_pages)
         found.add(std::move(*finding));
 }
 
 void host_renamed(const OnedHost& host, const Fleet& fleet, Found& found) {
-    const Rename rename = fleet.rename_of(host);
+    const Rename& rename = fleet.notes_on(host).rename;
     if (!rename.has_lost_anything()) return;
     auto lost = rename.lost_sections;
     std::vector<std::string> choices;
@@ -152,8 +141,8 @@ void host_renamed(const OnedHost& host, const Fleet& fleet, Found& found) {
     }
     if (!rename.lost_sections.empty()) {
         choices.push_back(fmt::format("Change the section to match {}.", host.name));
-        choices.push_back(
-            fmt::format("If the host is to do without it, delete {}.", shell_word(rename.file)));
+        choices.push_back(fmt::format("If the host is to do without it, delete {}.",
+                                      shell_word(fleet.notes_on(host).file)));
     }
     found.add({.evidence =
                    fmt::format("{}, and has lost {}",

@@ -3,8 +3,7 @@
 #include "base/quoting.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/table.hpp"
-#include "model/oned/fleet.hpp"
-#include "model/oned/granted.hpp"
+#include "model/fleet/fleet.hpp"
 
 namespace sliceprobe {
 namespace rules {
@@ -12,28 +11,29 @@ OnFleetHost told_by_host;
 }
 namespace {
 
-// A host need not have the tools, and the probe in its tree has the fleet's settings.
+// It names the probe in the host's copy of the tree, which every host has and which reads the fleet's
+// settings.
 std::string check_on_the_host(const Fleet& fleet) {
     return fmt::format(
         "For the cure, run this on the host, with its name in OpenNebula: {} check --host NAME",
-        shell_word(Remotes{fleet.tree_on_hosts}.ours() + "/probe"));
+        shell_word(fleet.on_hosts.ours() + "/probe"));
 }
 
 bool has_a_rule_of_its_own(std::string_view name) {
-    return name == "node-held" || name == "pins-held" || name == "stock-probe-active" ||
+    return name == "node-held" || name == "stock-probe-active" ||
            std::ranges::any_of(all_rules(), [&](const Rule& rule) {
                return rule.name == name && rule.find == decltype(rule.find)(rules::told_by_host);
            });
 }
 
-// oned tries no other host, and most of its ways out of a failed start lose something.
+// After a failed start oned tries no other host. Most forms of `onevm recover` then lose RAM or disks.
 void add_cure(const OnedVm& vm, Finding& finding) {
     using enum OnedVm::State;
     const auto onevm = [&](const char* words) { return fmt::format("onevm {} {}", words, vm.id); };
     if (vm.state == failed_at_first_boot) {
         finding.consequence =
             "It has never run, and oned keeps its place there. The remedy has the scheduler place it anew.";
-        // Pasted once the VM has run, it would delete its disks.
+        // The command checks the state first, because it would delete the disks of a VM that has run since.
         finding.remedy =
             fmt::format("{} -x | grep -q '<LCM_STATE>36<' && {}", onevm("show"), onevm("recover --recreate"));
     } else if (vm.state == failed_to_boot) {
@@ -113,9 +113,9 @@ void host_warning(const OnedHost& host, const Fleet& fleet, Found& found) {
 }
 
 void held_in_oned(const OnedHost& host, const Fleet& fleet, Found& found) {
-    const bool is_held =
-        host.held_since || !host.told("node-held").empty() || !host.told("pins-held").empty();
-    if (!is_held || host.in_error() || host.is_offline() || !sign_of_stock_report(host).empty()) return;
+    if (!host.is_held() || host.probe_has_failed() || host.is_offline() ||
+        !sign_of_stock_report(host).empty())
+        return;
     Finding finding{
         "its nodes offer no memory",
         "The host takes no new VM with pins, NODE_AFFINITY or hugepages until sync has told it that "
@@ -125,7 +125,7 @@ void held_in_oned(const OnedHost& host, const Fleet& fleet, Found& found) {
             *host.reported - *host.held_since + fleet.age_of_report(host).value_or(std::chrono::seconds());
         finding.evidence = fmt::format("its nodes have offered no memory for {}", duration_text(age));
     }
-    if (!compare_reservations(host, host.forbidden()).forbidden_by_vm.empty()) {
+    if (!host.pins_among(host.forbidden()).empty()) {
         finding.choices = {"Give the VMs on forbidden CPUs new pins; see vm-on-forbidden-cpu."};
     } else if (!host.token) {
         finding.choices = {
@@ -170,7 +170,7 @@ void overcommit_refused(const OnedHost& host, const Fleet& /*fleet*/, Found& fou
         found.add(overcommit_refused_finding(host.reserved_memory_in_force()));
 }
 
-// A node that the layout keeps from VMs is no news, until a VM waits.
+// The administrator knows of a node that the slice leaves out, so that is named only while a VM is pending.
 void node_closed(const OnedHost& host, const Fleet& fleet, Found& found) {
     for (const auto& node : host.nodes) {
         const std::string why = why_node_is_closed(host, node);
