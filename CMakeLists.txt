@@ -6,7 +6,7 @@ option(SLICEPROBE_SANITIZE "Build with ASan and UBSan, dynamically linked" OFF)
 option(SLICEPROBE_FUZZ "Build the libFuzzer program; needs clang and SLICEPROBE_SANITIZE" OFF)
 option(SLICEPROBE_WERROR "Treat warnings as errors" OFF)
 option(SLICEPROBE_PROBE_ONLY "Build the probe and nothing else" OFF)
-option(SLICEPROBE_BY_FOLDER "Compile each folder as one unit; editors want this off" ON)
+set(SLICEPROBE_JOIN layer CACHE STRING "Compile each layer or each folder as one unit; editors want this OFF")
 
 include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)

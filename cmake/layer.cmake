@@ -1,14 +1,19 @@
-# Compiles the files of each folder as one unit. Nearly all of a file's time goes into the standard library
-# and fmt, which a folder then pays for once. So names that are private to a file must be unique in its folder.
-function(compile_by_folder target)
+# Compiles a target's files as one unit, or as one for each folder. Nearly all of a file's time goes into the standard
+# library and fmt, which a unit pays for once. So names that are private to a file must be unique in its layer.
+function(join_sources target)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     get_filename_component(folder ${source} DIRECTORY)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
     string(MAKE_C_IDENTIFIER ${folder} group)
+    if(SLICEPROBE_JOIN STREQUAL "layer")
+      set(group ${target})
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SLICEPROBE_BY_FOLDER} UNITY_BUILD_MODE GROUP)
+  if(SLICEPROBE_JOIN)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  endif()
 endfunction()
 
 # Makes the current folder one library. Its headers are reached through a folder that holds a link to it
@@ -22,7 +27,7 @@ function(layer target)
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
   target_link_libraries(${target} PUBLIC ${ARGN})
-  compile_by_folder(${target})
+  join_sources(${target})
   target_precompile_headers(${target} REUSE_FROM precompiled)
 endfunction()
 

@@ -20,8 +20,10 @@ endif()
 
 if(SLICEPROBE_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
-  add_link_options(-fsanitize=address,undefined)
+  # As position-independent programs they would have a million addresses to relocate at each start.
+  set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1 -fno-pie)
+  add_link_options(-fsanitize=address,undefined -no-pie)
 else()
   add_link_options(-static-pie LINKER:--gc-sections LINKER:-z,relro,-z,now $<$<CONFIG:Release>:-s>)
   # Packed relocations take 100 KiB off the probe's memory. Only glibc 2.36 and later can start such a program.

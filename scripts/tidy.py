@@ -1,6 +1,6 @@
-"""tidy.py FILE...: runs clang-tidy on C++ sources, named from the project's top, once for each folder.
+"""tidy.py FILE...: runs clang-tidy on C++ sources, named from the project's top, once for each layer.
 
-Nearly all of a file's time goes into the standard library, fmt and Catch2, so a folder's sources are joined
+Nearly all of a file's time goes into the standard library, fmt and Catch2, so a layer's sources are joined
 and pay for those once. They are joined by copying: the path analysis and several checks look only at the
 main file, and would pass over sources that were included.
 """
@@ -24,12 +24,18 @@ FLAGS = ["-std=c++20", f"-I{PROJECT}", f"-I{PROJECT}/tests", '-DFIXTURES=""', "-
 FLAGS += ["-Xclang", "-analyzer-config", "-Xclang", "c++-template-inlining=false,c++-stdlib-inlining=false,max-nodes=30000"]
 
 
+def layer_of(source: Path) -> Path:
+    """The folder at the project's top. Among the tests, only the unit tests make one program."""
+    top = Path(source.parts[0])
+    return top if top.name != "tests" or source.stem.endswith("_test") else source.parent
+
+
 def units(sources: list[Path]) -> list[list[Path]]:
     """The sources that can be compiled as one, the largest first. A program's main file stands alone."""
     groups: dict[Path, list[Path]] = defaultdict(list)
     for source in sources:
         alone = re.search(r"^int main\(|^#define CATCH_CONFIG_MAIN", source.read_text(), re.M)
-        groups[source if alone else source.parent].append(source)
+        groups[source if alone else layer_of(source)].append(source)
     return sorted(groups.values(), key=lambda unit: -sum(source.stat().st_size for source in unit))
 
 

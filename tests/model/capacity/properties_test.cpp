@@ -10,7 +10,7 @@ using namespace sliceprobe;
 
 namespace {
 
-struct Dice {
+struct HostDice {
     std::mt19937 engine;
 
     unsigned below(unsigned bound) { return static_cast<unsigned>(engine() % bound); }
@@ -21,7 +21,7 @@ struct Dice {
     }
 };
 
-Host random_host(Dice& dice) {
+Host random_host(HostDice& dice) {
     const Shape shape{1 + dice.below(4), 1 + dice.below(4), 1 + dice.below(4)};
     MadeUpHost files(shape);
     NodeSet nodes;
@@ -62,7 +62,7 @@ void check_node(const ReportedNode& node, const Host& host, const Capacity& capa
 TEST_CASE("nothing forbidden is offered, and no report is one that crashes oned") {
     for (unsigned seed = 0; seed < 500; ++seed) {
         INFO("seed " << seed);
-        Dice dice{std::mt19937(seed)};
+        HostDice dice{std::mt19937(seed)};
         const Host host = random_host(dice);
         if (!host.slice.cpus || !host.slice.memory_max || !host.slice.quota)
             throw Error("limits are missing");
@@ -82,7 +82,7 @@ TEST_CASE("nothing forbidden is offered, and no report is one that crashes oned"
 TEST_CASE("shrinking a slice never raises its totals") {
     for (unsigned seed = 0; seed < 500; ++seed) {
         INFO("seed " << seed);
-        Dice dice{std::mt19937(seed)};
+        HostDice dice{std::mt19937(seed)};
         Host host = random_host(dice);
         const Capacity before = reconcile(host, {});
         Slice& slice = host.slice;
