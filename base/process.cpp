@@ -1,12 +1,9 @@
 #include "base/process.hpp"
 
-#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
-#include "base/text.hpp"
+#include "base/error.hpp"
 #include "base/trouble.hpp"
 
 namespace sliceprobe {
@@ -26,18 +23,6 @@ int wait_for_exit(pid_t child) {
     int status = 0;
     ::waitpid(child, &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-std::vector<std::string> places_on_path(const std::string& name) {
-    if (name.empty() || name.find('/') != std::string::npos) return {name};
-    const char* path = std::getenv("PATH");
-    const std::string folders = fmt::format("{}:", path == nullptr ? "/bin:/usr/bin" : path);
-    std::vector<std::string> places;
-    for (std::string_view rest = folders; !rest.empty();) {
-        const auto folder = take_until(rest, ':');
-        places.push_back(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
-    }
-    return places;
 }
 
 }  // namespace sliceprobe

@@ -19,6 +19,12 @@
 namespace sliceprobe {
 namespace {
 
+constexpr std::chrono::seconds time_for_a_turn(2);  // A claim takes milliseconds.
+constexpr int most_turns = 10;
+// Callers that collide without the lock pause for a random time, whose bound grows with each attempt.
+constexpr unsigned most_attempts = 40;
+constexpr unsigned pause_step_ms = 20;
+
 // Every user may claim cores, and none may delete another's claim.
 Descriptor open_shared_folder(const std::string& folder) {
     const mode_t mask = ::umask(0);
@@ -46,13 +52,13 @@ std::string holder_of_lock(int fd) {
     return "another process";
 }
 
-// The lock only spares callers from colliding, so whoever holds it cannot keep the others out. A queue that
-// moves is waited for longer than one holder is.
+// The lock only saves callers from retrying, and any user can take it. So a caller goes on without it when
+// the holder has not changed for one turn, or after ten turns.
 void queue_briefly(int fd, const std::string& folder) {
     if (take_lock(fd)) return;
     std::string holder = holder_of_lock(fd);
-    for (int round = 0; round < 10; ++round) {
-        if (take_lock(fd, std::chrono::seconds(2))) return;
+    for (int round = 0; round < most_turns; ++round) {
+        if (take_lock(fd, time_for_a_turn)) return;
         const std::string before = std::exchange(holder, holder_of_lock(fd));
         if (holder == before) break;
     }
@@ -95,7 +101,7 @@ Claim make_claim(const std::string& folder, const std::function<Claim(const CpuS
     const std::string path = fmt::format("{}/{}", folder, self.tag());
     const auto is_own = [&](const Claim& claim) { return claim.holder.tag() == self.tag(); };
     std::minstd_rand dice(static_cast<unsigned>(self.pid));
-    for (unsigned attempt = 1; attempt <= 40; ++attempt) {
+    for (unsigned attempt = 1; attempt <= most_attempts; ++attempt) {
         auto others = read_and_tidy(folder);
         if (std::ranges::any_of(others, is_own))
             throw Error({path}, "this process already holds exclusive cores");
@@ -109,7 +115,7 @@ Claim make_claim(const std::string& folder, const std::function<Claim(const CpuS
             return claim;
         }
         ::unlink(path.c_str());
-        std::this_thread::sleep_for(std::chrono::milliseconds(dice() % (20 * attempt)));
+        std::this_thread::sleep_for(std::chrono::milliseconds(dice() % (pause_step_ms * attempt)));
     }
     throw Error({folder}, "other callers keep claiming the same cores");
 }

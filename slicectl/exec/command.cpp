@@ -1,17 +1,14 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <unistd.h>
 #include <array>
-#include <cstdlib>
 
-#include "base/quoting.hpp"
+#include "base/id_list.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"
-#include "slicectl/exec/affinity.hpp"
 #include "slicectl/exec/claim.hpp"
-#include "slicectl/exec/join.hpp"
-#include "slicectl/exec/launch.hpp"
 #include "slicectl/exec/placement.hpp"
+#include "slicectl/exec/pool_file.hpp"
 #include "slicectl/system/self.hpp"
 
 namespace sliceprobe {
@@ -34,59 +31,55 @@ constexpr std::array exec_options{
     OptionSpec{"root", "PATH", "with --dry-run: a folder or a recording of a host"},
 };
 
-using Variables = std::vector<std::pair<const char*, std::string>>;
-
-Variables variables_of(const Placement& placement) {
-    if (!placement.pool) return {};
-    Variables variables{{"CPU_POOLS", std::string(name_of(*placement.pool))}};
-    if (placement.pool == PoolType::exclusive)
-        variables.emplace_back("EXCLUSIVE_CPUS", placement.grant.cpus.commas());
-    if (placement.pool == PoolType::shared)
-        variables.emplace_back("SHARED_CPUS", placement.grant.cpus.commas());
-    return variables;
-}
-
-void set_final(pid_t pid, const Placement& placement) {
-    if (placement.final) {
-        set_affinity(pid, *placement.final, placement.pool ? "--pool" : "--final");
-    } else {
-        reset_affinity(pid);
+void refuse_lone_options(const CommandLine& line) {
+    for (const auto& [option, needed] :
+         {std::pair{"quota", "slice"}, {"root", "dry-run"}, {"pool", "pools"}, {"pools", "pool"}}) {
+        if (line.has(option) && !line.has(needed))
+            throw Error(fmt::format("--{} needs --{}", option, needed));
+    }
+    if (line.has("pool") || (line.has("slice") && line.has("count"))) return;
+    if (line.has("count")) throw Error("--count needs --slice or --pool");
+    for (const char* option : {"threads", "node"}) {
+        if (line.has(option)) throw Error(fmt::format("--{} needs --pool, or --slice and --count", option));
     }
 }
 
-// On v2 a cpuset that its parent cannot serve gets all of the parent's CPUs, with no error.
-void require_cpuset(pid_t pid, const CpuSet& cpus) {
-    reset_affinity(pid);
-    if (const CpuSet allowed = affinity_of(pid).value_or(CpuSet{}); allowed != cpus) {
-        throw Error(fmt::format("the command's cgroup has CPU {} after its cpuset was set to {}",
-                                allowed.ranges(), cpus.ranges()));
-    }
+std::optional<CpuSet> list_option(const CommandLine& line, const std::string& name) {
+    const auto text = line.value(name);
+    if (!text) return std::nullopt;
+    const std::string option = "--" + name;
+    auto cpus = typed_list<CpuSet>(*text, {option});
+    if (cpus.empty()) throw Error({option}, *text, "names no CPU");
+    return cpus;
 }
 
-// What this process's own cgroup allows is found by trying, which ends with the process.
-std::string rehearsal(const Placement& placement, const std::vector<std::string>& command, bool live) {
-    if (live && placement.initial) set_affinity(0, *placement.initial, "--initial");
-    if (live && !placement.group) set_final(0, placement);
-
-    Variables lines;
-    if (placement.initial) lines.emplace_back("INITIAL", placement.initial->ranges());
-    if (const auto& group = placement.group) {
-        lines.emplace_back("SLICE", group->slice.text());
-        lines.emplace_back("GROUP", group->kind());
-        if (const auto& quota = group->limits.quota)
-            lines.emplace_back("QUOTA", fmt::to_string(static_cast<double>(*quota) / 1e6));
-        if (group->limits.cpuset) lines.emplace_back("CPUSET", placement.grant.cpus.ranges());
+std::optional<std::uint64_t> quota_option(const CommandLine& line) {
+    const auto text = line.value("quota");
+    if (!text) return std::nullopt;
+    const auto microseconds = parse_decimal(*text, 1'000'000, {"--quota"}).rounded_down;
+    if (microseconds < 10'000 || microseconds > std::uint64_t{1'000'000} * CpuSet::max_id) {
+        throw Error({"--quota"}, *text, "must be from 0.01 to 65535 CPUs");
     }
-    const CpuSet whole = placement.within ? *placement.within : affinity_of(0).value_or(CpuSet{});
-    lines.emplace_back("FINAL", placement.final.value_or(whole).ranges());
-    std::ranges::move(variables_of(placement), std::back_inserter(lines));
-    std::vector<std::string> words;
-    std::ranges::transform(command, std::back_inserter(words), shell_word);
-    lines.emplace_back("COMMAND", fmt::to_string(fmt::join(words, " ")));
+    return microseconds;
+}
 
-    std::string text;
-    for (const auto& [name, value] : lines) text += fmt::format("{}={}\n", name, printable(value));
-    return text;
+ExecRequest parse_exec_request(const CommandLine& line) {
+    refuse_lone_options(line);
+    ExecRequest request{.initial = list_option(line, "initial"),
+                        .final = list_option(line, "final"),
+                        .slice = line.value("slice"),
+                        .quota = quota_option(line),
+                        .pool = line.value("pool").value_or(""),
+                        .vm_slice = line.value("vm-slice")};
+    auto& [count, threads, node] = request.from_pool;
+    if (const auto text = line.value("count")) {
+        count = parse_unsigned(*text, {"--count"}, CpuSet::max_id);
+        if (count == 0) throw Error({"--count"}, *text, "must be at least 1");
+    }
+    if (const auto text = line.value("threads")) threads = parse_threads(*text, {"--threads"});
+    if (const auto text = line.value("node")) node = parse_unsigned(*text, {"--node"}, NodeSet::max_id);
+    if (const auto path = line.value("pools")) request.pools = read_pools_file(*path);
+    return request;
 }
 
 // A workload may tie its own processes to its own cores.
@@ -105,7 +98,7 @@ void keep_off_claims(Placement& placement, const ExecRequest& request, const Fil
     }
 }
 
-// With no CPUs to check it reads no file.
+// A request that names no slice, pool or final CPUs has nothing to check, so no file is read for it.
 Placement place_and_claim(const CommandLine& line, const std::string& program) {
     const ExecRequest request = parse_exec_request(line);
     if (!request.slice && !request.pools && !request.final && !line.has("root"))
@@ -133,26 +126,9 @@ int run_exec(const CommandLine& line, const std::vector<std::string>& command) {
     if (command.empty()) throw Error("a command is required, after --");
     const Placement placement = place_and_claim(line, command.front());
     for (const auto& warning : placement.warnings) complain("slicectl", "warning: " + warning);
-    if (line.has("dry-run")) {
-        print(rehearsal(placement, command, line.value("root").value_or("/") == "/"));
-        return 0;
-    }
-    if (placement.initial) set_affinity(0, *placement.initial, "--initial");
-    if (placement.group && !is_joined(*placement.group)) {
-        while_asleep([&, self = this_process()] {
-            join_group(*placement.group, self, placement.grant.cpus);
-            if (placement.group->limits.cpuset) require_cpuset(self.pid, placement.grant.cpus);
-            set_final(self.pid, placement);
-        });
-    } else {
-        set_final(0, placement);
-    }
-    if (placement.pool) {
-        ::unsetenv("EXCLUSIVE_CPUS");
-        ::unsetenv("SHARED_CPUS");
-    }
-    for (const auto& [name, value] : variables_of(placement)) ::setenv(name, value.c_str(), 1);
-    return become(command);
+    if (!line.has("dry-run")) return launch(placement, command);
+    print(rehearse(placement, command, line.value("root").value_or("/") == "/"));
+    return 0;
 }
 
 }  // namespace

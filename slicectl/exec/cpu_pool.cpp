@@ -68,29 +68,24 @@ std::string_view name_of(PoolType type) {
 
 void validate(const CpuPools& pools, const Topology& topology) {
     const Place place{pools.file};
-    std::vector<const CpuPool*> owner;
+    std::map<unsigned, const CpuPool*> owner;
     const CpuPool* shared = nullptr;
     for (const auto& pool : pools.pools) {
-        if (pool.type == PoolType::shared) {
-            if (shared != nullptr) {
-                throw Error(place,
-                            fmt::format("{} and {}: there can be one shared pool", shared->name, pool.name));
-            }
-            shared = &pool;
-        }
+        if (pool.type == PoolType::shared && shared != nullptr)
+            throw Error(place,
+                        fmt::format("{} and {}: there can be one shared pool", shared->name, pool.name));
+        if (pool.type == PoolType::shared) shared = &pool;
         const bool exclusive = pool.type == PoolType::exclusive;
         if (exclusive) refuse_sibling_threads(pool, topology, place);
         const CpuSet held = exclusive ? whole_cores(topology, pool.cpus) : pool.cpus;
-        if (!held.empty() && held.highest() >= owner.size()) owner.resize(held.highest() + 1);
         for (const unsigned cpu : held) {
-            if (const CpuPool* other = owner[cpu]) {
-                const CpuSet both = held.where([&](unsigned id) { return owner[id] == other; });
-                const bool listed = ((both - pool.cpus) | (both - other->cpus)).empty();
-                throw Error(place, fmt::format("pools {} and {} overlap on CPU {}{}", other->name, pool.name,
-                                               both.ranges(),
-                                               listed ? "" : ", counting the siblings of exclusive CPUs"));
-            }
-            owner[cpu] = &pool;
+            const CpuPool* other = owner.try_emplace(cpu, &pool).first->second;
+            if (other == &pool) continue;
+            const CpuSet both = held.where([&](unsigned id) { return owner[id] == other; });
+            const bool listed = ((both - pool.cpus) | (both - other->cpus)).empty();
+            throw Error(
+                place, fmt::format("pools {} and {} overlap on CPU {}{}", other->name, pool.name,
+                                   both.ranges(), listed ? "" : ", counting the siblings of exclusive CPUs"));
         }
     }
 }

@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "slicectl/exec/cgroup_files.hpp"
-#include "slicectl/exec/units.hpp"
 #include "slicectl/system/systemd.hpp"
 
 namespace sliceprobe {
@@ -64,6 +62,20 @@ std::string hindrance_to_cpusets(const FileSource& source, const WorkloadGroup& 
 
 }  // namespace
 
+// The kernel gives a list of processes in several reads, which `read_condensed` makes to the end.
+std::vector<std::string> words_in(const FileSource& source, const std::string& path) {
+    try {
+        const auto whole = [](std::string_view line) { return std::string(line) + ' '; };
+        return typed_words(source.read_condensed(path, 16 * mebibyte, whole).value_or(File{}).text);
+    } catch (const Changed&) {
+        return {};
+    }
+}
+
+bool lists_cpuset(const FileSource& source, const std::string& path) {
+    return std::ranges::count(words_in(source, path), "cpuset") != 0;
+}
+
 const char* WorkloadGroup::kind() const {
     if (stays) return delegated ? "delegated" : "service";
     return as_scope ? "scope" : "cgroup";
@@ -76,7 +88,7 @@ void plan_limits_in_service(WorkloadGroup& group) {
     std::vector<std::string> needed;
     if (cpuset) needed.emplace_back("cpuset");
     if (group.limits.quota) needed.emplace_back("cpu");
-    // The service's own cpuset would also confine the script that called us, and all else that it starts.
+    // A cpuset on the service itself would also confine a script that called us, and all else that it starts.
     if (needed.empty() || (rights.is_root && (rights.is_its_command || !cpuset))) return;
     group.delegated = std::ranges::all_of(
         needed, [&](const std::string& name) { return std::ranges::count(rights.delegated, name) != 0; });

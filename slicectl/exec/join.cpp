@@ -1,29 +1,34 @@
-#include "slicectl/exec/join.hpp"
-
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-
-#include <cerrno>
+#include <map>
 
 #include "base/lock.hpp"
+#include "base/write.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/exclusive/claim.hpp"
-#include "slicectl/exec/cgroup_files.hpp"
-#include "slicectl/exec/pins.hpp"
-#include "slicectl/exec/units.hpp"
+#include "slicectl/exec/group.hpp"
+#include "slicectl/system/scheduler.hpp"
 #include "slicectl/system/self.hpp"
 
 namespace sliceprobe {
 namespace {
 
-constexpr std::uint64_t periods_per_second = 10;
-constexpr std::chrono::seconds lock_patience(30);
+constexpr std::uint64_t periods_per_second = 10;          // The kernel's default period is 100 ms.
+constexpr std::chrono::seconds time_for_other_joins(30);  // A script may start many workloads at once.
+
+void write_setting(const std::string& path, const std::string& value) {
+    const Descriptor fd(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!fd) fail_with_errno(path, "open");
+    write_all(fd.get(), value, fmt::format("{}: '{}'", path, value));
+}
 
 void make_cgroup(const std::string& folder) {
     if (::mkdir(folder.c_str(), 0755) != 0 && errno != EEXIST) fail_with_errno(folder, "create");
 }
 
-// The kernel refuses to remove a group that holds a process. One whose maker still runs may be about to.
+// The kernel refuses to remove a group that holds a process. A group whose maker still runs is left alone,
+// since the maker may be about to join it.
 void remove_ended_groups(const FileSource& host, const std::string& folder) {
     for (const auto& name : host.list(folder, Entries::folders)) {
         const auto maker = ProcessId::from_tag(name);
@@ -88,7 +93,7 @@ void empty_into_leaf(const std::string& folder) {
     for (int round = 0; round < most_rounds; ++round) {
         const auto pids = words_in(live_host(), folder + "/cgroup.procs");
         if (pids.empty()) return;
-        // An earlier command of the service has left them on. Until they are off, no child takes a process.
+        // An earlier command may have left controllers on, and until they are off no child takes a process.
         if (round == 0) write_setting(folder + "/cgroup.subtree_control", "-cpuset -cpu");
         make_cgroup(folder + "/others");
         for (const auto& pid : pids) {
@@ -104,7 +109,7 @@ void empty_into_leaf(const std::string& folder) {
 
 void join_delegated(const WorkloadGroup& group, const ProcessId& process, const CpuSet& cpuset) {
     const Level service{group.service_cgroup, group.tree.unified->folder_of(group.service_cgroup)};
-    const Descriptor lock = lock_for("slicectl exec", service.folder, lock_patience);
+    const Descriptor lock = lock_for("slicectl exec", service.folder, time_for_other_joins);
     empty_into_leaf(service.folder);
     join_child(group, *group.tree.unified, {service}, process, cpuset);
 }
@@ -114,18 +119,36 @@ bool systemd_manages(const Hierarchy& hierarchy) {
            !(hierarchy.mount.has_option("cpuset") || hierarchy.mount.has_option("hugetlb"));
 }
 
-// Where the group's cpuset will turn that controller on, the pins that this may reset. systemd would turn it
-// off again after the workload, and nobody would be there to restore them.
-std::optional<SavedPins> prepare_for_cpuset(const WorkloadGroup& group, const ProcessId& process) {
-    if (!group.limits.cpuset || !group.tree.cpuset->is_v2()) return std::nullopt;
+std::map<pid_t, CpuSet> affinities_below(const std::string& folder) {
+    std::map<pid_t, CpuSet> affinities;
+    for (std::vector<std::string> waiting{folder}; !waiting.empty();) {
+        const std::string cgroup = std::move(waiting.back());
+        waiting.pop_back();
+        for (const auto& word : words_in(live_host(), cgroup + "/cgroup.threads")) {
+            // A thread of another PID namespace is listed as 0.
+            const auto thread = static_cast<pid_t>(parse_unsigned(word, {cgroup}, INT32_MAX));
+            if (auto cpus = thread == 0 ? std::nullopt : affinity_of(thread))
+                affinities[thread] = std::move(*cpus);
+        }
+        for (const auto& name : live_host().list(cgroup, Entries::folders))
+            waiting.push_back(fmt::format("{}/{}", cgroup, name));
+    }
+    return affinities;
+}
+
+// Before Linux 6.2, turning the cpuset controller on or off in a cgroup unpins every thread below it. Where
+// the group's cpuset will turn it on, this returns the pins to restore. It also has systemd leave the
+// controller on, since nobody would be there to restore the pins when the workload ends.
+std::map<pid_t, CpuSet> prepare_for_cpuset(const WorkloadGroup& group, const ProcessId& process) {
+    if (!group.limits.cpuset || !group.tree.cpuset->is_v2()) return {};
     CgroupPath parent = group.stays ? group.service_cgroup : group.slice;
     if (group.stays && !group.delegated) parent = parent.ancestor(parent.depth() - 1);
     for (const auto& level : group.tree.cpuset->levels(live_host(), parent)) {
         if (lists_cpuset(live_host(), level.folder + "/cgroup.subtree_control")) continue;
         if ((group.as_scope || group.stays) && !group.delegated) hold_cpusets_on(parent, process);
-        return SavedPins(level.folder);
+        return affinities_below(level.folder);
     }
-    return std::nullopt;
+    return {};
 }
 
 }  // namespace
@@ -146,13 +169,15 @@ void join_group(const WorkloadGroup& group, const ProcessId& process, const CpuS
     } else if (group.as_scope) {
         start_scope(group, process, through_systemd);
     }
-    // Where a hierarchy lacks the slice, its nearest ancestor's limits are the slice's, so the group goes
-    // there.
+    // Where a hierarchy lacks the slice, the group goes below the nearest ancestor, whose limits apply.
     for (const auto& hierarchy : group.tree.all()) {
         if (!(group.as_scope || group.stays) || !systemd_manages(hierarchy))
             join_child(group, hierarchy, hierarchy.levels(live_host(), group.slice), process, cpuset);
     }
-    if (pins) pins->restore();
+    for (const auto& [thread, before] : pins) {
+        const CpuSet now = affinity_of(thread).value_or(before);
+        if (now != before && (before - now).empty()) try_set_affinity(thread, before);
+    }
 }
 
 }  // namespace sliceprobe

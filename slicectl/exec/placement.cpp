@@ -20,7 +20,7 @@ void require_within(std::string_view what, const std::optional<CpuSet>& cpus,
     }
 }
 
-// Less than `read_host`, whose time grows with the number of CPUs.
+// `read_host` would also read the topology, whose time grows with the number of CPUs.
 std::pair<Slice, CpuSet> read_slice_and_cpus(const FileSource& source, const CgroupTree& tree,
                                              const CpuSet& online, const std::string& name) {
     Host host{.topology = {.online = online}};
@@ -55,16 +55,7 @@ CpuSet read_system_cpus(const FileSource& source, const CgroupTree& tree, const 
     return cpus;
 }
 
-Placement placed_by_lists(const ExecRequest& request, const ExecFacts& facts) {
-    require_within("--initial", request.initial, facts.online, "the online CPUs");
-    require_within("--final", request.final, facts.online, "the online CPUs");
-    if (request.slice)
-        require_within("--final", request.final, facts.within, "the CPUs of " + *request.slice);
-    return {.initial = request.initial, .group = facts.group, .final = request.final, .within = facts.within};
-}
-
-// Where the VMs have every CPU, there is nowhere else to go. An exclusive pool has a stricter rule of its
-// own.
+// Where the VMs have every CPU, there is nowhere else to go. An exclusive pool has `keep_from_vms` too.
 void keep_list_from_vms(Placement& placement, const ExecRequest& request, const ExecFacts& facts) {
     const CpuSet theirs = placement.final.value_or(CpuSet{}) & facts.vm_cpus;
     if (theirs.empty() || facts.vm_cpus == facts.online || facts.joins_vms) return;
@@ -84,7 +75,8 @@ void warn_of_no_balancing(Placement& placement, const ExecRequest& request, cons
         placement.origin(request), (cpus & facts.unbalanced).ranges()));
 }
 
-// A file's pool runs where it cannot be exclusive, as CPU-Pooler's does. A slice's does not.
+// Where the workload cannot get a cpuset, a pool from a file still runs it, as CPU-Pooler does. A slice that
+// serves as a pool refuses it.
 void check_exclusive(Placement& placement, const ExecRequest& request, const ExecFacts& facts) {
     if (const CpuSet shared = placement.grant.cores & facts.system_cpus; !shared.empty()) {
         placement.warnings.push_back(
@@ -147,37 +139,32 @@ CpuPool pool_of_slice(const ExecFacts& facts) {
     const CpuSet& online = facts.topology.online;
     const CpuSet theirs = facts.system_cpus | (facts.vm_cpus == online ? CpuSet{} : facts.vm_cpus);
     CpuPool pool = pool_of_cores(facts.slice->path.name(), *facts.within - theirs, facts.topology);
-    if (pool.cpus.empty() || *facts.within == online) {
+    if (pool.cpus.empty() || *facts.within == online)
         throw Error(
             fmt::format("{} has no whole core apart from the system's and the VMs' (it has CPU {}); name a "
-                        "slice that has "
-                        "'cores' in the layout",
+                        "slice that has 'cores' in the layout",
                         pool.name, facts.within->ranges()));
-    }
     return pool;
 }
 
-Placement place_in(const CpuPool& pool, const ExecRequest& request, const ExecFacts& facts,
-                   const CpuSet& taken) {
-    Placement placement = placed_by_lists(request, facts);
-    keep_from_vms(pool, facts.topology, facts.vm_cpus, facts.vm_slice);
-    placement.pool = pool.type;
-    placement.pool_name = pool.name;
-    placement.grant = grant_from(pool, request.from_pool, facts.topology, taken);
-    require_within("--final", request.final, placement.grant.cpus, "the CPUs from the pool");
-    require_within("pool " + pool.name, placement.grant.cpus, facts.within, "the slice's CPUs");
-    if (!placement.final) placement.final = placement.grant.cpus;
-    keep_list_from_vms(placement, request, facts);
-    if (pool.type == PoolType::exclusive) check_exclusive(placement, request, facts);
-    warn_of_no_balancing(placement, request, facts);
-    return placement;
-}
-
 Placement place(const ExecRequest& request, const ExecFacts& facts, const CpuSet& taken) {
-    if (request.pools) return place_in(request.pools->named(request.pool), request, facts, taken);
-    if (request.slice_is_pool()) return place_in(pool_of_slice(facts), request, facts, taken);
-    Placement placement = placed_by_lists(request, facts);
+    require_within("--initial", request.initial, facts.online, "the online CPUs");
+    require_within("--final", request.final, facts.online, "the online CPUs");
+    if (request.slice)
+        require_within("--final", request.final, facts.within, "the CPUs of " + *request.slice);
+    Placement placement{request.initial, facts.group, request.final, facts.within};
+    if (request.pools || request.slice_is_pool()) {
+        const CpuPool pool = request.pools ? request.pools->named(request.pool) : pool_of_slice(facts);
+        keep_from_vms(pool, facts.topology, facts.vm_cpus, facts.vm_slice);
+        placement.pool = pool.type;
+        placement.pool_name = pool.name;
+        placement.grant = grant_from(pool, request.from_pool, facts.topology, taken);
+        require_within("--final", request.final, placement.grant.cpus, "the CPUs from the pool");
+        require_within("pool " + pool.name, placement.grant.cpus, facts.within, "the slice's CPUs");
+        if (!placement.final) placement.final = placement.grant.cpus;
+    }
     keep_list_from_vms(placement, request, facts);
+    if (placement.pool == PoolType::exclusive) check_exclusive(placement, request, facts);
     warn_of_no_balancing(placement, request, facts);
     return placement;
 }

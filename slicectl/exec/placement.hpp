@@ -4,9 +4,26 @@
 
 #include "slicectl/exec/cpu_pool.hpp"
 #include "slicectl/exec/group.hpp"
-#include "slicectl/exec/request.hpp"
 
 namespace sliceprobe {
+
+/// The options of `exec`, before they are checked against a host.
+struct ExecRequest {
+    std::optional<CpuSet> initial;
+    std::optional<CpuSet> final;
+    std::optional<std::string> slice;
+    std::optional<std::uint64_t> quota;  ///< Microseconds of CPU time for each second.
+    std::optional<CpuPools> pools;
+    std::string pool;
+    PoolRequest from_pool;
+    std::optional<std::string> vm_slice;
+
+    /// `--slice` with `--count`, and no file.
+    bool slice_is_pool() const { return !pools && from_pool.count; }
+    bool is_exclusive() const {
+        return pools ? pools->named(pool).type == PoolType::exclusive : slice_is_pool();
+    }
+};
 
 /// Where `exec` is to run its command.
 struct Placement {
@@ -40,7 +57,7 @@ struct ExecFacts {
     bool under_systemd = false;
 };
 
-/// All but the group. Throws for a file of pools that does not fit the host's cores.
+/// Reads all but `group`. Throws for a file of pools that does not fit the host's cores.
 ExecFacts read_cpu_facts(const ExecRequest& request, const FileSource& source);
 ExecFacts read_exec_facts(const ExecRequest& request, const FileSource& source, pid_t caller);
 
@@ -50,8 +67,9 @@ CpuPool pool_of_slice(const ExecFacts& facts);
 /// Throws where the request does not fit the host. `taken` holds the cores of other exclusive workloads.
 Placement place(const ExecRequest& request, const ExecFacts& facts, const CpuSet& taken);
 
-/// The same for one pool, whatever pool the request names.
-Placement place_in(const CpuPool& pool, const ExecRequest& request, const ExecFacts& facts,
-                   const CpuSet& taken);
+/// Moves this process to its placement, and becomes the command. Returns only as `become` does.
+int launch(const Placement& placement, const std::vector<std::string>& command);
+/// What `--dry-run` prints in place of that.
+std::string rehearse(const Placement& placement, const std::vector<std::string>& command, bool live);
 
 }  // namespace sliceprobe

@@ -1,6 +1,7 @@
 #include "slicectl/exec/pool_check.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "slicectl/exec/pool_file.hpp"
 
@@ -31,16 +32,37 @@ ExecFacts exec_facts_of(const Facts& facts, const std::string& slice) {
     return exec;
 }
 
-}  // namespace
+/// What `exec` would say to a workload that asks for all of a pool.
+struct PoolVerdict {
+    std::string refusal;
+    std::vector<std::string> warnings;
+};
 
 PoolVerdict judge_pool(const CpuPool& pool, const ExecFacts& facts) {
-    ExecRequest request;
+    ExecRequest request{.pools = CpuPools{.pools = {pool}}, .pool = pool.name};
     if (pool.type == PoolType::exclusive) request.from_pool.count = pool.cpus.size();
     try {
-        return {.warnings = place_in(pool, request, facts, {}).warnings};
+        return {.warnings = place(request, facts, {}).warnings};
     } catch (const Error& error) {
         return {.refusal = error.what()};
     }
+}
+
+}  // namespace
+
+// A default pool is for workloads outside the slice, so it need not lie within that.
+std::vector<std::string> check_pools(const CpuPools& pools, const ExecFacts& facts) {
+    ExecFacts without_slice = facts;
+    without_slice.within.reset();
+    std::vector<std::string> refusals;
+    std::vector<std::string> warnings;
+    for (const auto& pool : pools.pools) {
+        auto verdict = judge_pool(pool, pool.type == PoolType::ordinary ? without_slice : facts);
+        if (!verdict.refusal.empty()) refusals.push_back(std::move(verdict.refusal));
+        std::ranges::move(verdict.warnings, std::back_inserter(warnings));
+    }
+    if (!refusals.empty()) throw Error({pools.file}, fmt::to_string(fmt::join(refusals, "; ")));
+    return warnings;
 }
 
 std::vector<std::string> pools_broken_by_layout(const FileSource& host, const Facts& before,

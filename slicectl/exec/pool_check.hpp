@@ -7,16 +7,11 @@ namespace sliceprobe {
 
 constexpr const char* default_pools_file = "/etc/sliceprobe/pools.yaml";
 
-/// What `exec` would say to a workload that asks for all of a pool.
-struct PoolVerdict {
-    std::string refusal;
-    std::vector<std::string> warnings;
-};
+/// Throws what `exec` would refuse of any of the pools, and returns what it would warn of.
+std::vector<std::string> check_pools(const CpuPools& pools, const ExecFacts& facts);
 
-PoolVerdict judge_pool(const CpuPool& pool, const ExecFacts& facts);
-
-/// A warning for each pool of the host's own file that could not serve its workloads on the host `after` a
-/// layout. A pool belongs to the slice that holds all its CPUs `before`.
+/// A warning for each pool of the host's own file that a layout would break. A pool belongs to the slice that
+/// holds all its CPUs `before` the layout.
 std::vector<std::string> pools_broken_by_layout(const FileSource& host, const Facts& before,
                                                 const Facts& after);
 

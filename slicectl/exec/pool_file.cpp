@@ -20,7 +20,6 @@ namespace {
 constexpr std::size_t most_pools = 1024;
 // yaml-cpp reads ahead through brackets before its own depth guard applies, at 200 bytes for each.
 constexpr std::ptrdiff_t most_brackets = 10'000;
-
 // It also takes a kilobyte for each value.
 constexpr std::ptrdiff_t most_separators = 100'000;
 
@@ -76,12 +75,17 @@ std::optional<YAML::Node> field(const File& file, const YAML::Node& map, std::st
     return found;
 }
 
+bool is_key_of_pool(const YamlEntries::value_type& entry) {
+    const std::string key = lower_case(entry.first.Scalar());
+    return key == "cpus" || key == "hyperthreadingpolicy";
+}
+
 void refuse_unknown_keys(const File& file, const std::string& pool, const YAML::Node& body) {
     for (const auto& entry : entries_of(file, body)) {
-        const std::string key = lower_case(entry.first.Scalar());
-        if (key == "cpus" || key == "hyperthreadingpolicy") continue;
+        if (is_key_of_pool(entry)) continue;
+        const std::string key = entry.first.Scalar();
         const bool is_list_item = key.find_first_not_of("0123456789- ") == std::string::npos;
-        throw Error(place_of(file, entry.first, pool), entry.first.Scalar(),
+        throw Error(place_of(file, entry.first, pool), key,
                     is_list_item ? "a comma ends a value between braces; put the list of CPUs in quotes"
                                  : "unknown key; a pool has cpus and hyperThreadingPolicy");
     }
@@ -135,9 +139,8 @@ YAML::Node load(const File& file) {
     if (std::ranges::count(file.text, '[') + std::ranges::count(file.text, '{') > most_brackets) {
         throw Error(file.place(), "YAML nested too deeply: more than the limit of 10000 brackets");
     }
-    if (std::ranges::count_if(file.text, [](char c) {
-            return c == ',' || c == ':' || c == '-' || c == '?';
-        }) > most_separators) {
+    const auto is_separator = [](char c) { return c == ',' || c == ':' || c == '-' || c == '?'; };
+    if (std::ranges::count_if(file.text, is_separator) > most_separators) {
         throw Error(file.place(), "too large: more than the limit of 100000 commas, colons and dashes");
     }
     // YAML allows a lone CR to end a line, and yaml-cpp does not know it.
@@ -182,10 +185,6 @@ void refuse_unindented(const File& file, const YAML::Node& document, const YamlE
     for (const auto& pool : pools) {
         for (const auto& map : with_merged(file, pool.second)) used.insert(map.Mark().pos);
     }
-    const auto is_key_of_pool = [](const YamlEntries::value_type& entry) {
-        const std::string key = lower_case(entry.first.Scalar());
-        return key == "cpus" || key == "hyperthreadingpolicy";
-    };
     for (const auto& entry : entries_of(file, document)) {
         const std::string key = entry.first.Scalar();
         const Place place = place_of(file, entry.first, key);

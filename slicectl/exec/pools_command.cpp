@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 
@@ -27,27 +26,13 @@ constexpr std::array pools_options{
 // On a host that is not divided, every process may run on every core.
 constexpr std::size_t most_intruders_named = 20;
 
-// A default pool is for what runs outside the slice.
-void check_pools(const CpuPools& pools, const ExecFacts& facts) {
-    ExecFacts without_slice = facts;
-    without_slice.within.reset();
-    std::vector<std::string> refusals;
-    std::vector<std::string> warnings;
-    for (const auto& pool : pools.pools) {
-        auto verdict = judge_pool(pool, pool.type == PoolType::ordinary ? without_slice : facts);
-        if (!verdict.refusal.empty()) refusals.push_back(std::move(verdict.refusal));
-        std::ranges::move(verdict.warnings, std::back_inserter(warnings));
-    }
-    if (!refusals.empty()) throw Error({pools.file}, fmt::to_string(fmt::join(refusals, "; ")));
-    for (const auto& warning : warnings) complain("slicectl", "warning: " + warning);
-}
-
 std::string pool_table(const CommandLine& line, const FileSource& source, const CpuSet& taken) {
     ExecRequest request{.slice = line.value("slice"), .vm_slice = line.value("vm-slice")};
     if (const auto path = line.value("pools")) request.pools = read_pools_file(*path);
     if (!request.pools) request.from_pool.count = 1;
     const ExecFacts facts = read_cpu_facts(request, source);
-    if (request.pools) check_pools(*request.pools, facts);
+    for (const auto& warning : check_pools(request.pools.value_or(CpuPools{}), facts))
+        complain("slicectl", "warning: " + warning);
 
     constexpr std::string_view columns = "{:<23} {:<10} {:<20} {}\n";
     std::string text = fmt::format(columns, "POOL", "TYPE", "CPUS", "FREE");

@@ -1,8 +1,7 @@
-#include "slicectl/exec/units.hpp"
-
 #include <fmt/format.h>
 
 #include "base/waiting.hpp"
+#include "slicectl/exec/group.hpp"
 #include "slicectl/system/self.hpp"
 #include "slicectl/system/subprocess.hpp"
 #include "slicectl/system/systemd.hpp"
@@ -10,7 +9,7 @@
 namespace sliceprobe {
 namespace {
 
-constexpr std::chrono::seconds systemd_timeout(30);
+constexpr std::chrono::seconds systemd_timeout(30);  // A little more than D-Bus's own 25 s.
 constexpr std::string_view release_suffix = "-release.service";
 
 /// In the words of `busctl`: a name, a D-Bus type, and a value, in which each array starts with its length.
@@ -32,7 +31,7 @@ void start_transient_unit(const std::string& name, std::vector<UnitProperty> pro
                                   std::to_string(properties.size())};
     for (const auto& property : properties) call.insert(call.end(), property.begin(), property.end());
     call.emplace_back("0");
-    run_program(call, systemd_timeout, mebibyte);
+    run_program(call, systemd_timeout);
 }
 
 // A service that is active without any process, and runs these commands when it stops.
@@ -61,14 +60,14 @@ UnitProperty allowed_cpus_property(const CpuSet& cpus) {
     return property;
 }
 
-// A property outlives the service's processes, and its next start would find it. So a unit that is bound to
-// the service takes it back. `Before=` has that happen after the service's stop, and before its next start.
+// A runtime property would still be there at the service's next start. So a unit that is bound to the service
+// takes it back. `Before=` has that happen after the service's stop, and before its next start.
 void release_cpuset_at_stop(const WorkloadGroup& group, const ProcessId& process) {
     const std::string& service = group.service;
     std::vector<std::vector<std::string>> commands{
         {"systemctl", "set-property", "--runtime", "--", service, "AllowedCPUs=" + group.rights.own_cpus}};
-    // The drop-in would now cancel a line that the unit gains later. Were it deleted, or were its time new,
-    // systemctl would ask for a reload.
+    // That command leaves a drop-in, which would cancel an AllowedCPUs= that the unit gains later. So it is
+    // emptied. If it were deleted or got a new time, systemctl would ask for a reload.
     if (group.rights.own_cpus.empty()) {
         commands.push_back({"cp", "--preserve=timestamps", "/dev/null",
                             fmt::format("/run/systemd/system.control/{}.d/50-AllowedCPUs.conf", service)});

@@ -1,12 +1,18 @@
 #pragma once
 
 #include "parsers/kernel/process.hpp"
+#include "parsers/source/folder_source.hpp"
 
 namespace sliceprobe {
 
 /// The files of the machine that this program runs on.
-const FileSource& live_host();
+inline const FileSource& live_host() {
+    static const FolderSource host("/");
+    return host;
+}
 
-ProcessId this_process();
+inline ProcessId this_process() {
+    return parse_process_status(live_host().require("/proc/self/stat")).id;
+}
 
 }  // namespace sliceprobe

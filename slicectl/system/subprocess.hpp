@@ -9,8 +9,7 @@
 
 namespace sliceprobe {
 
-/// The words as `exec` and `posix_spawn` take them. They must outlive the result.
-std::vector<char*> as_argv(const std::vector<std::string>& words);
+constexpr std::size_t most_jobs_at_once = 64;
 
 /// How a program's run ended.
 struct Ended {
@@ -44,5 +43,9 @@ File run_program(const std::vector<std::string>& words, std::chrono::millisecond
 
 /// Where the PATH has this program.
 std::optional<std::string> find_program(const std::string& name);
+
+/// Becomes the command, looked up on the PATH. Unlike `execvp` it never falls back on a shell.
+/// Returns only on failure: 127 if there is no such command, and 126 if it cannot be executed.
+int become(const std::vector<std::string>& command);
 
 }  // namespace sliceprobe

@@ -9,8 +9,10 @@ bool systemd_runs() {
 }
 
 std::string systemctl(std::vector<std::string> arguments) {
+    // systemd gives a unit 90 s to stop, and 90 s more to start.
+    constexpr std::chrono::minutes time_for_a_restart(3);
     arguments.insert(arguments.begin(), "systemctl");
-    return run_program(arguments, std::chrono::minutes(3)).text;
+    return run_program(arguments, time_for_a_restart).text;
 }
 
 std::map<std::string, std::string> unit_properties(const std::string& unit, const std::string& names) {
