@@ -15,7 +15,7 @@ std::string top_unit_of(const CgroupPath& cgroup) {
     return !cgroup.is_root() && is_top_unit(cgroup.parts().front()) ? cgroup.parts().front() : "";
 }
 
-// A user's own services are none of the layout's.
+// A layout cannot move the services that a user's own systemd runs.
 bool layout_can_move(const std::string& unit) {
     return unit.ends_with(".service") && !unit.starts_with("user@");
 }
@@ -29,11 +29,10 @@ std::string holder_name(const Holding& holding) {
     return layout_can_move(unit) ? unit : fmt::format("{} (process {})", holding.program, holding.process);
 }
 
-class Advisor {
-public:
-    Advisor(const std::vector<Holding>& holdings, const Topology& topology,
-            const std::optional<Applied>& applied)
-        : holdings_(holdings), topology_(topology), applied_(applied) {}
+struct Advisor {
+    const std::vector<Holding>& holdings;
+    const Topology& topology;
+    const std::optional<Applied>& applied;
 
     std::string cure_for(const Holding& holding, const Intruder& intruder) const {
         if (!has_slice_apart(holding)) return move_holder(holding);
@@ -42,8 +41,7 @@ public:
         if (const std::string unit = unit_holding(intruder.cgroup); theirs == home && layout_can_move(unit)) {
             if (!covers_a_holder(unit)) return move_service(holding, unit);
             return "That service holds cores itself. Make 'slicectl exec --slice' its ExecStart=, so that "
-                   "one "
-                   "cpuset covers all its processes.";
+                   "one cpuset covers all its processes.";
         }
         if (theirs == home || theirs.empty())
             return "Stop it, or start it again in another slice. A layout moves only services.";
@@ -57,14 +55,11 @@ public:
         return fmt::format("In the layout, add {}. Then run 'slicectl apply'.", fmt::join(missing, " and "));
     }
 
-private:
-    const Share* share_of(const std::string& slice) const {
-        return applied_ ? applied_->find(slice) : nullptr;
-    }
+    const Share* share_of(const std::string& slice) const { return applied ? applied->find(slice) : nullptr; }
 
     std::size_t cores_in(const CpuSet& cpus) const {
         std::size_t count = 0;
-        for (const auto& node : topology_.nodes) {
+        for (const auto& node : topology.nodes) {
             count += std::ranges::count_if(node.cores,
                                            [&](const Core& core) { return !(core.cpus & cpus).empty(); });
         }
@@ -74,26 +69,26 @@ private:
     // A slice without cores of its own has the system's, and so the lowest CPU.
     bool has_slice_apart(const Holding& holding) const {
         return !top_unit_of(holding.cgroup).empty() && !is_in_every_layout(holding.cgroup) &&
-               !holding.slice_cpus.contains(topology_.online.lowest()) &&
+               !holding.slice_cpus.contains(topology.online.lowest()) &&
                (holding.grant.cores - holding.slice_cpus).empty();
     }
 
     bool covers_a_holder(const std::string& entry) const {
         return std::ranges::any_of(
-            holdings_, [&](const Holding& each) { return covers_unit(entry, unit_holding(each.cgroup)); });
+            holdings, [&](const Holding& each) { return covers_unit(entry, unit_holding(each.cgroup)); });
     }
 
     std::string new_slice_for(std::string entry) const {
         if (const auto star = entry.find("-*"); star != std::string::npos) entry.erase(star, 2);
         std::string name = slice_name_for(entry);
         const auto is_home = [&](const Holding& each) { return top_unit_of(each.cgroup) == name; };
-        while (share_of(name) != nullptr || std::ranges::any_of(holdings_, is_home)) name.insert(0, "other_");
+        while (share_of(name) != nullptr || std::ranges::any_of(holdings, is_home)) name.insert(0, "other_");
         return name;
     }
 
     // A layout refuses an entry that it lists twice.
     std::string removal_of(const std::string& entry) const {
-        for (const auto& share : applied_ ? applied_->slices : std::vector<Share>{}) {
+        for (const auto& share : applied ? applied->slices : std::vector<Share>{}) {
             if (std::ranges::count(share.services, entry) != 0)
                 return fmt::format(", and take {} out of [{}]", entry, share.name);
         }
@@ -127,16 +122,12 @@ private:
         }
         if (covers_a_holder(entry)) entry = unit;
         CpuSet unclaimed = holding.slice_cpus;
-        for (const auto& each : holdings_) unclaimed = unclaimed - each.grant.cores;
+        for (const auto& each : holdings) unclaimed = unclaimed - each.grant.cores;
         return fmt::format(
             "Stop it, and take any CPU numbers out of its own configuration. In the layout, add [{}] with "
             "'cores = {}' and 'services = {}'{}. Then run 'slicectl apply', and start it again.",
             new_slice_for(entry), std::max<std::size_t>(cores_in(unclaimed), 1), entry, removal_of(entry));
     }
-
-    const std::vector<Holding>& holdings_;
-    const Topology& topology_;
-    const std::optional<Applied>& applied_;
 };
 
 std::string intruder_name(const Intruder& intruder) {
@@ -149,7 +140,7 @@ std::string intruder_name(const Intruder& intruder) {
 
 std::vector<Breach> breaches_of(const std::vector<Holding>& holdings, const Topology& topology,
                                 const std::optional<Applied>& applied, std::size_t most_names) {
-    const Advisor advisor(holdings, topology, applied);
+    const Advisor advisor{holdings, topology, applied};
     std::vector<Breach> breaches;
     for (const auto& holding : holdings) {
         if (!holding.astray.empty()) {

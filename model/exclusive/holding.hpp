@@ -36,6 +36,11 @@ struct Holding {
 };
 
 /// The service or scope that holds a cgroup. Empty where there is none.
-std::string unit_holding(const CgroupPath& cgroup);
+inline std::string unit_holding(const CgroupPath& cgroup) {
+    const auto unit = std::ranges::find_if(cgroup.parts(), [](const std::string& part) {
+        return part.ends_with(".service") || part.ends_with(".scope");
+    });
+    return unit == cgroup.parts().end() ? "" : *unit;
+}
 
 }  // namespace sliceprobe

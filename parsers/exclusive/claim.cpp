@@ -20,9 +20,9 @@ std::string only_the_mark(const File& limits) {
     return "";
 }
 
-// An environment holds secrets. What is left of one is never empty, since that means a hidden one.
+// An environment holds secrets.
 std::string only_our_variables(const File& environment) {
-    std::string kept(environment.text.empty() ? 0 : 1, '\0');
+    std::string kept;
     for (std::string_view rest = environment.text; !rest.empty();) {
         const auto variable = take_until(rest, '\0');
         const auto name = variable.substr(0, variable.find('='));
@@ -40,16 +40,19 @@ std::set<pid_t> children_of_kthreadd(const FileSource& host) {
     return {pids.begin(), pids.end()};
 }
 
-// A daemon that forks meanwhile is in no single listing, so the listing is repeated until it has nothing new.
+// The claims whose holder has left a process behind. One listing of /proc can miss a daemon that forks and
+// exits meanwhile, so the listing is repeated until it has nothing new.
 std::set<const Claim*> with_heirs(const FileSource& host, const std::vector<Claim>& orphaned) {
     std::set<const Claim*> inherited;
     if (orphaned.empty()) return inherited;
+    std::uint64_t earliest = UINT64_MAX;
+    for (const auto& claim : orphaned) earliest = std::min(earliest, claim.holder.started);
     std::set<pid_t> seen = children_of_kthreadd(host);
     for (int round = 0; round < 5 && inherited.size() < orphaned.size(); ++round) {
         const std::size_t known = seen.size();
         for (const pid_t pid : list_processes(host)) {
             if (!seen.insert(pid).second) continue;
-            const auto traces = traces_of(passing_look_at(host, pid), orphaned.back().holder.started);
+            const auto traces = traces_of(passing_look_at(host, pid), earliest);
             for (const auto& claim : orphaned) {
                 if (traces && traces->show(claim)) inherited.insert(&claim);
             }
@@ -67,24 +70,22 @@ CpuSet legible_cpus(std::string_view text) {
     }
 }
 
-// Every user can write in the folder, so a link there is never followed, and no file there is an error.
+// Every user can write in the folder, so a link there is never followed, and a bad file is no error.
 std::optional<Claim> read_claim(const FileSource& host, const ProcessId& holder, const std::string& path) {
     File file{path, {}};
-    const auto in_doubt = [&]() -> std::optional<Claim> {
-        if (!still_runs(host, holder)) return std::nullopt;
-        Claim claim = claim_in_doubt(host, holder, file.text);
-        return claim.grant.cores.empty() ? std::nullopt : std::optional(std::move(claim));
-    };
     try {
-        if (host.read_link(path)) return in_doubt();
-        auto stored = host.read(path);
-        if (!stored) return std::nullopt;
-        file = std::move(*stored);
-        if (auto claim = parse_claim(holder, file)) return claim;
+        if (!host.read_link(path)) {
+            auto stored = host.read(path);
+            if (!stored) return std::nullopt;
+            file = std::move(*stored);
+            if (auto claim = parse_claim(holder, file)) return claim;
+        }
     } catch (const Error&) {
-        return in_doubt();
+        // It counts as damaged.
     }
-    return in_doubt();
+    if (!still_runs(host, holder)) return std::nullopt;
+    Claim claim = claim_in_doubt(host, holder, file.text);
+    return claim.grant.cores.empty() ? std::nullopt : std::optional(std::move(claim));
 }
 
 }  // namespace
@@ -97,7 +98,6 @@ std::optional<Claim> parse_claim(const ProcessId& holder, const File& file) {
     claim.grant.cores = typed_list<CpuSet>(take_line(rest), file.place(2));
     claim.pool = take_line(rest);
     claim.program = take_line(rest);
-    claim.marked = take_line(rest) == "marked";
     if (claim.grant.cores.empty()) return std::nullopt;
     return claim;
 }
@@ -127,38 +127,24 @@ std::uint64_t mark_of(const ProcessId& holder) {
 bool Traces::show(const Claim& claim) const {
     if (id.started < claim.holder.started) return false;
     if (id.pid == claim.holder.pid && id.started == claim.holder.started) return true;
-    const auto has_variable = [&](const char* name, const std::string& value) {
-        return environment &&
-               environment->find(fmt::format("{0}{1}={2}{0}", '\0', name, value)) != std::string::npos;
-    };
     const std::string tag = claim.holder.tag();
     for (const char* end : {"\n", "/", ".scope"}) {
         if (cgroups.find('/' + tag + end) != std::string::npos) return true;
     }
-    if (claim.marked) {
-        return limits.find(fmt::format(" {} ", mark_of(claim.holder))) != std::string::npos ||
-               has_variable(claim_variable, tag);
-    }
-    // Without a mark, a process is known by its CPUs and its variable.
-    return cpus && (*cpus - claim.grant.cores).empty() &&
-           (!environment || has_variable("EXCLUSIVE_CPUS", claim.grant.cpus.commas()));
+    return limits.find(fmt::format(" {} ", mark_of(claim.holder))) != std::string::npos ||
+           environment.find(fmt::format("{0}{1}={2}{0}", '\0', claim_variable, tag)) != std::string::npos;
 }
 
 std::optional<Traces> traces_of(const Task& process, std::uint64_t earliest) {
     const auto status = process.status();
     if (!status || status->ended || status->kernel_thread || status->id.started < earliest)
         return std::nullopt;
-    Traces traces{
-        .id = status->id,
-        .cgroups = process.read("cgroup", [](const File& file) { return file.text; }).value_or(File{}).text,
-        .limits = process.read("limits", only_the_mark).value_or(File{}).text,
-        .cpus = process.facts().value_or(TaskFacts{}).cpus};
-    if (const auto file = process.read("environ", only_our_variables); file && !file->text.empty())
-        traces.environment = '\0' + file->text;
-    return traces;
+    return Traces{status->id,
+                  process.read("cgroup", [](const File& file) { return file.text; }).value_or(File{}).text,
+                  process.read("limits", only_the_mark).value_or(File{}).text,
+                  '\0' + process.read("environ", only_our_variables).value_or(File{}).text};
 }
 
-// The first thread has a second copy of each file, which a recording drops in any case.
 Task passing_look_at(const FileSource& host, pid_t pid) {
     const Task process(host, pid);
     const bool may_be_recorded = !host.is_live() && host.can_change();
@@ -177,15 +163,7 @@ std::vector<Claim> standing_claims(const FileSource& host, std::vector<Claim> cl
     std::vector<Claim> orphaned;
     for (auto& claim : claims)
         (still_runs(host, claim.holder) ? standing : orphaned).push_back(std::move(claim));
-
-    // The latest first: an unmarked claim on the same cores had lapsed, and was only not ours to delete.
-    std::ranges::sort(orphaned, std::greater{}, [](const Claim& claim) { return claim.holder.started; });
-    const auto inherited = with_heirs(host, orphaned);
-    for (const auto& claim : orphaned) {
-        if (inherited.contains(&claim) &&
-            (claim.marked || !(claim.grant.cores - taken_cores(standing)).empty()))
-            standing.push_back(claim);
-    }
+    for (const Claim* claim : with_heirs(host, orphaned)) standing.push_back(*claim);
     std::ranges::sort(standing, {}, [](const Claim& claim) { return claim.grant.cores.lowest(); });
     return standing;
 }

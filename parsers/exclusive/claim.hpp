@@ -5,7 +5,7 @@
 
 namespace sliceprobe {
 
-/// It has a file for each claim. A claim stands while its workload runs, so it needs no daemon.
+/// Has a file for each claim. A claim lapses when its workload ends, so no daemon need release it.
 constexpr const char* default_claims_folder = "/run/lock/sliceprobe";
 
 /// Exclusive cores and the workload that has them.
@@ -14,7 +14,6 @@ struct Claim {
     std::string pool;
     std::string program;
     Grant grant;
-    bool marked = true;  ///< Its processes carry its mark. Stored claims may lack one.
 };
 
 /// None for one that is cut short.
@@ -31,13 +30,12 @@ std::uint64_t mark_of(const ProcessId& holder);
 /// The same in the environment, for a workload that passes through su, which resets the limits.
 constexpr const char* claim_variable = "SLICECTL_CLAIM";
 
-/// What shows whose a process is.
+/// The parts of a process that show which claim it belongs to.
 struct Traces {
     ProcessId id;
     std::string cgroups;
     std::string limits;
-    std::optional<std::string> environment;  ///< With a NUL before each variable.
-    std::optional<CpuSet> cpus;
+    std::string environment;  ///< With a NUL before each variable.
 
     bool show(const Claim& claim) const;
 };
@@ -45,8 +43,8 @@ struct Traces {
 /// None for a kernel thread, and for a process that has ended or that started before `earliest`.
 std::optional<Traces> traces_of(const Task& process, std::uint64_t earliest = 0);
 
-/// For a look at every process. A recording keeps nothing of it once it is forgotten, and other readers'
-/// files of that process stay.
+/// The files through which to look at every process of a host. While a host is recorded they are those of the
+/// first thread, which the recording drops again. So it does not end up with every process.
 Task passing_look_at(const FileSource& host, pid_t pid);
 
 bool still_runs(const FileSource& host, const ProcessId& process);

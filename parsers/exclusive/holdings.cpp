@@ -63,7 +63,7 @@ std::vector<SeenProcess> processes_near(const FileSource& host, const std::vecto
         if (std::ranges::none_of(threads, may_enter) &&
             std::ranges::none_of(claims, [&](const Claim& claim) { return traces->show(claim); }))
             continue;
-        if (!host.is_live()) traces_of(process);  // A recording keeps these files.
+        if (!host.is_live() && traces_of(process)) process.facts();  // So a recording keeps these files.
         near.push_back({std::move(*traces), cgroup_of(look), std::move(threads)});
     }
     std::ranges::stable_sort(near, {}, [](const SeenProcess& each) { return each.traces.id.started; });
@@ -118,7 +118,7 @@ std::vector<Holding> read_holdings(const FileSource& host, const std::vector<Cla
             holding.cgroup = oldest->cgroup;
         }
         holding.slice_cpus = cpus_of(holding.cgroup.ancestor(1));
-        // All that is in a cgroup of just these cores is the workload's, such as its unit's ExecReload=.
+        // If its cgroup has only these cores, any process there is the workload's, such as an ExecReload=.
         const bool confined =
             !unit_holding(holding.cgroup).empty() && (cpus_of(holding.cgroup) - claim.grant.cores).empty();
         std::vector<const SeenProcess*> strangers;

@@ -51,12 +51,11 @@ TEST_CASE("a claim does not stand for a stranger on the same CPUs") {
     CHECK_FALSE(stands(with_daemon().file("/proc/101/cgroup", "0::/a.slice/slicectl-100-1000.scope")));
 }
 
-TEST_CASE("a claim without a mark is read, and its processes are known by their CPUs") {
+TEST_CASE("a claim of release 1.0 is read, and stands while its holder lives") {
     const auto old = parse_claim({100, 100}, {"claim", "4\n0,4\nexclusive\nnginx\n"});
-    REQUIRE((old && !old->marked && old->grant.cores == CpuSet{0, 4}));
-    CHECK(stands(with_daemon().file("/proc/101/environ", std::string("EXCLUSIVE_CPUS=4") + '\0'), *old));
+    REQUIRE((old && old->grant.cores == CpuSet{0, 4}));
+    CHECK(stands(MadeUpHost().process(100, "nginx", "/", "4"), *old));
     CHECK_FALSE(stands(with_daemon(), *old));
-    CHECK(parse_claim({}, {"claim", claim_text(first_claim)})->marked);
 }
 
 TEST_CASE("in a service of the named slice the command stays in the service's cgroup") {

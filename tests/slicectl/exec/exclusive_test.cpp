@@ -11,6 +11,7 @@
 #include "slicectl/exec/pool_file.hpp"
 #include "support/catch.hpp"
 #include "support/checked_host.hpp"
+#include "support/folder_machine.hpp"
 
 using namespace sliceprobe;
 
@@ -41,9 +42,10 @@ const Claim web_claim{{100, 100}, "pollers.slice", "/usr/sbin/nginx", {{3}, {3, 
 MadeUpHost with_nginx(MadeUpHost host, const std::string& cgroup = "/pollers.slice/nginx.service") {
     host.file("/run/lock/sliceprobe/slicectl-100-100", claim_text(web_claim));
     for (const unsigned pid : {102U, 101U}) {
+        const auto mark = fmt::format("Max file locks  {}  unlimited", mark_of(web_claim.holder));
         host.process(pid, "nginx", cgroup, "3")
-            .file(fmt::format("/proc/{}/limits", pid),
-                  fmt::format("Max file locks  {}  unlimited", mark_of(web_claim.holder)));
+            .file(fmt::format("/proc/{}/limits", pid), mark)
+            .file(fmt::format("/proc/{0}/task/{0}/limits", pid), mark);
     }
     return host;
 }
@@ -225,6 +227,17 @@ TEST_CASE("a recording keeps a claim's processes, and nothing else of their envi
     const Recording recording = std::move(tracer).recording();
     for (const auto& [path, text] : recording.files) CHECK(text.find("secret") == std::string::npos);
     CHECK(holdings_on(RecordingSource(recording, "replay")).at(0).process == 101);
+}
+
+TEST_CASE("a recording keeps what may run on a claimed core") {
+    const FolderMachine host(with_nginx(divided()).process(24, "spin", "/", "3").recording());
+    TracingSource tracer(host.source());
+    holdings_on(tracer);
+    Recording recording = std::move(tracer).recording();
+    // A whole recording drops the files of threads that no other reader needs.
+    std::erase_if(recording.files,
+                  [](const auto& file) { return file.first.find("/task/") != std::string::npos; });
+    CHECK(holdings_on(RecordingSource(recording, "replay")).at(0).intruders.at(0).thread_name == "spin");
 }
 
 TEST_CASE("a pool of the host's file that a layout would break is named") {
