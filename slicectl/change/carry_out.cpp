@@ -24,7 +24,7 @@ struct Hands {
     }
 
     // systemd does not take back a cpuset that it no longer sets, so we write each one ourselves.
-    // Linux 6.12 cannot empty one that has processes. That one gets all there is.
+    // Linux 6.12 cannot empty a cpuset that has processes, so such a cpuset gets `everything` instead.
     template <class Set>
     void write_cpuset(const CpusetChange<Set>& c, const char* name, const Set& everything) const {
         const std::string path = slice_file(c.slice, name);
@@ -46,7 +46,7 @@ struct Hands {
     }
     void operator()(const ModeChange& c) const { machine.set_mode(c.path, c.after); }
 
-    // All CPUs include those that may come online later, but not those that a partition has to itself.
+    // Everything here includes the CPUs that may come online later, but not those of a partition.
     void operator()(const CpusetChange<CpuSet>& c) const {
         const CpuSet exclusive = c.all - cpus_in(std::string(cgroup_root) + "cpuset.cpus.effective", c.all);
         write_cpuset(c, "cpuset.cpus", cpus_in("/sys/devices/system/cpu/possible", c.all) - exclusive);
@@ -128,7 +128,7 @@ struct Hands {
         if (c.after) machine.systemctl({"restart", c.unit});
     }
 
-    // A run that was killed may have left that slice running, and to start it then would do nothing.
+    // A killed run may have left `reload_slice` running. A start would then do nothing, so it is restarted.
     void operator()(const Reload& c) const {
         machine.systemctl({"daemon-reload"});
         if (!c.for_slices) return;

@@ -65,8 +65,8 @@ enum class Phase {
     interrupts,
 };
 
-// A file gets its execute bits back before the file that stood in for it goes, and loses them after that
-// has come.
+// A shim replaces a stock probe, whose execute bits are taken away. So that one of the two always runs, bits
+// are given before the files change, and taken afterwards.
 Phase phase_of(const Change& change) {
     return std::visit(
         EachKind{

@@ -81,8 +81,8 @@ struct HelperChange {
     CgroupPath after;
 };
 
-/// A running irqbalance starts again, and so reads its settings. Its socket takes only 500 bytes, and no
-/// message there gives it back the bans that it had.
+/// A running irqbalance starts again, and so reads its settings. Its socket would not do: that takes only 500
+/// bytes, and has no message that restores the earlier bans.
 struct BalancerRestart {};
 
 /// Whether a timer is enabled and running.
@@ -109,6 +109,11 @@ using Change =
                  HelperChange, BalancerRestart, TimerChange, Reload, PinRestore>;
 using Changes = std::vector<Change>;
 
+template <class Kind>
+bool is_a(const Change& change) {
+    return std::holds_alternative<Kind>(change);
+}
+
 /// One visitor made of a lambda for each kind of change.
 template <class... Cases>
 struct EachKind : Cases... {
@@ -122,7 +127,7 @@ EachKind(Cases...) -> EachKind<Cases...>;
 Changes changes_between(const State& now, const State& wanted, const CpuSet& cpus = {},
                         const NodeSet& nodes = {});
 
-/// The order in which the kinds can be carried out. Changes of one kind keep their order.
+/// Sorted by kind, into the order in which they must be carried out. Changes of one kind keep their order.
 Changes in_order(Changes changes);
 
 /// What takes these changes back.

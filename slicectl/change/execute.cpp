@@ -63,11 +63,10 @@ private:
     }
 
     // The change that failed is taken back too, since it may have had half its effect. Taking a cpuset back
-    // resets pins as well, however far the run has come.
+    // unpins threads, so the pins are restored even if the run had not come that far.
     WorkOutcome restore(Changes begun) {
-        const auto is_pins = [](const Change& change) { return std::holds_alternative<PinRestore>(change); };
-        if (!begun.empty() && std::ranges::none_of(begun, is_pins))
-            std::ranges::copy_if(work_.changes, std::back_inserter(begun), is_pins);
+        if (!begun.empty() && std::ranges::none_of(begun, is_a<PinRestore>))
+            std::ranges::copy_if(work_.changes, std::back_inserter(begun), is_a<PinRestore>);
         Changes left;
         for (const auto& change : reversed(begun)) {
             const auto* interrupt = std::get_if<InterruptChange>(&change);

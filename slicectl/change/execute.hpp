@@ -21,7 +21,8 @@ struct Work {
     OnFailure on_failure = OnFailure::stop;
 };
 
-/// The work that gives a machine `ours`, and puts back whatever else the journal lists. `now` has both.
+/// The work that gives a machine `ours`, and puts back whatever else the journal lists. `now` must hold the
+/// present value of all that either lists.
 Work work_towards(const State& ours, const State& now, const Journal& journal, const JournalPlace& place,
                   const CpuSet& cpus = {}, const NodeSet& nodes = {});
 

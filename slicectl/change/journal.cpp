@@ -163,7 +163,8 @@ Journal read_journal(const Machine& machine, const JournalPlace& place) {
     return journal;
 }
 
-// The lasting part says whether a run is unfinished, so it is written first then, and otherwise last.
+// The lasting part holds the mark of an unfinished run. So it is written first when a run begins, and last
+// when the run ends.
 void write_journal(Machine& machine, const JournalPlace& place, const Journal& journal) {
     if (journal.unfinished) write_part(machine, place.lasting, lasting_part(journal));
     if (!place.until_boot.empty()) write_part(machine, place.until_boot, part_until_boot(journal));

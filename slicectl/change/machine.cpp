@@ -87,7 +87,8 @@ int Machine::set_affinity(int thread, const CpuSet& cpus) {
 }
 
 bool Machine::wait_until(const std::function<bool()>& done) {
-    return Deadline(std::chrono::seconds(10)).poll_until(done);
+    constexpr std::chrono::seconds time_for_systemd(10);  // It may set a cgroup after systemctl has returned.
+    return Deadline(time_for_systemd).poll_until(done);
 }
 
 void Machine::remove_drafts(const std::string& folder) {

@@ -60,7 +60,7 @@ private:
 std::optional<CpuSet> pin_of(const SeenThread& thread, const Journal& journal,
                              const std::vector<CpuDemand>& demands) {
     const bool has_all = thread.cpus == thread.cpuset;
-    // A run that was cut short may not have come to restoring it.
+    // A noted pin stands if the thread still follows it, or if a run was killed before it could restore it.
     if (const auto noted = journal.pins.find(thread.id);
         noted != journal.pins.end() &&
         (thread.cpus == thread.under(noted->second) || (journal.unfinished && has_all)))
@@ -72,7 +72,7 @@ std::optional<CpuSet> pin_of(const SeenThread& thread, const Journal& journal,
     return has_all ? std::nullopt : std::optional(thread.cpus);
 }
 
-// Where it does, it knows more than we can see.
+// Such a kernel knows what each thread asked for, which we could only guess.
 bool kernel_keeps_pins(const Machine& machine) {
     const std::string release = machine.knob("/proc/sys/kernel/osrelease").value_or("");
     return ::strverscmp(release.c_str(), "6.2") >= 0;

@@ -61,13 +61,11 @@ Account account_of(const Intent& intent, const WorkOutcome& outcome) {
     if (outcome.ending == WorkOutcome::Ending::unfinished && !intent.plan)
         return end("unfinished", "the layout is only partly undone; run 'slicectl apply --undo' again");
     if (outcome.ending == WorkOutcome::Ending::unfinished) {
-        return end(
-            "unfinished",
-            fmt::format(
-                "the host is left unfinished{}; run 'slicectl apply' again, or 'slicectl apply --undo'",
-                account.changes.empty()
-                    ? ""
-                    : ", with these steps not taken back: " + first_few(account.changes, "; ")));
+        const auto left = account.changes.empty()
+                              ? ""
+                              : ", with these steps not taken back: " + first_few(account.changes, "; ");
+        return end("unfinished", "the host is left unfinished" + left +
+                                     "; run 'slicectl apply' again, or 'slicectl apply --undo'");
     }
     if (!intent.plan) return end("undone", summary_of_success(intent, !account.changes.empty()));
     account.warnings = intent.plan->warnings;

@@ -7,30 +7,26 @@
 #include "model/findings/phrases.hpp"
 #include "model/findings/residents.hpp"
 #include "model/host/drift.hpp"
-#include "model/partition/host_under.hpp"
-#include "model/partition/proposal.hpp"
 #include "output/units.hpp"
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/host.hpp"
 #include "parsers/kernel/hardware.hpp"
 #include "parsers/partition/layout.hpp"
 #include "slicectl/change/carry_out.hpp"
 #include "slicectl/change/kernel_files.hpp"
 #include "slicectl/change/pins.hpp"
 #include "slicectl/exec/pool_check.hpp"
-#include "slicectl/partition/facts.hpp"
 #include "slicectl/partition/layout_journal.hpp"
-#include "slicectl/partition/recorded.hpp"
-#include "slicectl/partition/steering.hpp"
 
 namespace sliceprobe {
 namespace {
 
-std::vector<Share> shares_in(const State& state) {
-    std::vector<Share> shares;
-    shares.reserve(state.slices.size());
+std::vector<Share> slices_in(const State& state) {
+    std::vector<Share> slices;
+    slices.reserve(state.slices.size());
     for (const auto& [name, slice] : state.slices)
-        shares.push_back({name, slice.cpus, slice.mems, slice.memory_max});
-    return shares;
+        slices.push_back({name, slice.cpus, slice.mems, slice.memory_max});
+    return slices;
 }
 
 std::vector<NodePages> pools_in(const State& state) {
@@ -47,44 +43,43 @@ State files_for(const Plan& plan, const Layout& layout, const BootProgram& progr
     return state;
 }
 
-// Write what the boot needs before the rest, so that a reboot finishes a killed apply. Undo removes the
-// boot units first, so that a reboot does not apply the layout again.
-void order_for_boot(Changes& changes) {
-    const std::vector<std::string> needed{boot_program_copy, applied_layout_file, boot_unit, late_unit,
-                                          drop_in_of("multi-user.target")};
-    std::ranges::stable_sort(changes, {}, [&](const Change& change) -> std::ptrdiff_t {
-        const auto* file = std::get_if<FileChange>(&change);
-        if (file == nullptr) return 0;
-        const auto at = std::ranges::find(needed, file->path);
-        if (at == needed.end()) return 0;
-        if (file->after) return at - needed.end();
-        return at == needed.begin() ? 1 : needed.begin() - at;
-    });
-    changes = in_order(std::move(changes));
+// Three phases, so that a reboot finishes a killed apply, and does not apply a half-undone layout again.
+Changes in_boot_order(Changes rest) {
+    const auto take = [&](const std::string& path, bool is_written, Changes& phase) {
+        const auto found = std::ranges::find_if(rest, [&](const Change& change) {
+            const auto* file = std::get_if<FileChange>(&change);
+            return file != nullptr && file->path == path && file->after.has_value() == is_written;
+        });
+        if (found == rest.end()) return;
+        phase.push_back(std::move(*found));
+        rest.erase(found);
+    };
+    // Each of these needs those before it, and all need the program.
+    const std::vector<std::string> chain{applied_layout_file, boot_unit, late_unit,
+                                         drop_in_of("multi-user.target")};
+    Changes for_boot;
+    take(boot_program_copy, true, for_boot);
+    for (const auto& path : chain) take(path, true, for_boot);
+    std::for_each(chain.rbegin(), chain.rend(), [&](const auto& path) { take(path, false, for_boot); });
+    Changes unused_program;
+    take(boot_program_copy, false, unused_program);
+
+    Changes ordered;
+    for (auto* phase : {&for_boot, &rest, &unused_program})
+        std::ranges::move(*phase, std::back_inserter(ordered));
+    return in_order(std::move(ordered));
 }
 
 bool concerns_systemd(const Change& change) {
-    const auto* file = std::get_if<FileChange>(&change);
-    return file != nullptr ? file->path.starts_with(unit_folder)
-                           : std::holds_alternative<CpusetChange<CpuSet>>(change) ||
-                                 std::holds_alternative<CpusetChange<NodeSet>>(change) ||
-                                 std::holds_alternative<LimitChange>(change);
-}
-
-bool has_reload(const Changes& changes) {
-    return std::ranges::any_of(changes, [](const Change& c) { return std::holds_alternative<Reload>(c); });
-}
-
-void add_reload(Changes& changes) {
-    if (has_reload(changes)) return;
-    changes.emplace_back(Reload{.for_slices = true});
-    changes = in_order(std::move(changes));
+    if (const auto* file = std::get_if<FileChange>(&change)) return file->path.starts_with(unit_folder);
+    return is_a<CpusetChange<CpuSet>>(change) || is_a<CpusetChange<NodeSet>>(change) ||
+           is_a<LimitChange>(change);
 }
 
 // Any reload may change a cpuset. The pins are read last of all, since threads come and go.
 Work keeping_pins(const Intent& intent, const Machine& machine) {
     Work work = intent.work;
-    if (!has_reload(work.changes)) return work;
+    if (std::ranges::none_of(work.changes, is_a<Reload>)) return work;
     work.during.pins = read_pins(machine, work.before, intent.demands);
     if (intent.plan) work.after.pins = work.during.pins;
     work.changes.emplace_back(PinRestore{work.during.pins});
@@ -92,7 +87,8 @@ Work keeping_pins(const Intent& intent, const Machine& machine) {
     return work;
 }
 
-// What tuned has set since the boot unit ran is what an undo has to give back.
+// tuned may have changed a mask or an interrupt since the first boot unit ran. The journal forgets the older
+// value, so that an undo gives back tuned's.
 Journal without_overwritten(Journal journal, const State& ours, const State& now) {
     const auto forget = [](auto& earlier, const auto& wanted, const auto& actual) {
         std::erase_if(earlier, [&](const auto& entry) {
@@ -113,22 +109,16 @@ bool concerns_balancer(const Change& change) {
 }
 
 void name_moves(Changes& changes, const std::optional<Applied>& before, const Applied& after) {
-    const auto homes = [](const Applied& applied) {
-        std::map<std::string, std::pair<std::string, std::string>> by_path;
-        for (const auto& share : applied.slices) {
-            for (const auto& service : share.services) by_path[drop_in_of(service)] = {share.name, service};
+    std::map<std::string, std::string> effects;
+    for (const auto& [applied, verb] : {std::pair{before.value_or(Applied{}), "loses"}, {after, "takes"}}) {
+        for (const auto& slice : applied.slices) {
+            for (const auto& service : slice.services)
+                effects[drop_in_of(service)] =
+                    fmt::format("{} {} {} at its next start", slice.name, verb, service);
         }
-        return by_path;
-    };
-    const auto had = homes(before.value_or(Applied{}));
-    const auto has = homes(after);
+    }
     for (auto& change : changes) {
-        auto* file = std::get_if<FileChange>(&change);
-        if (file == nullptr) continue;
-        const bool takes = has.contains(file->path);
-        if (!takes && !had.contains(file->path)) continue;
-        const auto& [slice, service] = (takes ? has : had).at(file->path);
-        file->effect = fmt::format("{} {} {} at its next start", slice, takes ? "takes" : "loses", service);
+        if (auto* file = std::get_if<FileChange>(&change)) file->effect = effects[file->path];
     }
 }
 
@@ -149,13 +139,24 @@ void warn_of_services_too_large(const FileSource& source, Plan& plan) {
         if (size <= left) continue;
         plan.warnings.push_back(
             fmt::format("The services that move to {} hold {}, but its limit leaves them {}. After their "
-                        "next start the kernel "
-                        "would kill one, so raise its 'memory' first.",
+                        "next start the kernel would kill one, so raise its 'memory' first.",
                         slice, human_beside(size, left), human_beside(left, size)));
     }
 }
 
 }  // namespace
+
+Facts read_partition_facts(const FileSource& source, const Policy& policy) {
+    bool has_cgroups = false;
+    source.settle([&] { has_cgroups = !read_cgroup_tree(source).all().empty(); });
+    Facts facts =
+        read_host_and_surroundings(source, std::string(has_cgroups ? default_vm_slice : "/"), policy);
+    facts.host.slice.name = default_vm_slice;
+    facts.host.slice.path = CgroupPath::from_name(default_vm_slice, {});
+    use_offer(facts.policy);
+    facts.capacity = reconcile(facts.host, facts.policy);
+    return facts;
+}
 
 BootProgram BootProgram::running() {
     const std::string self = std::filesystem::read_symlink("/proc/self/exe");
@@ -175,10 +176,13 @@ Division::Division(const Machine& machine, DivisionOptions options)
     } catch (const Error& error) {
         journal_trouble_ = error.what();
     }
-    // A refusal at boot would leave every domain without its pools, and a new pin must not move a slice.
+    // A boot ignores the defined domains. A refusal would leave all of them without their pools, and a domain
+    // that was pinned since the apply must not move a slice.
     if (options_.booting) facts_.around.definitions = {};
     journal_ = stored_;
-    if (!machine.source().can_change()) recorded_ = files_of_record(facts_, options_.program.path);
+    const auto& applied = facts_.host.applied;
+    if (!machine.source().can_change() && applied && applied->find("system.slice") != nullptr)
+        recorded_ = files_for({.target = *applied}, {}, {options_.program.path});
     for (const auto& entry : recorded_.files) journal_.adopt(entry.first);
     journal_ = with_all_of_ours(std::move(journal_), machine, facts_.host.topology.memory);
 }
@@ -188,22 +192,44 @@ Plan Division::plan_for(const Layout& layout) const {
                      {.booting = options_.booting,
                       .unfinished = journal_.unfinished,
                       .overcommit = options_.overcommit,
-                      .released = shares_in(journal_.earlier),
+                      .released = slices_in(journal_.earlier),
                       .earlier_pools = pools_in(journal_.earlier)});
 }
 
-Work Division::work_for(const State& ours) const {
+// A recording has the record of the plan that is in force, but neither the files that `apply` wrote with it
+// nor the journal. So there the record stands in for them.
+State Division::present_state(const State& ours) const {
+    State now = read_state(machine_, completed(ours, journal_.earlier));
+    const std::string record(Applied::file);
+    if (!recorded_.files.contains(record) || !ours.files.contains(record)) return now;
+    const bool same_plan = recorded_.files.at(record) == ours.files.at(record);
+    for (const auto& [path, content] : (same_plan ? ours : recorded_).files) {
+        // A recording does show whether a slice's drop-in is there.
+        if (now.files[path] || !folder_of(path).ends_with(".slice.d")) now.files[path] = content;
+    }
+    // Only the journal knows which interrupts the kernel has refused to move, and a recording does not say
+    // which ones belong to a device that a slice is near.
+    const Share* vms = facts_.host.applied->find(default_vm_slice);
+    for (const auto& interrupt : facts_.around.interrupts) {
+        if (interrupt.belongs_there() ||
+            (same_plan && vms != nullptr && (interrupt.cpus & vms->cpus).empty()))
+            now.interrupts.erase(interrupt.number);
+    }
+    return now;
+}
+
+Work Division::work_for(const State& ours, bool has_drifted) const {
     const Topology& topology = facts_.host.topology;
     NodeSet nodes;
     for (const auto& node : topology.nodes) {
         if (node.memory > Bytes{}) nodes.insert(node.id);
     }
-    const State now = with_what_the_record_implies(read_state(machine_, completed(ours, journal_.earlier)),
-                                                   recorded_, ours, facts_);
+    const State now = present_state(ours);
     Work work =
         work_towards(ours, now, options_.booting ? without_overwritten(journal_, ours, now) : journal_,
                      layout_journal_place(), topology.online, nodes);
     work.before = stored_;
+    // No slice is started just to put it back, and none is stopped while anything runs in it.
     std::erase_if(work.changes, [&](const Change& change) {
         const auto* run = std::get_if<RunChange>(&change);
         return run != nullptr &&
@@ -213,8 +239,9 @@ Work Division::work_for(const State& ours) const {
     if ((journal_.unfinished && journal_.earlier.files.contains(irqbalance_file)) ||
         std::ranges::any_of(work.changes, concerns_balancer))
         work.changes.emplace_back(BalancerRestart{});
-    if (journal_.unfinished || std::ranges::any_of(work.changes, concerns_systemd)) add_reload(work.changes);
-    order_for_boot(work.changes);
+    if (has_drifted || journal_.unfinished || std::ranges::any_of(work.changes, concerns_systemd))
+        work.changes.emplace_back(Reload{.for_slices = true});
+    work.changes = in_boot_order(std::move(work.changes));
     return work;
 }
 
@@ -223,11 +250,11 @@ Intent Division::to_apply(const Layout& layout) const {
     warn_of_services_too_large(machine_.source(), plan);
     const State steering = steering_for(plan, facts_, machine_, journal_);
     State ours = completed(steering, files_for(plan, layout, options_.program));
-    for (const auto& share : plan.target.slices)
-        ours.slices[share.name] = {true, share.cpus, share.mems, share.memory_max};
+    for (const auto& slice : plan.target.slices)
+        ours.slices[slice.name] = {true, slice.cpus, slice.mems, slice.memory_max};
     for (const auto& pool : plan.pools) ours.pools[{pool.node, pool.page_size}] = pool.pages;
 
-    Work work = work_for(ours);
+    Work work = work_for(ours, !drift_of_slices(plan.target, facts_.host.topology, facts_.around).empty());
     work.on_failure = OnFailure::restore;
     for (const auto& helper : facts_.around.stray_helpers) {
         work.changes.emplace_back(
@@ -235,7 +262,6 @@ Intent Division::to_apply(const Layout& layout) const {
                          helper.cgroup, helper.home});
     }
     work.changes = in_order(std::move(work.changes));
-    if (!drift_of_slices(plan.target, facts_.host.topology, facts_.around).empty()) add_reload(work.changes);
     name_moves(work.changes, facts_.host.applied, plan.target);
     for (const auto& folder : {folder_of(std::string(Applied::folder)), std::string(Applied::folder)}) {
         if ((machine_.mode(folder).value_or(S_IXOTH) & S_IXOTH) != 0) continue;
@@ -260,9 +286,9 @@ Intent Division::to_undo() const {
             .refusals = {journal_trouble_ +
                          "; once you remove that file, an undo gives the slices what their own units say"}};
     }
-    Work work = work_for({});
+    Work work = work_for({}, false);
     work.on_failure = OnFailure::go_on;
-    const Facts after = host_under(facts_, shares_in(journal_.earlier), pools_in(journal_.earlier), {});
+    const Facts after = host_under(facts_, slices_in(journal_.earlier), pools_in(journal_.earlier), {});
     return {
         {}, std::move(work), refusals_of(facts_, after, options_.overcommit), facts_.around.services.demands};
 }

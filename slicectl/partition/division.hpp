@@ -29,6 +29,9 @@ struct Intent {
     std::vector<CpuDemand> demands;     ///< Of the host's services, whose pins the run keeps.
 };
 
+/// The facts of `machine.slice`, on any cgroup version or none.
+Facts read_partition_facts(const FileSource& source, const Policy& policy);
+
 /// One reading of a host, and what can be made of it. Nothing here changes the host.
 class Division {
 public:
@@ -45,15 +48,16 @@ public:
 
 private:
     Plan plan_for(const Layout& layout) const;
-    Work work_for(const State& ours) const;
+    State present_state(const State& ours) const;
+    Work work_for(const State& ours, bool has_drifted) const;
 
     const Machine& machine_;
     DivisionOptions options_;
     Facts facts_;
     Hardware hardware_;
     Journal stored_;
-    std::string journal_trouble_;  ///< Why that is empty. It must not keep a host from being divided at boot.
-    Journal journal_;              ///< With all that is ours.
+    std::string journal_trouble_;  ///< Why the stored one could not be read. That must not stop a boot.
+    Journal journal_;              ///< The stored one, with the files of a layout that it does not list.
     State recorded_;               ///< The files that a recording lacks. Empty for any other root.
 };
 
@@ -62,5 +66,9 @@ WorkOutcome enact(const Intent& intent, Machine& machine);
 
 /// Puts the files of a plan below a root, and takes away those of any earlier plan.
 void write_units(const Plan& plan, const Layout& layout, Machine& image);
+
+/// Where a plan wants the interrupts, the workqueues and the kernel's threads, with irqbalance's file.
+/// Empty for a plan that leaves them. `facts` are the host's as it is now.
+State steering_for(Plan& plan, const Facts& facts, const Machine& machine, const Journal& journal);
 
 }  // namespace sliceprobe

@@ -12,8 +12,8 @@ const JournalPlace& layout_journal_place();
 /// The journal of `apply`, as this release or release 1.1 left it.
 Journal read_layout_journal(const Machine& machine);
 
-/// With the files of a layout that it does not list, such as those of `plan --output`, and their slices.
-/// Each slice gets the settings that it has without the layout: the administrator's units have the last word.
+/// Adds the files of a layout that the journal does not list, such as those of `plan --output`, and their
+/// slices. Where the administrator's own units set a slice's CPUs or limit, those replace the noted ones.
 Journal with_all_of_ours(Journal journal, const Machine& machine, Bytes host_memory);
 
 /// The same for the files alone.

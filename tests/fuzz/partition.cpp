@@ -2,11 +2,11 @@
 #include "parsers/kernel/hardware.hpp"
 #include "parsers/partition/applied.hpp"
 #include "parsers/partition/layout.hpp"
-#include "slicectl/partition/facts.hpp"
 #include "support/made_up_host.hpp"
 #include "targets.hpp"
 
 #include "model/partition/plan.hpp"
+#include "slicectl/partition/division.hpp"
 
 namespace sliceprobe {
 namespace {

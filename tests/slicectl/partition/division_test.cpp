@@ -8,7 +8,6 @@
 #include "parsers/partition/layout.hpp"
 #include "slicectl/change/sentences.hpp"
 #include "slicectl/partition/account.hpp"
-#include "slicectl/partition/facts.hpp"
 #include "support/catch.hpp"
 #include "support/folder_machine.hpp"
 
