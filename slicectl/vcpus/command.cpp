@@ -23,6 +23,7 @@ constexpr std::array vcpus_options{
     OptionSpec{"dry-run", nullptr, "say what would change, and change nothing"},
 };
 
+// QEMU answers at once unless it hangs. Only the guest's consent to a removal takes long.
 constexpr std::chrono::milliseconds reply_patience(5000);
 
 std::string id_of(const VcpuSlot& slot) {

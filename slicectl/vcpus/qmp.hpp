@@ -24,8 +24,7 @@ public:
     const std::string& path() const { return path_; }
 
 private:
-    void connect();
-    nlohmann::json receive(const Deadline& deadline, const std::string& awaited);
+    nlohmann::json receive(const std::string& awaited);
 
     std::string path_;
     std::chrono::milliseconds patience_;
