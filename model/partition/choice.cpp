@@ -1,8 +1,8 @@
-#include "model/partition/choice.hpp"
-
 #include <map>
 #include <set>
 #include <tuple>
+
+#include "model/partition/cores.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -24,7 +24,8 @@ struct Footprint {
     }
 };
 
-// The fewest groups that have enough, and of those the fewest whole ones. Both lists have the largest first.
+// A group is the free cores of one cache. Chooses the fewest groups that have `count` cores together, and
+// among those the fewest whole caches. Both lists have the largest group first.
 std::vector<const Seats*> fewest_groups(const std::vector<const Seats*>& broken,
                                         const std::vector<const Seats*>& whole, std::size_t count) {
     const auto sums = [](const std::vector<const Seats*>& groups) {
@@ -53,7 +54,7 @@ std::vector<const Seats*> fewest_groups(const std::vector<const Seats*>& broken,
     return chosen;
 }
 
-// The seats, and how many others their caches have left.
+// Returns the chosen seats, and the number of free seats that their caches still have.
 std::pair<Seats, std::size_t> choose_in(const Seats& pool, std::size_t count, const Footprint& has) {
     std::map<std::size_t, Seats> by_cache;
     for (Seat* seat : pool) by_cache[seat->cache].push_back(seat);

@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 #include <numeric>
 
-#include "model/partition/choice.hpp"
-#include "model/partition/quotas.hpp"
-
 namespace sliceprobe {
 namespace {
 
@@ -33,71 +30,72 @@ std::vector<Seat> seats_of(const Topology& topology, const Hardware& hardware, c
     return seats;
 }
 
-class Divider {
-public:
-    Divider(const Topology& topology, const std::vector<CoreRequest>& requests, std::vector<Seat> seats)
-        : topology_(topology), requests_(requests), seats_(std::move(seats)) {}
+struct Divider {
+    const Topology& topology;
+    const std::vector<CoreRequest>& requests;
+    std::vector<Seat> seats;
+    std::vector<CoresByNode> per_node = {};
 
     std::vector<CpuSet> divide() {
-        for (std::size_t slice = 0; slice < requests_.size(); ++slice) take_listed(slice);
+        for (std::size_t slice = 0; slice < requests.size(); ++slice) take_listed(slice);
         CoresByNode free;
-        for (const auto& seat : seats_) free[seat.node] += seat.owner ? 0 : 1;
+        for (const auto& seat : seats) free[seat.node] += seat.owner ? 0 : 1;
         refuse_too_many();
-        quotas_ = node_quotas(topology_, requests_, free);
-        seats_.front().owner = 0;
+        per_node = cores_per_node(topology, requests, free);
+        seats.front().owner = 0;
 
         // Those that are tied to nodes go first, and the large before the small.
-        std::vector<std::size_t> order(requests_.size());
+        std::vector<std::size_t> order(requests.size());
         std::iota(order.begin(), order.end(), 0);
         std::stable_sort(order.begin() + 1, order.end(), [&](std::size_t a, std::size_t b) {
-            return std::pair(!quotas_[a].empty(), requests_[a].count) >
-                   std::pair(!quotas_[b].empty(), requests_[b].count);
+            return std::pair(!per_node[a].empty(), requests[a].count) >
+                   std::pair(!per_node[b].empty(), requests[b].count);
         });
+        // Each takes the cores that its threads need, then those that it had, and then any: pinned ones last.
         for (const auto slice : order) {
             take(slice, [&](const Seat& seat) {
-                return !seat.owner && !seat.vital && !(seat.core->cpus & requests_[slice].tied).empty();
+                return !seat.owner && !seat.vital && !(seat.core->cpus & requests[slice].tied).empty();
             });
         }
         for (const auto slice : order) {
             take(slice, [&](const Seat& seat) {
-                return !seat.owner && !seat.pinned && (seat.core->cpus - requests_[slice].had).empty();
+                return !seat.owner && !seat.pinned && (seat.core->cpus - requests[slice].had).empty();
             });
         }
         for (const auto slice : order) {
             take(slice, [](const Seat& seat) { return !seat.owner && !seat.pinned; });
-            if (!quotas_[slice].empty())
+            if (!per_node[slice].empty())
                 take(slice, [&](const Seat& seat) { return seat.owner && can_move(*seat.owner); });
             take(slice, [](const Seat& seat) { return !seat.owner && !seat.vital; });
             take(slice, [](const Seat& seat) { return !seat.owner; });
         }
-        std::vector<std::vector<unsigned>> cpus(requests_.size());
-        for (const auto& seat : seats_) {
+        std::vector<std::vector<unsigned>> cpus(requests.size());
+        for (const auto& seat : seats) {
             if (seat.owner) std::ranges::copy(seat.core->cpus, std::back_inserter(cpus[*seat.owner]));
         }
         return {cpus.begin(), cpus.end()};
     }
 
-private:
-    bool can_move(std::size_t slice) const { return quotas_[slice].empty() && requests_[slice].cpus.empty(); }
+    bool can_move(std::size_t slice) const { return per_node[slice].empty() && requests[slice].cpus.empty(); }
 
     void take_listed(std::size_t slice) {
-        const CoreRequest& request = requests_[slice];
+        const CoreRequest& request = requests[slice];
         if (request.cpus.empty()) return;
         const auto refuse = [&](const std::string& reason) {
             throw Error(request.place, request.cpus.ranges(), reason);
         };
-        if (const CpuSet absent = request.cpus - topology_.online; !absent.empty())
+        if (const CpuSet absent = request.cpus - topology.online; !absent.empty())
             refuse(fmt::format("CPU {} is not online; the host has {}", absent.ranges(),
-                               topology_.online.ranges()));
-        if (const CpuSet rest = whole_cores(topology_, request.cpus) - request.cpus; !rest.empty())
+                               topology.online.ranges()));
+        if (const CpuSet rest = whole_cores(topology, request.cpus) - request.cpus; !rest.empty())
             refuse(fmt::format("only whole cores can be given; add CPU {}", rest.ranges()));
-        const unsigned lowest = seats_.front().core->cpus.lowest();
+        const unsigned lowest = seats.front().core->cpus.lowest();
         if (request.cpus.contains(lowest) != (slice == 0))
             refuse(fmt::format("the core of CPU {} belongs to system.slice", lowest));
-        for (auto& seat : seats_) {
+        for (auto& seat : seats) {
             if (!request.cpus.contains(seat.core->cpus.lowest())) continue;
             if (seat.owner)
-                refuse(fmt::format("{} has CPU {} too", requests_[*seat.owner].place.key,
+                refuse(fmt::format("{} has CPU {} too", requests[*seat.owner].place.key,
                                    seat.core->cpus.ranges()));
             if (!request.nodes.empty() && !request.nodes.contains(seat.node))
                 refuse(fmt::format("CPU {} is on node {}, but its devices are on node {}",
@@ -108,19 +106,19 @@ private:
 
     void refuse_too_many() const {
         auto asked = static_cast<std::size_t>(
-            std::ranges::count_if(seats_, [](const Seat& seat) { return seat.owner.has_value(); }));
-        for (const auto& request : requests_) asked += request.count;
-        if (asked >= seats_.size())
-            throw Error({requests_.front().place.path},
+            std::ranges::count_if(seats, [](const Seat& seat) { return seat.owner.has_value(); }));
+        for (const auto& request : requests) asked += request.count;
+        if (asked >= seats.size())
+            throw Error({requests.front().place.path},
                         fmt::format("the slices ask for {} cores, and the VMs need one, but the host has {}",
-                                    asked, seats_.size()));
+                                    asked, seats.size()));
     }
 
     template <class Predicate>
     void take(std::size_t slice, Predicate is_candidate) {
         const auto take_on = [&](std::optional<unsigned> node, std::size_t count) {
             std::vector<Seat*> candidates;
-            for (auto& seat : seats_) {
+            for (auto& seat : seats) {
                 if (node.value_or(seat.node) != seat.node) continue;
                 if (seat.owner == slice) {
                     count -= std::min<std::size_t>(count, 1);
@@ -128,16 +126,11 @@ private:
                     candidates.push_back(&seat);
                 }
             }
-            for (Seat* seat : choose_seats(seats_, candidates, count, slice)) seat->owner = slice;
+            for (Seat* seat : choose_seats(seats, candidates, count, slice)) seat->owner = slice;
         };
-        if (can_move(slice)) take_on({}, requests_[slice].count);
-        for (const auto& [node, count] : quotas_[slice]) take_on(node, count);
+        if (can_move(slice)) take_on({}, requests[slice].count);
+        for (const auto& [node, count] : per_node[slice]) take_on(node, count);
     }
-
-    const Topology& topology_;
-    const std::vector<CoreRequest>& requests_;
-    std::vector<Seat> seats_;
-    std::vector<CoresByNode> quotas_;
 };
 
 }  // namespace
@@ -146,7 +139,7 @@ std::vector<CpuSet> divide_cores(const Topology& topology, const Hardware& hardw
                                  const std::vector<CoreRequest>& requests, const PinnedCpus& pinned) {
     auto seats = seats_of(topology, hardware, pinned);
     if (seats.empty()) throw Error("no node of this host has a CPU");
-    return Divider(topology, requests, std::move(seats)).divide();
+    return Divider{topology, requests, std::move(seats)}.divide();
 }
 
 }  // namespace sliceprobe

@@ -22,4 +22,30 @@ struct CoreRequest {
 std::vector<CpuSet> divide_cores(const Topology& topology, const Hardware& hardware,
                                  const std::vector<CoreRequest>& requests, const PinnedCpus& pinned);
 
+using CoresByNode = std::map<unsigned, std::size_t>;
+
+/// How many cores each request gets on each node. Empty for a request that may lie anywhere or lists its
+/// CPUs. `free` counts the cores that no request lists.
+std::vector<CoresByNode> cores_per_node(const Topology& topology, const std::vector<CoreRequest>& requests,
+                                        CoresByNode free);
+
+/// The nodes in the order of their distance from one, itself first.
+std::vector<const Node*> nearest_first(const Topology& topology, unsigned from);
+
+/// A core while the cores are divided.
+struct Seat {
+    const Core* core = nullptr;
+    unsigned node = 0;
+    std::size_t cache = 0;
+    std::size_t kind = 0;
+    bool pinned = false;  ///< A VM is pinned to it.
+    bool vital = false;   ///< That pin has no other core.
+    std::optional<std::size_t> owner;
+};
+
+/// The `count` of `candidates` that best go with what `slice` has: one kind of core, then the fewest
+/// last-level caches, then the most caches left whole, then the fewest nodes. All of them if there are fewer.
+std::vector<Seat*> choose_seats(const std::vector<Seat>& all, const std::vector<Seat*>& candidates,
+                                std::size_t count, std::size_t slice);
+
 }  // namespace sliceprobe

@@ -1,4 +1,4 @@
-#include "model/partition/host_under.hpp"
+#include "model/partition/plan.hpp"
 
 namespace sliceprobe {
 namespace {

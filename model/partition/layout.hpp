@@ -10,12 +10,12 @@
 
 namespace sliceprobe {
 
-/// A size, or a share of the host's memory.
+/// A size, or a percentage of the host's memory.
 struct Amount {
     Bytes size;
     std::uint64_t hundredths_of_percent = 0;
     bool lacks_unit = false;
-    std::string doubtful_text = {};  ///< As it was typed, where its point could part thousands.
+    std::string doubtful_text = {};  ///< As it was typed, where its point could be a thousands separator.
 
     /// In whole pages, as the kernel keeps a limit.
     Bytes of(Bytes memory) const {

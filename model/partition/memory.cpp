@@ -3,10 +3,9 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "model/capacity/taking.hpp"
+#include "model/partition/cores.hpp"
 #include "model/partition/plan.hpp"
-#include "model/partition/quotas.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -26,23 +25,23 @@ std::vector<NodePages> spread_pages(const Topology& topology, const CpuSet& cpus
         weights[home == near.end() ? node.id : (*home)->id] += count;
         cores += count;
     }
-    std::vector<NodePages> shares;
-    if (cores == 0) return shares;
+    std::vector<NodePages> parts;
+    if (cores == 0) return parts;
     std::uint64_t left = pages;
     for (const auto& [node, weight] : weights) {
-        shares.push_back({node, page_size, pages * weight / cores});
-        left -= shares.back().pages;
+        parts.push_back({node, page_size, pages * weight / cores});
+        left -= parts.back().pages;
     }
-    std::ranges::stable_sort(shares, std::greater{},
-                             [&](const NodePages& share) { return pages * weights[share.node] % cores; });
-    for (std::size_t i = 0; i < std::min<std::size_t>(left, shares.size()); ++i) ++shares[i].pages;
-    std::ranges::sort(shares, {}, &NodePages::node);
-    std::erase_if(shares, [](const NodePages& share) { return share.pages == 0; });
-    return shares;
+    std::ranges::stable_sort(parts, std::greater{},
+                             [&](const NodePages& part) { return pages * weights[part.node] % cores; });
+    for (std::size_t i = 0; i < std::min<std::size_t>(left, parts.size()); ++i) ++parts[i].pages;
+    std::ranges::sort(parts, {}, &NodePages::node);
+    std::erase_if(parts, [](const NodePages& part) { return part.pages == 0; });
+    return parts;
 }
 
-// What the host had of its own. The record says so for a size that a layout has touched, unless that gave
-// the VMs a number. A pool that no layout has changed is as it stands.
+// The pages that a pool would have without any layout. Where a layout has set the pool, the record has that
+// number, unless the layout also gave the VMs pages of this size. Then only the journal has it, until a boot.
 std::uint64_t own_pages(const Host& host, const std::vector<NodePages>& earlier, unsigned node,
                         const HugepagePool& pool) {
     const bool touched = host.applied && host.applied->pages(node, pool.page_size) != 0;
@@ -63,7 +62,7 @@ void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, cons
     }
     const bool sizes_are_known = !sizes.empty();
     for (std::size_t i = 0; i < needs.size(); ++i) {
-        Share& share = plan.target.slices[i];
+        Share& slice = plan.target.slices[i];
         for (const auto& [size, pages] : needs[i].hugepages) {
             if (sizes_are_known && !sizes.contains(size)) {
                 std::vector<std::string> names;
@@ -74,8 +73,8 @@ void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, cons
             }
             if (sizes.insert(size).second)
                 plan.warnings.push_back(fmt::format("The host shows no pool for pages of {}.", human(size)));
-            std::ranges::move(spread_pages(host.topology, share.cpus, size, pages),
-                              std::back_inserter(share.hugepages));
+            std::ranges::move(spread_pages(host.topology, slice.cpus, size, pages),
+                              std::back_inserter(slice.hugepages));
         }
     }
     for (const auto& node : host.topology.nodes) {
@@ -112,7 +111,7 @@ std::map<std::string, Bytes> memory_shares(const std::vector<SliceNeeds>& needs,
         return is_enough ? applied->memory_shares.at(name) : std::max(least, taken_by(group, facts.host));
     };
     for (const auto& slice : needs) {
-        // A limit that the layout gives the VMs itself is not held against a guess.
+        // Where the layout sets the VMs' limit, a guessed share must not get that limit refused.
         if (!slice.memory && !needs.back().memory && slice.name != "init.scope" &&
             slice.name != default_vm_slice)
             shares[slice.name] = share_of(slice.name, usual_memory(slice.name, plan.target.memory));
@@ -124,7 +123,8 @@ std::map<std::string, Bytes> memory_shares(const std::vector<SliceNeeds>& needs,
     return shares;
 }
 
-// Where little is left, as beside large pools, the guesses take half of it, or what their slices hold.
+// The shares of the layout's own slices are guesses. Where little memory is left, as beside large pools, they
+// shrink to half of it. None shrinks below what its slice holds.
 void fit_shares(Bytes room, const Facts& facts, Plan& plan) {
     Bytes guessed;
     for (const auto& [name, size] : plan.target.memory_shares) {
@@ -138,9 +138,8 @@ void fit_shares(Bytes room, const Facts& facts, Plan& plan) {
     for (auto& [name, size] : plan.target.memory_shares) {
         if (plan.target.find(name) == nullptr) continue;
         const Bytes part =
-            Bytes{scaled(size.count, room.count, (guessed * 2).count)}.rounded_down_to(Bytes{mebibyte});
-        size = std::max(
-            {part, Bytes{mebibyte}, std::min(size, taken_by(without_limit(facts, name), facts.host))});
+            Bytes{scaled(size.count, room.count, (guessed * 2).count)}.rounded_down_to(one_mib);
+        size = std::max({part, one_mib, std::min(size, taken_by(without_limit(facts, name), facts.host))});
     }
 }
 
@@ -156,6 +155,26 @@ std::string shares_text(const std::map<std::string, Bytes>& shares) {
 }
 
 }  // namespace
+
+Group without_limit(const Facts& facts, const std::string& slice) {
+    const Group* found = facts.around.top_group(slice);
+    Group group = found == nullptr ? Group{} : *found;
+    group.own_memory_limit = group.own_memory_high = std::nullopt;
+    return group;
+}
+
+Bytes usual_memory(const std::string& slice, Bytes host_memory) {
+    const std::uint64_t mebibytes = host_memory.count / one_mib.count;
+    const auto part_of_host = [&](std::uint64_t part, std::uint64_t least, std::uint64_t most) {
+        const auto size =
+            std::min(std::clamp(mebibytes / part / 256 * 256, least, most), mebibytes * 4 / part);
+        return one_mib * std::max<std::uint64_t>(1, size);
+    };
+    if (slice == "system.slice") return part_of_host(16, 1024, 8192);
+    // OpenNebula's backups run in user.slice, and restic's memory grows with the repository.
+    const Bytes small = part_of_host(64, 512, 2048);
+    return slice == "user.slice" ? std::max(small, part_of_host(16, 0, 12288)) : small;
+}
 
 void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts,
                  const Circumstances& circumstances, Plan& plan) {
@@ -181,21 +200,20 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
         if (size > Bytes{}) plan.terms.push_back({'-', what, size});
         asked += size;
     };
-    const Bytes usual = (kernel_reserve({.memory = memory}) + Bytes{there.count / 100} + Bytes{mebibyte - 1})
-                            .rounded_down_to(Bytes{mebibyte});
+    const Bytes usual = usual_kernel_memory({.memory = memory}, there).rounded_up_to(one_mib);
     if (layout.kernel_memory) plan.target.kernel_memory = layout.kernel_memory->of(memory);
     subtract("kernel", plan.target.kernel_memory.value_or(usual));
     Bytes pages;
     for (const auto& pool : plan.pools) pages += nodes.contains(pool.node) ? pool.size() : Bytes{};
     Bytes pages_of_vms = pages;
     for (std::size_t i = 0; i + 1 < needs.size(); ++i) {
-        Share& share = plan.target.slices[i];
-        pages_of_vms = pages_of_vms - size_of(share.hugepages);
+        Share& slice = plan.target.slices[i];
+        pages_of_vms = pages_of_vms - size_of(slice.hugepages);
         if (needs[i].memory) {
-            subtract(share.name, needs[i].memory->of(memory));
-            share.memory_max = needs[i].memory->of(memory) + (charged ? size_of(share.hugepages) : Bytes{});
-        } else if (share.name != "init.scope") {
-            plan.warnings.push_back(share.name +
+            subtract(slice.name, needs[i].memory->of(memory));
+            slice.memory_max = needs[i].memory->of(memory) + (charged ? size_of(slice.hugepages) : Bytes{});
+        } else if (slice.name != "init.scope") {
+            plan.warnings.push_back(slice.name +
                                     " has no memory limit, so it can take memory that VMs were promised.");
         }
     }
@@ -207,7 +225,7 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
 
     const Bytes left = (there - asked).rounded_down_to(Bytes{4096});
     const Bytes limit = needs.back().memory ? needs.back().memory->of(memory) : left;
-    if (left < std::max(limit, Bytes{mebibyte})) {
+    if (left < std::max(limit, one_mib)) {
         throw Error(
             {layout.file},
             fmt::format("the kernel, the slices and the hugepages ask for {}{}, but the host has {}{}",

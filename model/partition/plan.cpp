@@ -8,7 +8,6 @@
 #include "model/findings/ties.hpp"
 #include "model/host/drift.hpp"
 #include "model/partition/cores.hpp"
-#include "model/partition/host_under.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -48,105 +47,19 @@ const Device* find_device(const Hardware& hardware, std::string name) {
     for (const auto& device : hardware.devices) {
         if (device.kind != Device::Kind::partition) names.push_back(device.name);
     }
-    const bool exists = std::ranges::count(hardware.portless, name) != 0;
-    throw Error(
-        place, name,
-        fmt::format(
-            "{}; there are {}",
-            exists
-                ? "it exists, but shows no ports, as a bridge of Open vSwitch does not; name one of its ports"
-                : "no such device",
-            first_few(names, ", ", 60)));
+    const char* reason =
+        std::ranges::count(hardware.portless, name) == 0
+            ? "no such device"
+            : "it exists, but shows no ports, as a bridge of Open vSwitch does not; name one of its ports";
+    throw Error(place, name, fmt::format("{}; there are {}", reason, first_few(names, ", ", 60)));
 }
-
-struct Locator {
-    const Facts& facts;
-    const Hardware& hardware;
-    bool booting;
-    bool follows_record;
-
-    NodeSet nodes_of_name(const std::string& name, const SliceNeeds& slice, const Place& place,
-                          Plan& plan) const {
-        const Topology& topology = facts.host.topology;
-        for (const auto& node : topology.nodes) {
-            if (lower_case(name) == fmt::format("node{}", node.id)) return {node.id};
-        }
-        NodeSet nodes;
-        const auto& known = facts.host.applied ? facts.host.applied->devices : std::vector<KnownDevice>{};
-        const auto before = std::ranges::find(known, name, &KnownDevice::name);
-        const Device* device = find_device(hardware, name);
-        if (device == nullptr && (!booting || before == known.end()))
-            refuse_device(place, name, topology, hardware);
-        if (device != nullptr) {
-            nodes = device->nodes;
-            for (const auto& folder : device->pci_folders) plan.near.emplace(folder, slice.name);
-            if (device->has_unknown_node && topology.nodes.size() > 1) {
-                plan.warnings.push_back(
-                    fmt::format("The firmware does not say which node {} is on, so {} may be far from it. "
-                                "Name the node, as in 'near = node0'.",
-                                name, slice.name));
-            }
-        }
-        // A bond may have only some of its ports yet.
-        if (booting && before != known.end() && (nodes - before->nodes).empty()) nodes = before->nodes;
-        plan.target.devices.push_back({name, nodes});
-        return nodes;
-    }
-
-    NodeSet nodes_near(const SliceNeeds& slice, const Place& place, Plan& plan) const {
-        NodeSet nodes;
-        for (const auto& name : slice.near) nodes = nodes | nodes_of_name(name, slice, place, plan);
-        return nodes;
-    }
-};
 
 CpuSet cpus_in_force(const std::string& name, const Facts& facts) {
-    if (facts.host.applied) {
-        const Share* share = facts.host.applied->find(name);
-        if (share != nullptr) return share->cpus;
-    }
+    if (const Share* slice = facts.host.applied ? facts.host.applied->find(name) : nullptr)
+        return slice->cpus;
     const Group* group = facts.around.top_group(name);
-    return group != nullptr && group->sets_cpuset() && group->cpus != facts.host.topology.online ? group->cpus
-                                                                                                 : CpuSet{};
-}
-
-// The cores of the slices that the layout does not name. Early in a boot those may not be there yet.
-CpuSet cores_of_outsiders(const Locator& locator, const Plan& plan) {
-    const Host& host = locator.facts.host;
-    CpuSet cpus;
-    if (locator.follows_record && host.applied) {
-        cpus = host.applied->online;
-        for (const auto& share : host.applied->slices) cpus = cpus - share.cpus;
-    } else {
-        for (const auto& outsider : plan.outsiders) cpus = cpus | outsider.own_cpus;
-    }
-    return whole_cores(host.topology, cpus) & host.topology.online;
-}
-
-[[noreturn]] void refuse_beside_outsiders(const std::string& reason, const CpuSet& kept, const Plan& plan) {
-    std::vector<std::string> names;
-    for (const auto& outsider : plan.outsiders) {
-        if (!outsider.own_cpus.empty()) names.push_back(outsider.top_name());
-    }
-    if (names.empty()) throw Error(reason);
-    throw Error(fmt::format("{}; CPU {} stays with {}, which the layout does not name", reason, kept.ranges(),
-                            first_few(names)));
-}
-
-// The outsiders take part like a slice with listed CPUs. They may share those of system.slice, or others
-// that the layout lists.
-std::vector<CpuSet> divide_beside_outsiders(std::vector<CoreRequest> requests, const CpuSet& kept,
-                                            const Locator& locator, const Plan& plan) {
-    const Topology& topology = locator.facts.host.topology;
-    CpuSet alone = kept - whole_cores(topology, requests.front().had | CpuSet{topology.online.lowest()});
-    for (const auto& request : requests) alone = alone - whole_cores(topology, request.cpus);
-    if (!alone.empty()) requests.push_back({.place = requests.front().place, .cpus = alone});
-    try {
-        return divide_cores(topology, locator.hardware, requests, cpus_pinned_by_domains(locator.facts));
-    } catch (const Error& error) {
-        if (alone.empty()) throw;
-        refuse_beside_outsiders(error.what(), alone, plan);
-    }
+    if (group == nullptr || !group->sets_cpuset() || group->cpus == facts.host.topology.online) return {};
+    return group->cpus;
 }
 
 // By slice: the CPUs that what runs there cannot do without.
@@ -167,40 +80,109 @@ std::map<std::string, CpuSet> tied_cpus(const std::vector<SliceNeeds>& needs, co
     return tied;
 }
 
-void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs, const Locator& locator,
-               Plan& plan) {
-    const Facts& facts = locator.facts;
+struct CpuPlanner {
+    const Facts& facts;
+    const Hardware& hardware;
+    const Circumstances& circumstances;
+    Plan& plan;
     const Topology& topology = facts.host.topology;
-    auto tied = locator.follows_record ? std::map<std::string, CpuSet>{} : tied_cpus(needs, facts);
-    std::vector<CoreRequest> requests;
-    for (const auto& slice : needs) {
-        const Place place{layout.file, slice.line, slice.name};
-        const NodeSet nodes = locator.nodes_near(slice, place, plan);
-        if (!slice.has_own_cpus() && !slice.near.empty())
-            throw Error(place, "near needs cores; without them the slice shares those of system.slice");
-        if (slice.has_own_cpus())
-            requests.push_back(
-                {place, slice.cores, slice.cpus, nodes, cpus_in_force(slice.name, facts), tied[slice.name]});
+
+    NodeSet nodes_of_name(const std::string& name, const SliceNeeds& slice, const Place& place) {
+        for (const auto& node : topology.nodes) {
+            if (lower_case(name) == fmt::format("node{}", node.id)) return {node.id};
+        }
+        NodeSet nodes;
+        const auto& known = facts.host.applied ? facts.host.applied->devices : std::vector<KnownDevice>{};
+        const auto before = std::ranges::find(known, name, &KnownDevice::name);
+        const Device* device = find_device(hardware, name);
+        if (device == nullptr && (!circumstances.booting || before == known.end()))
+            refuse_device(place, name, topology, hardware);
+        if (device != nullptr) {
+            nodes = device->nodes;
+            for (const auto& folder : device->pci_folders) plan.near.emplace(folder, slice.name);
+            if (device->has_unknown_node && topology.nodes.size() > 1) {
+                plan.warnings.push_back(
+                    fmt::format("The firmware does not say which node {} is on, so {} may be far from it. "
+                                "Name the node, as in 'near = node0'.",
+                                name, slice.name));
+            }
+        }
+        // A bond may have only some of its ports yet.
+        if (circumstances.booting && before != known.end() && (nodes - before->nodes).empty())
+            nodes = before->nodes;
+        plan.target.devices.push_back({name, nodes});
+        return nodes;
     }
-    const NodeSet near_system = std::exchange(requests.front().nodes, {});
-    const CpuSet kept = cores_of_outsiders(locator, plan);
-    const auto sets = divide_beside_outsiders(requests, kept, locator, plan);
-    if (!near_system.empty() && nodes_of(topology, sets.front()) != near_system) {
-        plan.warnings.push_back(
-            fmt::format("system.slice stays beside the lowest CPU, although its devices are on node {}.",
-                        near_system.ranges()));
+
+    // Early in a boot the outsiders may not be there yet, so the record tells their cores.
+    CpuSet cores_of_outsiders() const {
+        CpuSet cpus;
+        if (const auto& applied = facts.host.applied; applied && circumstances.follows_record()) {
+            cpus = applied->online;
+            for (const auto& slice : applied->slices) cpus = cpus - slice.cpus;
+        } else {
+            for (const auto& outsider : plan.outsiders) cpus = cpus | outsider.own_cpus;
+        }
+        return whole_cores(topology, cpus) & topology.online;
     }
-    CpuSet left = topology.online - kept;
-    auto next = sets.begin();
-    for (const auto& slice : needs) {
-        plan.target.slices.push_back({.name = slice.name,
-                                      .cpus = slice.has_own_cpus() ? *next++ : sets.front(),
-                                      .services = slice.services});
-        left = left - plan.target.slices.back().cpus;
+
+    [[noreturn]] void refuse(const std::string& reason, const CpuSet& kept) const {
+        std::vector<std::string> names;
+        for (const auto& outsider : plan.outsiders) {
+            if (!outsider.own_cpus.empty()) names.push_back(outsider.top_name());
+        }
+        if (names.empty()) throw Error(reason);
+        throw Error(fmt::format("{}; CPU {} stays with {}, which the layout does not name", reason,
+                                kept.ranges(), first_few(names)));
     }
-    if (left.empty()) refuse_beside_outsiders(layout.file + ": no core is left for the VMs", kept, plan);
-    plan.target.slices.back().cpus = left;
-}
+
+    // The outsiders take part like one slice that lists its CPUs. But they may share the cores of
+    // system.slice, and those that the layout lists.
+    std::vector<CpuSet> divide(std::vector<CoreRequest> requests, const CpuSet& kept) const {
+        CpuSet alone = kept - whole_cores(topology, requests.front().had | CpuSet{topology.online.lowest()});
+        for (const auto& request : requests) alone = alone - whole_cores(topology, request.cpus);
+        if (!alone.empty()) requests.push_back({.place = requests.front().place, .cpus = alone});
+        try {
+            return divide_cores(topology, hardware, requests, cpus_pinned_by_domains(facts));
+        } catch (const Error& error) {
+            if (alone.empty()) throw;
+            refuse(error.what(), alone);
+        }
+    }
+
+    void plan_cpus(const Layout& layout, const std::vector<SliceNeeds>& needs) {
+        auto tied =
+            circumstances.follows_record() ? std::map<std::string, CpuSet>{} : tied_cpus(needs, facts);
+        std::vector<CoreRequest> requests;
+        for (const auto& slice : needs) {
+            const Place place{layout.file, slice.line, slice.name};
+            NodeSet nodes;
+            for (const auto& name : slice.near) nodes = nodes | nodes_of_name(name, slice, place);
+            if (!slice.has_own_cpus() && !slice.near.empty())
+                throw Error(place, "near needs cores; without them the slice shares those of system.slice");
+            if (slice.has_own_cpus())
+                requests.push_back({place, slice.cores, slice.cpus, nodes, cpus_in_force(slice.name, facts),
+                                    tied[slice.name]});
+        }
+        const NodeSet near_system = std::exchange(requests.front().nodes, {});
+        const CpuSet kept = cores_of_outsiders();
+        const auto sets = divide(requests, kept);
+        if (!near_system.empty() && nodes_of(topology, sets.front()) != near_system) {
+            plan.warnings.push_back(
+                fmt::format("system.slice stays beside the lowest CPU, although its devices are on node {}.",
+                            near_system.ranges()));
+        }
+        CpuSet left = topology.online - kept;
+        auto next = sets.begin();
+        for (const auto& slice : needs) {
+            const CpuSet& cpus = slice.has_own_cpus() ? *next++ : sets.front();
+            plan.target.slices.push_back({.name = slice.name, .cpus = cpus, .services = slice.services});
+            left = left - cpus;
+        }
+        if (left.empty()) refuse(layout.file + ": no core is left for the VMs", kept);
+        plan.target.slices.back().cpus = left;
+    }
+};
 
 // The slices of an earlier layout that this one does not have.
 std::vector<Share> leaving_slices(const std::vector<std::string>& named, const Facts& facts,
@@ -213,6 +195,23 @@ std::vector<Share> leaving_slices(const std::vector<std::string>& named, const F
 }
 
 }  // namespace
+
+std::vector<Group> outsiders_of(const Facts& facts, const std::vector<std::string>& named) {
+    const CpuSet& online = facts.host.topology.online;
+    std::vector<Group> outsiders;
+    for (const auto& group : facts.around.neighbours) {
+        const std::string& name = group.path.parts().front();
+        if (is_host_group(group.path) || name == default_vm_slice || std::ranges::count(named, name) != 0)
+            continue;
+        CpuSet& kept = outsiders.emplace_back(group).own_cpus;
+        kept = (kept & online) == online ? CpuSet{} : kept & online;
+        // A partition further down has CPUs that its ancestors do not show.
+        for (const auto& inner : facts.around.others) {
+            if (group.path.holds(inner.path) && inner.is_partition()) kept = kept | inner.cpus;
+        }
+    }
+    return outsiders;
+}
 
 std::size_t usual_system_cores(const Topology& topology) {
     std::size_t cores = 0;
@@ -236,8 +235,8 @@ Plan make_plan(const Layout& layout, const Facts& facts, const Hardware& hardwar
                          .online = topology.online,
                          .memory = same_memory ? applied->memory : topology.memory},
               .outsiders = outsiders_of(host_under(facts, leaving, {}, {}), named)};
-    if (!circumstances.booting) check_typing(layout, facts, plan);
-    plan_cpus(layout, needs, {facts, hardware, circumstances.booting, circumstances.follows_record()}, plan);
+    if (!circumstances.booting) refuse_typos(layout, facts, plan);
+    CpuPlanner{facts, hardware, circumstances, plan}.plan_cpus(layout, needs);
     plan_memory(layout, needs, facts, circumstances, plan);
     preview(facts, leaving, circumstances.overcommit, plan);
     return plan;

@@ -3,7 +3,6 @@
 #include "model/findings/facts.hpp"
 #include "model/host/hardware.hpp"
 #include "model/partition/layout.hpp"
-#include "model/partition/outsiders.hpp"
 
 namespace sliceprobe {
 
@@ -47,14 +46,33 @@ struct Plan {
 Plan make_plan(const Layout& layout, const Facts& facts, const Hardware& hardware,
                const Circumstances& circumstances = {});
 
+/// The texts of layouts for a host that has none, the roomiest first. Each lists the slices that the host
+/// has, and gives no slice less than it holds.
+std::vector<std::string> proposed_layouts(const Facts& facts);
+
+/// The host as it would be if these slices had these settings, and these pools these sizes. A slice with no
+/// CPUs sets no cpuset. `applied` is the record that the host then has.
+Facts host_under(const Facts& facts, const std::vector<Share>& slices, const std::vector<NodePages>& pools,
+                 const std::optional<Applied>& applied);
+
 /// The harm for which `apply` and its undo refuse to go from one host to the other.
 std::vector<std::string> refusals_of(const Facts& before, const Facts& after, bool overcommit);
 
-/// So many cores has `system.slice`, unless the layout says otherwise.
+/// The number of cores that `system.slice` gets where the layout gives none.
 std::size_t usual_system_cores(const Topology& topology);
 
+/// The slices directly below the root, other than those `named` and the four that each plan has. The
+/// `own_cpus` of each are those that it keeps from the VMs.
+std::vector<Group> outsiders_of(const Facts& facts, const std::vector<std::string>& named);
+
+/// A slice as it would be without a limit of its own. One that is not there holds nothing.
+Group without_limit(const Facts& facts, const std::string& slice);
+
+/// What a slice needs on a host of this size, where nothing else is known.
+Bytes usual_memory(const std::string& slice, Bytes host_memory);
+
 // The steps of `make_plan` that have files of their own. `needs` are in the order of `plan.target.slices`.
-void check_typing(const Layout& layout, const Facts& facts, Plan& plan);
+void refuse_typos(const Layout& layout, const Facts& facts, Plan& plan);
 void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts,
                  const Circumstances& circumstances, Plan& plan);
 void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcommit, Plan& plan);

@@ -7,7 +7,6 @@
 #include "model/findings/harm.hpp"
 #include "model/findings/phrases.hpp"
 #include "model/findings/ties.hpp"
-#include "model/partition/host_under.hpp"
 #include "model/partition/plan.hpp"
 
 namespace sliceprobe {

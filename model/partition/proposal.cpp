@@ -1,5 +1,3 @@
-#include "model/partition/proposal.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -44,7 +42,7 @@ struct Keep {
     bool in_system = false;
 };
 
-// Those that share a core must share a slice.
+// Services that need the same core must be in one slice, so they are merged.
 std::vector<Keep> cores_to_keep(const Facts& facts) {
     const Topology& topology = facts.host.topology;
     const CpuSet first = whole_cores(topology, {topology.online.lowest()});
@@ -84,18 +82,20 @@ std::string sections_of_services(const std::vector<Keep>& keeps) {
     return text;
 }
 
-// What is kept there comes on top of its usual cores, since a thread that polls leaves its core no time.
+// The line for system.slice. Cores that its pinned threads need come on top of its usual ones, since a thread
+// that polls leaves no time on its core.
 std::string cores_line(std::size_t cores, const std::vector<Keep>& keeps, const Facts& facts) {
     const Topology& topology = facts.host.topology;
     CpuSet cpus;
     CpuSet taken;
-    for (const auto& keep : keeps)
-        (keep.in_system ? cpus : taken) = (keep.in_system ? cpus : taken) | keep.cpus;
+    for (const auto& keep : keeps) {
+        CpuSet& side = keep.in_system ? cpus : taken;
+        side = side | keep.cpus;
+    }
     if (cpus.empty()) return fmt::format("cores = {}\n", cores);
     for (const auto& outsider : outsiders_of(facts, {}))
         taken = taken | whole_cores(topology, outsider.own_cpus);
-    const unsigned lowest = topology.online.lowest();
-    cpus = cpus | whole_cores(topology, {lowest});
+    cpus = cpus | whole_cores(topology, {topology.online.lowest()});
     for (const auto& core : topology.nodes.front().cores) {
         if (cores == 1 || !(core.cpus & (cpus | taken)).empty()) continue;
         cpus = cpus | core.cpus;

@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "model/partition/proposal.hpp"
 #include "output/units.hpp"
 #include "parsers/partition/layout.hpp"
 #include "support/catch.hpp"

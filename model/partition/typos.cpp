@@ -1,5 +1,5 @@
-// Lines that parse, but that are probably not what was meant. Only the host can tell. A layout that is in
-// force already is never refused for them.
+// Lines that parse, but are probably not what was meant. Telling that needs the host, so the parser cannot do
+// it. A line that is in force already is never refused.
 
 #include <fmt/format.h>
 
@@ -50,7 +50,7 @@ void check_unit(const std::optional<Amount>& amount, const Place& place, bool in
 
 }  // namespace
 
-void check_typing(const Layout& layout, const Facts& facts, Plan& plan) {
+void refuse_typos(const Layout& layout, const Facts& facts, Plan& plan) {
     const auto& applied = facts.host.applied;
     const Bytes memory = facts.host.topology.memory;
     const auto is = [](const std::optional<Amount>& amount, std::optional<Bytes> size) {
