@@ -9,7 +9,7 @@ namespace {
 using nlohmann::json;
 using OtherConfig = std::map<std::string, std::string>;
 
-// In a difference, a pair that is there already is thereby removed.
+// A transaction holds either the whole map or a difference. A difference removes a pair by repeating it.
 void change_config(OtherConfig& config, const json& pairs, bool is_difference) {
     if (!is_difference) config.clear();
     for (const auto& pair : pairs) {

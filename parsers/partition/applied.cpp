@@ -96,9 +96,7 @@ Applied parse_applied(const File& file) {
     try {
         if (document.at("format") == Applied::format) return RecordReader(file).record(document);
     } catch (const json::exception& error) {
-        std::string_view reason = error.what();
-        take_until(reason, ' ');  // The library's own error number.
-        throw Error(file.place(), fmt::format("a damaged record of 'slicectl apply': {}", reason));
+        throw Error(file.place(), fmt::format("a damaged record of 'slicectl apply': {}", reason_of(error)));
     }
     throw Error(file.place(), "not a record of 'slicectl apply'");
 }

@@ -37,7 +37,7 @@ std::string slice_name_in(const DialectLine& header, const Place& place) {
 }
 
 Amount parse_amount(const std::string& text, const Place& place) {
-    if (const auto share = parse_typed_percent(text, place)) return {.hundredths_of_percent = *share};
+    if (const auto part = parse_typed_percent(text, place)) return {.hundredths_of_percent = *part};
     const Bytes size = parse_typed_size(text, place);
     return {.size = size,
             .lacks_unit = size > Bytes{} && text.find_first_not_of("0123456789.") == std::string::npos,

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "parsers/systemd/unit_syntax.hpp"
+#include "parsers/systemd/unit_file.hpp"
 
 namespace sliceprobe {
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* unified_folder = "/sys/fs/cgroup";
 
-// With no CPUs for a service that sets no affinity.
+// The result has no CPUs where the service sets no affinity.
 CpuDemand affinity_of_service(const std::string& unit, const ServiceFiles& files) {
     CpuDemand demand{.unit = unit, .setting = "CPUAffinity", .slice = "system.slice"};
     for (auto [key, value] : files.lines(unit, {"CPUAffinity", "Slice"})) {
@@ -45,7 +45,8 @@ void read_demands(const FileSource& source, Services& services) {
                 }
             });
         }
-        // The names of other services are private. Services share drop-ins, so all go, and some come back.
+        // A recording keeps only the services that demand CPUs, since the names of others are private.
+        // Services share drop-ins, so it forgets all files, and then reads those of the few again.
         if (!source.is_live()) {
             for (const auto& unit : services.units) files.forget(unit);
             for (const auto& unit : demanding) affinity_of_service(unit, files);
@@ -80,7 +81,7 @@ std::vector<CgroupPath> running_units(const FileSource& source) {
     return units;
 }
 
-// The names of other services are private.
+// A recording keeps only the units that the layout lists, since the names of others are private.
 void record_listed_units(const FileSource& source, const std::vector<CgroupPath>& units) {
     std::optional<Applied> applied;
     try {

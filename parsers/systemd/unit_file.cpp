@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/id_list.hpp"
-#include "parsers/systemd/unit_syntax.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -25,8 +24,16 @@ const char* key_like(std::string_view key) {
     return found == keys.end() ? nullptr : *found;
 }
 
-// Far above any real unit; each one merges whole sets.
-constexpr std::size_t most_assignments = 1000;
+// The lines that bear on capacity, or were meant to.
+void for_each_setting(const File& file, const std::function<void(const UnitLine&)>& visit) {
+    constexpr std::size_t most = 1000;  // Far above any real unit. Each line can merge whole sets.
+    std::size_t count = 0;
+    for_each_unit_line(file, [&](const UnitLine& line) {
+        if (line.key.size() >= 20 || key_like(line.key) == nullptr) return;
+        if (++count > most) throw Error(file.place(line.number), "above the limit of 1000 settings");
+        visit(line);
+    });
+}
 
 // The kernel rounds limits down to pages. Their size is not in the host's files, and this is the usual one.
 constexpr Bytes page{4096};
@@ -64,9 +71,9 @@ void set_memory(std::optional<Sourced<Bytes>>& setting, std::string_view text, B
     setting.reset();
     if (text.empty() || text == "infinity") return;
     Bytes size;
-    if (const auto share = hundredths_of_percent(text, place)) {
-        if (*share > 10000) throw Error(place, text, "more than 100%");
-        size = {scaled(memory.count, *share, 10000)};
+    if (const auto hundredths = hundredths_of_percent(text, place)) {
+        if (*hundredths > 10000) throw Error(place, text, "more than 100%");
+        size = {scaled(memory.count, *hundredths, 10000)};
     } else {
         size = parse_size(text, place);
     }
@@ -77,10 +84,10 @@ void set_memory(std::optional<Sourced<Bytes>>& setting, std::string_view text, B
 void set_quota(std::optional<Sourced<CpuPercent>>& setting, std::string_view text, const Place& place) {
     setting.reset();
     if (text.empty()) return;
-    const auto share = hundredths_of_percent(text, place);
-    if (!share) throw Error(place, text, "not a percentage such as 550%");
-    if (*share == 0) throw Error(place, text, "systemd ignores a quota of zero");
-    setting = {*share / 100, std::string(place.path)};
+    const auto hundredths = hundredths_of_percent(text, place);
+    if (!hundredths) throw Error(place, text, "not a percentage such as 550%");
+    if (*hundredths == 0) throw Error(place, text, "systemd ignores a quota of zero");
+    setting = {*hundredths / 100, std::string(place.path)};
 }
 
 // systemd adds each list to the earlier ones, and only an empty value starts afresh.
@@ -96,21 +103,20 @@ class SettingsReader {
 public:
     explicit SettingsReader(Bytes memory) : memory_(memory) {}
 
-    // A value that systemd skips is an error, since its author meant a limit, unless a later line replaces
-    // it.
-    void read(const File& file, const UnitAssignment& line) {
-        const Place place = file.place(line.line, line.key);
+    // A value that systemd skips is an error, since its author meant a limit, unless a later line
+    // replaces it.
+    void read(const File& file, const UnitLine& line) {
+        const Place place = file.place(line.number, line.key);
         const char* key = key_like(line.key);
-        if (key != line.key || !line.in_slice) {
-            settings_.skipped.emplace_back(Error(place, line.in_slice
-                                                            ? fmt::format("systemd knows only {}", key)
-                                                            : "not in a [Slice] section")
-                                               .what());
+        if (const bool in_slice = line.section == "[Slice]"; key != line.key || !in_slice) {
+            const auto reason =
+                in_slice ? fmt::format("systemd knows only {}", key) : "not in a [Slice] section";
+            settings_.skipped.emplace_back(Error(place, reason).what());
             return;
         }
         settings_.named.insert(key);
         try {
-            assign(line.key, line.value, place);
+            assign(key, std::string(line.value), place);
             if (!line.key.starts_with("Allowed") || line.value.empty()) faults_.erase(key);
         } catch (const Error& error) {
             faults_.emplace(key, error);
@@ -152,6 +158,26 @@ private:
 
 }  // namespace
 
+void for_each_unit_line(const File& file, const std::function<void(const UnitLine&)>& visit) {
+    std::string section;
+    std::string joined;
+    auto rest = file.typed_text();
+    for (std::size_t number = 1; !rest.empty() || !joined.empty(); ++number) {
+        const auto piece = trim(take_line(rest));
+        if (piece.starts_with('#') || piece.starts_with(';')) continue;
+        joined += piece;
+        if (piece.ends_with('\\')) {
+            joined.back() = ' ';
+            continue;
+        }
+        const std::string line = std::exchange(joined, {});
+        if (line.starts_with('[')) section = trim(line);
+        std::string_view value = line;
+        const auto key = trim(take_until(value, '='));
+        if (line.find('=') != std::string::npos) visit({section, key, trim(value), number});
+    }
+}
+
 std::set<std::string> configured_slices(const FileSource& source) {
     std::set<std::string> names;
     for (const char* folder : {"/etc/systemd/system", "/etc/systemd/system.control", "/run/systemd/system",
@@ -172,13 +198,13 @@ std::vector<File> read_unit_files(const FileSource& source, const std::string& u
     const auto settings_alone = [](const File& file) {
         std::vector<std::string> lines(1);
         bool in_slice = false;
-        for (const auto& assignment : parse_unit_assignments(file)) {
+        for_each_setting(file, [&](const UnitLine& line) {
+            const bool was_in_slice = std::exchange(in_slice, line.section == "[Slice]");
+            lines.resize(line.number);
             // Where the section differs from the last setting's, the line before had room for a header.
-            const bool needs_header = assignment.in_slice != std::exchange(in_slice, assignment.in_slice);
-            lines.resize(assignment.line);
-            if (needs_header) lines[assignment.line - 2] = in_slice ? "[Slice]" : "[Other]";
-            lines.back() = fmt::format("{}={}", assignment.key, assignment.value);
-        }
+            if (in_slice != was_in_slice) lines[line.number - 2] = in_slice ? "[Slice]" : "[Other]";
+            lines.back() = fmt::format("{}={}", line.key, line.value);
+        });
         return fmt::format("{}\n", fmt::join(lines, "\n"));
     };
     const auto read = [&](const std::string& path) {
@@ -208,23 +234,10 @@ std::vector<File> read_unit_files(const FileSource& source, const std::string& u
     return files;
 }
 
-std::vector<UnitAssignment> parse_unit_assignments(const File& file) {
-    std::vector<UnitAssignment> assignments;
-    for_each_unit_line(file, [&](const UnitLine& line) {
-        if (line.key.size() < 20 && key_like(line.key) != nullptr)
-            assignments.push_back(
-                {std::string(line.key), std::string(line.value), line.number, line.section == "[Slice]"});
-        if (assignments.size() > most_assignments)
-            throw Error(file.place(line.number), "above the limit of 1000 settings");
-    });
-    return assignments;
-}
-
 UnitSettings parse_unit_settings(const std::vector<File>& files, Bytes memory) {
     SettingsReader reader(memory);
-    for (const auto& file : files) {
-        for (const auto& assignment : parse_unit_assignments(file)) reader.read(file, assignment);
-    }
+    for (const auto& file : files)
+        for_each_setting(file, [&](const UnitLine& line) { reader.read(file, line); });
     UnitSettings settings = std::move(reader).result();
     settings.has_files = !files.empty();
     return settings;

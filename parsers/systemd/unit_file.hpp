@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <array>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,21 +10,29 @@
 
 namespace sliceprobe {
 
-struct UnitAssignment {
-    std::string key;
-    std::string value;
-    std::size_t line = 0;
-    bool in_slice = true;  ///< It stands in the `[Slice]` section.
+/// Where systemd looks for units. A file in an earlier folder hides one in a later.
+inline constexpr std::array unit_folders{
+    "/etc/systemd/system.control",   "/run/systemd/system.control",  "/run/systemd/transient",
+    "/run/systemd/generator.early",  "/etc/systemd/system",          "/etc/systemd/system.attached",
+    "/run/systemd/system",           "/run/systemd/system.attached", "/run/systemd/generator",
+    "/usr/local/lib/systemd/system", "/lib/systemd/system",          "/usr/lib/systemd/system",
+    "/run/systemd/generator.late"};
+
+/// One `KEY=VALUE` of a unit file, with its continuation lines joined.
+struct UnitLine {
+    std::string_view section;  ///< With its brackets.
+    std::string_view key;
+    std::string_view value;
+    std::size_t number = 0;
 };
+
+void for_each_unit_line(const File& file, const std::function<void(const UnitLine&)>& visit);
 
 /// The unit file and the drop-ins of a slice directly below the root, in the order that they apply.
 std::vector<File> read_unit_files(const FileSource& source, const std::string& unit);
 
 /// The slices directly below the root for which an administrator has written a file.
 std::set<std::string> configured_slices(const FileSource& source);
-
-/// The assignments that bear on capacity, or were meant to.
-std::vector<UnitAssignment> parse_unit_assignments(const File& file);
 
 /// `memory` is the host's, for percentages.
 UnitSettings parse_unit_settings(const std::vector<File>& files, Bytes memory);
