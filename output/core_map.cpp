@@ -13,6 +13,14 @@ constexpr std::size_t cores_per_row = 48;
 constexpr std::size_t cores_per_group = 8;
 constexpr std::size_t label_width = 11;
 
+/// One entry of the legend. A CPU shows the mark of the first owner that has it.
+struct MapOwner {
+    char mark;
+    Ink ink;
+    std::string legend;
+    CpuSet cpus;
+};
+
 // The CPUs that two other slices have both set for themselves.
 CpuSet contested_cpus(const Topology& topology, const Surroundings& around) {
     CpuSet of_host;
@@ -54,14 +62,12 @@ std::string thread_row(std::string_view label, std::span<const Core> cores, std:
 // Cores of one group show the same digit.
 std::string group_row(const char* what, std::span<const Core> cores, const std::vector<CpuSet>& groups) {
     if (groups.empty()) return {};
-    return marks_of("", cores,
-                    [&](const Core& core) {
-                        const auto group = std::ranges::find_if(
-                            groups, [&](const CpuSet& cpus) { return cpus.contains(core.cpus.lowest()); });
-                        return group == groups.end() ? std::string("?")
-                                                     : std::to_string((group - groups.begin()) % 10);
-                    }) +
-           fmt::format("  {}\n", what);
+    const auto digit_of = [&](const Core& core) {
+        const auto group = std::ranges::find_if(
+            groups, [&](const CpuSet& cpus) { return cpus.contains(core.cpus.lowest()); });
+        return group == groups.end() ? std::string("?") : std::to_string((group - groups.begin()) % 10);
+    };
+    return fmt::format("{}  {}\n", marks_of("", cores, digit_of), what);
 }
 
 template <class Predicate>
@@ -76,8 +82,6 @@ std::string device_row(std::string_view label, const Hardware& hardware, Predica
     }
     return rows.empty() ? "" : folded(label, fmt::to_string(fmt::join(rows, "; ")));
 }
-
-}  // namespace
 
 // Slices that hold the same CPUs share a letter.
 std::vector<MapOwner> owners_of(const Topology& topology, const Capacity& capacity,
@@ -119,8 +123,11 @@ std::vector<MapOwner> owners_of(const Topology& topology, const Capacity& capaci
     return owners;
 }
 
-std::string core_map(const Topology& topology, const Hardware& hardware, const std::vector<MapOwner>& owners,
-                     const Palette& palette) {
+}  // namespace
+
+std::string core_map(const Facts& facts, const Hardware& hardware, const Palette& palette) {
+    const Topology& topology = facts.host.topology;
+    const auto owners = owners_of(topology, facts.capacity, facts.around);
     std::string text =
         fmt::format("{}: a column for each core, a row for each thread\n", palette(Ink::bold, "CPUs"));
     const bool one_node = topology.nodes.size() == 1;

@@ -8,7 +8,7 @@
 #include "output/core_map.hpp"
 #include "output/explanation.hpp"
 #include "output/json.hpp"
-#include "output/json_text.hpp"
+#include "output/units.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -50,8 +50,7 @@ std::string as_text(const Plan& plan, const std::vector<std::string>& changes, c
                                         : "There is no layout yet. This plan uses the one below, which you "
                                           "can save as\n/etc/sliceprobe/layout.conf and change.\n\n" +
                                               proposal + '\n';
-    text += core_map(after.host.topology, hardware,
-                     owners_of(after.host.topology, after.capacity, after.around), palette);
+    text += core_map(after, hardware, palette);
     text += '\n' + slice_table(plan, palette) + '\n' + palette(Ink::bold, "The VMs' limit") + '\n';
     for (const auto& term : plan.terms)
         text += fmt::format("  {} {:>10}  {}\n", term.sign, human(term.size), term.what);
@@ -66,15 +65,11 @@ std::string as_text(const Plan& plan, const std::vector<std::string>& changes, c
 std::string as_json(const Plan& plan, const std::vector<std::string>& changes, const std::string& proposal) {
     Json slices = Json::array();
     for (const auto& share : plan.target.slices) {
-        Json pages = Json::array();
-        for (const auto& entry : share.hugepages)
-            pages.push_back(
-                {{"node", entry.node}, {"size_kib", entry.page_size.kib()}, {"pages", entry.pages}});
         slices.push_back({{"name", share.name},
                           {"cpus", id_array(share.cpus)},
                           {"nodes", id_array(nodes_of(plan.after.host.topology, share.cpus))},
                           {"memory_max_bytes", share.memory_max ? Json(share.memory_max->count) : Json()},
-                          {"hugepages", pages},
+                          {"hugepages", pages_json(share.hugepages)},
                           {"services", share.services}});
     }
     std::vector<std::string> warnings = plan.warnings;
@@ -85,7 +80,6 @@ std::string as_json(const Plan& plan, const std::vector<std::string>& changes, c
         {"changes", changes},
         {"warnings", warnings},
         {"refusals", plan.refusals},
-        {"settings", Json::array()},
         {"proposed_layout", proposal.empty() ? Json() : Json(proposal)},
         {"report", Json::parse(as_json(plan.after.capacity,
                                        status_of(report_findings(plan.after.host, plan.after.capacity))))}});

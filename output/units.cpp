@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/id_list.hpp"
-#include "output/applied.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -28,6 +27,42 @@ std::string boot_service(std::string_view unit_lines, const std::string& program
 }
 
 }  // namespace
+
+Json pages_json(const std::vector<NodePages>& list) {
+    auto entries = Json::array();
+    for (const auto& entry : list)
+        entries.push_back(
+            {{"node", entry.node}, {"size_kib", entry.page_size.kib()}, {"pages", entry.pages}});
+    return entries;
+}
+
+std::string as_json(const Applied& applied) {
+    auto slices = Json::array();
+    for (const auto& share : applied.slices) {
+        slices.push_back({{"name", share.name},
+                          {"cpus", share.cpus.ranges()},
+                          {"mems", share.mems.ranges()},
+                          {"memory_max_bytes", share.memory_max ? Json(share.memory_max->count) : Json()},
+                          {"hugepages", pages_json(share.hugepages)},
+                          {"services", share.services}});
+    }
+    auto devices = Json::array();
+    for (const auto& device : applied.devices) {
+        devices.push_back({{"name", device.name}, {"nodes", device.nodes.ranges()}});
+    }
+    Json document{{"format", Applied::format},
+                  {"version", Applied::version},
+                  {"online", applied.online.ranges()},
+                  {"memory_bytes", applied.memory.count},
+                  {"steers_interrupts", applied.steers_interrupts},
+                  {"slices", slices},
+                  {"found_pages", pages_json(applied.host_pages)},
+                  {"devices", devices}};
+    if (applied.kernel_memory) document["kernel_memory_bytes"] = applied.kernel_memory->count;
+    for (const auto& [name, size] : applied.memory_shares)
+        document["memory_shares"].push_back({{"name", name}, {"bytes", size.count}});
+    return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
 
 std::string drop_in_of(const std::string& unit) {
     std::string owner = unit;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/partition/plan.hpp"
+#include "output/json_text.hpp"
 
 namespace sliceprobe {
 
@@ -13,6 +14,10 @@ constexpr const char* drop_in_name = "zz-sliceprobe.conf";
 constexpr const char* boot_unit = "/etc/systemd/system/sliceprobe-layout.service";
 constexpr const char* late_unit = "/etc/systemd/system/sliceprobe-layout-late.service";
 constexpr const char* irqbalance_file = "/etc/sliceprobe/applied/irqbalance.env";
+
+/// The text of `Applied::file`.
+std::string as_json(const Applied& applied);
+Json pages_json(const std::vector<NodePages>& list);
 
 /// The path of our drop-in for a unit.
 std::string drop_in_of(const std::string& unit);

@@ -1,4 +1,4 @@
-#include "output/applied.hpp"
+#include "output/units.hpp"
 #include "parsers/kernel/hardware.hpp"
 #include "parsers/partition/applied.hpp"
 #include "parsers/partition/layout.hpp"

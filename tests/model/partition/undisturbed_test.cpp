@@ -5,7 +5,7 @@
 #include <random>
 
 #include "model/partition/plan.hpp"
-#include "output/applied.hpp"
+#include "output/units.hpp"
 #include "parsers/kernel/hardware.hpp"
 #include "parsers/libvirt/definitions.hpp"
 #include "parsers/partition/layout.hpp"

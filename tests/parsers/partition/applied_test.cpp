@@ -1,6 +1,6 @@
 #include "parsers/partition/applied.hpp"
 
-#include "output/applied.hpp"
+#include "output/units.hpp"
 #include "support/catch.hpp"
 #include "support/made_up_host.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "model/exclusive/breaches.hpp"
 #include "model/partition/plan.hpp"
-#include "output/applied.hpp"
+#include "output/units.hpp"
 #include "parsers/exclusive/holdings.hpp"
 #include "parsers/partition/layout.hpp"
 #include "parsers/source/tracing_source.hpp"
