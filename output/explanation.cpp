@@ -118,8 +118,7 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
     if (!names.empty())
         text += folded("Findings       ", fmt::format("{} (see probe check)", fmt::join(names, ", ")));
 
-    return text + '\n' +
-           core_map(host.topology, hardware, owners_of(host.topology, capacity, facts.around), palette);
+    return text + '\n' + core_map(facts, hardware, palette);
 }
 
 }  // namespace sliceprobe

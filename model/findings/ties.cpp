@@ -9,6 +9,8 @@
 namespace sliceprobe {
 namespace {
 
+constexpr const char* exclusive_claim = "its exclusive claim";
+
 CpuSet cpus_of_slice(const Facts& facts, const std::string& name) {
     const Group* group = facts.around.top_group(name);
     if (group != nullptr) return group->cpus;
@@ -22,6 +24,17 @@ bool is_helper_of_dpdk(const PinnedThread& thread) {
     constexpr std::array starts{"dpdk-intr", "dpdk-telemet", "dpdk-vhost",  "dpdk-mp-",
                                 "eal-intr",  "rte_mp",       "telemetry-v", "vhost"};
     return std::ranges::any_of(starts, [&](const char* start) { return thread.name.starts_with(start); });
+}
+
+// A claim ends with its workload, and a service that the layout moves pins its threads anew in its new slice.
+// But a setting would ask for the same CPUs again, and to stop Open vSwitch could cut the host off.
+bool restart_helps(const std::vector<const Tie*>& stranded, const Facts& before, const Facts& after) {
+    const auto is_claim = [](const Tie* tie) { return tie->what == exclusive_claim; };
+    const auto is_moved_thread = [&](const Tie* tie) {
+        return tie->what.starts_with("thread ") && !tie->what.starts_with("thread pmd-") &&
+               tie->slice_under(after.host.applied) != tie->slice_under(before.host.applied);
+    };
+    return std::ranges::any_of(stranded, is_claim) || std::ranges::all_of(stranded, is_moved_thread);
 }
 
 std::string lines_that_keep(const Tie& tie, const CpuSet& needed, const Facts& after) {
@@ -65,8 +78,7 @@ std::vector<Tie> ties_of(const Facts& facts) {
         if (holding.cgroup.is_root()) continue;
         const std::string unit = service_holding(holding.cgroup);
         const bool was_moved = facts.host.applied && facts.host.applied->share_with(unit) != nullptr;
-        ties.push_back({unit, "its exclusive claim (stop it first to move it)",
-                        holding.grant.cores & holding.slice_cpus, true,
+        ties.push_back({unit, exclusive_claim, holding.grant.cores & holding.slice_cpus, true,
                         was_moved ? "system.slice" : holding.cgroup.parts().front()});
     }
     // Under tuned, every process inherits the CPUs of systemd itself. That ties none of them.
@@ -103,9 +115,15 @@ std::vector<std::string> stranded_by(const Facts& before, const Facts& after) {
                 reasons.push_back(fmt::format("CPU {} for {}", tie->cpus.ranges(), tie->what));
         }
         if (reasons.empty()) continue;
-        sentences.push_back(fmt::format(
-            "{} needs {}, which {} would not have; to keep that, {}", owner, first_few(reasons, " and ", 4),
-            own.front()->slice_under(after.host.applied), lines_that_keep(*own.front(), needed, after)));
+        std::vector<const Tie*> stranded;
+        std::ranges::copy_if(own, std::back_inserter(stranded), is_stranded);
+        sentences.push_back(fmt::format("{} needs {}, which {} would not have; {}to keep that, {}", owner,
+                                        first_few(reasons, " and ", 4),
+                                        own.front()->slice_under(after.host.applied),
+                                        restart_helps(stranded, before, after)
+                                            ? "stop that workload first and start it again afterwards, or "
+                                            : "",
+                                        lines_that_keep(*own.front(), needed, after)));
     }
     return sentences;
 }

@@ -6,7 +6,6 @@
 #include "model/findings/phrases.hpp"
 #include "slicectl/fleet/times.hpp"
 #include "slicectl/install/installer.hpp"
-#include "slicectl/system/child.hpp"
 #include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
@@ -79,8 +78,7 @@ std::map<std::uint64_t, Forecast> ask_hosts(const std::vector<const OnedHost*>& 
         }
         return std::nullopt;
     };
-    run_jobs(next,
-             {.timeout = times::for_a_preview, .output = 16 * mebibyte, .at_once = Child::most_at_once});
+    run_jobs(next, {.timeout = times::for_a_preview, .output = 16 * mebibyte, .at_once = most_jobs_at_once});
     return forecasts;
 }
 

@@ -13,7 +13,7 @@
 #include "slicectl/fleet/hand_kept.hpp"
 #include "slicectl/fleet/spare.hpp"
 #include "slicectl/fleet/times.hpp"
-#include "slicectl/system/child.hpp"
+#include "slicectl/system/subprocess.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -33,7 +33,7 @@ constexpr std::array sync_options{
 std::optional<std::size_t> at_once_of(const CommandLine& line) {
     const auto text = line.value("parallel");
     if (!text) return std::nullopt;
-    const auto at_once = parse_unsigned(*text, {"--parallel"}, Child::most_at_once);
+    const auto at_once = parse_unsigned(*text, {"--parallel"}, most_jobs_at_once);
     if (at_once == 0) throw Error({"--parallel"}, *text, "must be at least 1");
     return at_once;
 }

@@ -35,6 +35,29 @@ TEST_CASE("check names what may run on a claimed core, until a layout keeps it o
     CHECK(plan_says(host, "[pollers.slice]\ncores = 2\n").find("core-not-exclusive") == std::string::npos);
 }
 
+TEST_CASE("a refusal says to stop the workload first, where that helps") {
+    const std::string advice = "stop that workload first";
+    CHECK_HOLDS(plan_says(with_poller(), "[pollers.slice]\ncores = 1\n"), advice);
+    const auto pinned = with_poller().process(101, "worker", "/pollers.slice/poller.service", "4");
+    const std::string moved = plan_says(pinned, "[pollers.slice]\ncpus = 6-7,14-15\n");
+    CHECK_HOLDS(moved, "CPU 4 for thread worker");
+    CHECK_HOLDS(moved, advice);
+
+    const auto with_worker = [](const char* name) {
+        return MadeUpHost({.cores_per_node = 4})
+            .cpuset("system.slice", "0-15")
+            .process(901, name, "/system.slice/web.service", "3");
+    };
+    const std::string layout = "[web.slice]\ncpus = 5,13\n";
+    const std::string listed = layout + "services = web\n";
+    CHECK_HOLDS(plan_says(with_worker("nginx"), listed), advice);
+    const auto configured =
+        with_worker("nginx").file("/etc/systemd/system/web.service", "[Service]\nCPUAffinity=3");
+    for (const auto& said : {plan_says(with_worker("nginx"), layout),
+                             plan_says(with_worker("pmd-c03"), listed), plan_says(configured, listed)})
+        CHECK_HOLDS(said, "would not have; to keep that");
+}
+
 TEST_CASE("a layout takes no claimed core from its slice") {
     for (const char* cores : {"cores = 1", "cpus = 5-6,13-14"})
         CHECK_HOLDS(plan_says(with_poller(), fmt::format("[pollers.slice]\n{}\n", cores)),
