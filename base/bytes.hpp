@@ -42,12 +42,12 @@ constexpr Bytes capped(Bytes size, std::optional<Bytes> limit) {
 /// `value * part / whole`, rounded down, with no overflow in between.
 std::uint64_t scaled(std::uint64_t value, std::uint64_t part, std::uint64_t whole);
 
-/// The part of `size` that `part` is of `whole`. Zero where `whole` is.
+/// `size * part / whole`, or zero if `whole` is zero.
 Bytes in_proportion(Bytes size, Bytes part, Bytes whole);
 
 /// For people: `512 MiB`, `25.6 GiB`.
 std::string human(Bytes size);
-/// The same, but in a finer unit where it would read like `other`.
+/// The same, but in a smaller unit if it would otherwise look equal to `other`.
 std::string human_beside(Bytes size, Bytes other);
 
 }  // namespace sliceprobe

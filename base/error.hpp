@@ -28,7 +28,7 @@ private:
     bool about_file_ = false;
 };
 
-/// Facts that do not fit together, as when the host changes while it is read. Worth reading again.
+/// Facts that do not fit together, as when the host changes while it is read. Another reading may succeed.
 class Changed : public Error {
 public:
     using Error::Error;
@@ -36,12 +36,6 @@ public:
 
 /// A file that this user may not read.
 class Denied : public Error {
-public:
-    using Error::Error;
-};
-
-/// A kernel file that is there, for something that this kernel does not do.
-class Unsupported : public Error {
 public:
     using Error::Error;
 };

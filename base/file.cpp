@@ -35,8 +35,6 @@ void read_to_end(int fd, File& file, std::size_t limit) {
     std::array<char, 16384> chunk;
     while (const auto count = ::read(fd, chunk.data(), chunk.size())) {
         if (count < 0 && errno == EINTR) continue;
-        if (count < 0 && (errno == ESRCH || errno == ENODEV))
-            throw Changed(file.place(), "vanished while it was read");
         if (count < 0) fail_with_errno(file.path, "read");
         if (file.text.size() + count > limit) refuse_size(file.path, limit);
         file.text.append(chunk.data(), count);

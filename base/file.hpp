@@ -19,14 +19,17 @@ struct File {
 
     Place place(std::size_t line = 0, std::string_view key = {}) const { return {path, line, key}; }
     std::string_view value() const { return trim(text); }
+    std::uint64_t number(std::uint64_t max = UINT64_MAX) const {
+        return parse_unsigned(value(), place(), max);
+    }
 
-    /// The text of a file that a person saved: less its byte-order mark, and refused if it is not UTF-8.
+    /// The text of a file that a person saved, without its byte-order mark. UTF-16 is refused.
     std::string_view typed_text() const;
 };
 
 [[noreturn]] void refuse_size(std::string_view path, std::size_t limit);
 
-/// Appends the rest of an open file to `file.text`.
+/// Appends the rest of an open file or pipe to `file.text`.
 void read_to_end(int fd, File& file, std::size_t limit);
 
 /// A file that the user named, which may be a pipe. `-` is standard input.

@@ -1,8 +1,8 @@
 #include "base/id_list.hpp"
 
 #include <fmt/format.h>
-
 #include <fmt/ranges.h>
+
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <charconv>
@@ -66,7 +66,7 @@ void check_typed_list(std::string_view text, unsigned max_id, const Place& place
 
 std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned max_id, const Place& place) {
     Ranges ranges = parse_ranges(text, style, max_id, place);
-    // In order, and each id once, so that repeating a wide range costs nothing.
+    // Each id is added once, so a text that repeats a wide range costs no more than the range itself.
     std::sort(ranges.begin(), ranges.end());
     std::vector<unsigned> ids;
     ids.reserve(2 * ranges.size());
@@ -76,6 +76,23 @@ std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned
         }
     }
     return ids;
+}
+
+std::string range_list(std::span<const unsigned> ids) {
+    std::string text;
+    for (std::size_t first = 0; first < ids.size();) {
+        std::size_t last = first;
+        while (last + 1 < ids.size() && ids[last + 1] == ids[last] + 1) ++last;
+        if (first != 0) text += ',';
+        text += std::to_string(ids[first]);
+        if (last != first) text.append("-").append(std::to_string(ids[last]));
+        first = last + 1;
+    }
+    return text;
+}
+
+std::string comma_list(std::span<const unsigned> ids) {
+    return fmt::to_string(fmt::join(ids, ","));
 }
 
 CpuSet kernel_mask(const File& file) {

@@ -12,7 +12,7 @@ enum class ListStyle {
 
 std::vector<unsigned> parse_ids(std::string_view text, ListStyle style, unsigned max_id, const Place& place);
 
-/// Refuses what `typed_list` would, in a time that follows the text and not the width of its ranges.
+/// Refuses the same texts as `typed_list`. It does not expand ranges, so a wide one costs no time.
 void check_typed_list(std::string_view text, unsigned max_id, const Place& place);
 
 template <class Set>

@@ -50,7 +50,7 @@ public:
         return kept;
     }
 
-    // The cost of & and - follows the left side, so a core against a whole host is cheap.
+    // & and - visit only the ids of the left side, so put the smaller set there.
     IdSet operator&(const IdSet& other) const {
         return where([&](unsigned id) { return other.contains(id); });
     }

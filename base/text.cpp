@@ -16,10 +16,6 @@ bool is_blank(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r') || c == '\0';
 }
 
-bool all_digits(std::string_view text) {
-    return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
-}
-
 template <class Integer>
 Integer parse_integer(std::string_view text, const Place& place) {
     if (text.empty()) throw Error(place, text, "empty where a number is required");
@@ -68,18 +64,37 @@ std::string_view take_word(std::string_view& rest) {
     return {start, end};
 }
 
+std::optional<std::string_view> line_after(std::string_view text, std::string_view word) {
+    for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+        auto rest = text.substr(at + word.size());
+        if ((at == 0 || text[at - 1] == '\n') && (rest.empty() || is_blank(rest.front())))
+            return take_until(rest, '\n');
+    }
+    return std::nullopt;
+}
+
+std::string unescaped(std::string_view text, std::string_view mark, std::size_t digits, int base) {
+    std::string plain;
+    for (auto at = text.find(mark); at != std::string_view::npos; at = text.find(mark)) {
+        const auto number = text.substr(at + mark.size(), digits);
+        unsigned char code = 0;
+        const bool is_escape =
+            number.size() == digits &&
+            std::from_chars(number.begin(), number.end(), code, base).ptr == number.end() && code != 0;
+        plain.append(text.substr(0, at)).push_back(is_escape ? static_cast<char>(code) : text[at]);
+        text.remove_prefix(at + (is_escape ? mark.size() + digits : 1));
+    }
+    return plain.append(text);
+}
+
+bool is_digits(std::string_view text) {
+    return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
 std::uint64_t parse_unsigned(std::string_view text, const Place& place, std::uint64_t max) {
     const auto value = parse_integer<std::uint64_t>(text, place);
     if (value > max) throw Error(place, text, fmt::format("above the limit of {}", max));
     return value;
-}
-
-std::uint64_t parse_hex(std::string_view text, const Place& place) {
-    const auto digits = text.substr(text.starts_with("0x") ? 2 : 0);
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, 16);
-    if (error != std::errc{} || end != digits.end()) throw Error(place, text, "not a hexadecimal number");
-    return number;
 }
 
 std::int64_t parse_signed(std::string_view text, const Place& place) {
@@ -90,9 +105,8 @@ Decimal parse_decimal(std::string_view text, std::uint64_t unit, const Place& pl
     constexpr std::size_t most_digits = 18;
     auto fraction = text;
     const auto whole = take_until(fraction, '.');
-    if (!all_digits(whole) || !all_digits(fraction) || whole.size() + fraction.size() == 0) {
+    if (!is_digits(std::string(whole).append(fraction)))
         throw Error(place, text, "not a number such as 2 or 5.5");
-    }
     if (fraction.size() > most_digits) throw Error(place, text, "more than 18 decimal places");
     std::uint64_t denominator = 1;
     for (std::size_t i = 0; i < fraction.size(); ++i) denominator *= 10;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,9 +22,15 @@ std::string_view take_line(std::string_view& rest);
 /// Takes the next run of anything but white space. Empty at the end.
 std::string_view take_word(std::string_view& rest);
 
+/// The rest of the first line that starts with `word` and white space.
+std::optional<std::string_view> line_after(std::string_view text, std::string_view word);
+
+/// Turns each `mark` and the number after it into the byte with that code, unless the code is 0.
+std::string unescaped(std::string_view text, std::string_view mark, std::size_t digits, int base);
+
+/// False for an empty text.
+bool is_digits(std::string_view text);
 std::uint64_t parse_unsigned(std::string_view text, const Place& place, std::uint64_t max = UINT64_MAX);
-/// With or without `0x`.
-std::uint64_t parse_hex(std::string_view text, const Place& place);
 std::int64_t parse_signed(std::string_view text, const Place& place);
 
 /// A decimal such as `5.5`, times `unit`, with no floating point in between.
@@ -47,7 +54,7 @@ Value parse_choice(std::string_view text, std::initializer_list<std::pair<std::s
     return std::data(choices)[position_among(text, names, place)].second;
 }
 
-/// `yes`, `no` and their like. Empty, as a flag's value is, means yes.
+/// `yes`, `no` and their like. An empty text means yes, since that is the value of a bare flag.
 bool parse_switch(std::string_view text, const Place& place);
 
 /// The items of a list that a person typed, with commas, spaces or both between them.

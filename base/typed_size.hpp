@@ -6,8 +6,8 @@
 namespace sliceprobe {
 
 /// A size as people type it: `512M`, `1.5 GiB`, `2gb`. Every unit is a power of 1024, as in systemd.
-/// A bare number is bytes. One below `least_bare` is refused, since it could as well mean KiB, in which
-/// OpenNebula counts.
+/// A number without a unit is bytes. Below `least_bare` it is refused: OpenNebula counts in KiB, so the
+/// writer may have meant those.
 Bytes parse_typed_size(std::string_view text, const Place& place, Bytes least_bare = one_mib);
 
 /// As in `24.000M`, which much of the world reads as 24,000 MiB.

@@ -4,15 +4,12 @@
 #include "base/id_list.hpp"
 #include "model/oned/remotes.hpp"
 #include "parsers/cgroup/controllers.hpp"
-#include "parsers/cgroup/groups.hpp"
-#include "parsers/cgroup/hugepage_holders.hpp"
-#include "parsers/cgroup/kills.hpp"
 #include "parsers/cgroup/neighbours.hpp"
 #include "parsers/cgroup/slice.hpp"
+#include "parsers/cgroup/usage.hpp"
 #include "parsers/exclusive/holdings.hpp"
 #include "parsers/kernel/host_work.hpp"
 #include "parsers/kernel/meminfo.hpp"
-#include "parsers/kernel/oom_log.hpp"
 #include "parsers/kernel/topology.hpp"
 #include "parsers/libvirt/definitions.hpp"
 #include "parsers/libvirt/hook.hpp"
@@ -57,7 +54,7 @@ void read_memory_in(const FileSource& source, const std::string& tree, Host& hos
     }
 }
 
-// The launcher in a tree names the settings in that tree, which is on this machine whatever `root` says.
+// The launcher passes the settings file of its own tree. That tree is on this machine, even under `--root`.
 void read_fleets_memory(const FileSource& source, const std::string& settings_file, Host& host) {
     const std::string tail = Remotes{}.settings();
     if (!settings_file.starts_with('/') || !settings_file.ends_with(tail))
@@ -66,7 +63,7 @@ void read_fleets_memory(const FileSource& source, const std::string& settings_fi
     source.is_live() ? read_memory_in(source, tree, host) : read_memory_in(*open_root("/"), tree, host);
 }
 
-// No report needs these for its figures, so none fails for them.
+// The report's totals do not depend on these two, so an unreadable file does not fail it.
 void read_use(const FileSource& source, const CgroupTree& tree, Host& host) {
     try {
         host.unreclaimable = Controller(source, tree.memory, host.slice.path).unreclaimable();
@@ -107,8 +104,9 @@ Host read_host_with(const FileSource& source, const std::string& slice, bool for
             host.has_vm_slice =
                 path.is_root() && tree.has(source, CgroupPath::from_name(default_vm_slice, {}));
         }
-        host.pages_outside = read_pages_outside(source, tree, host);
-        // The kernel offers no snapshot. Two readings that agree stand in for one.
+        read_pages_outside(source, tree, host);
+        // The kernel offers no snapshot. So this reads the slice again, and starts anew if the readings
+        // differ.
         if (read_slice(source, tree, host.topology, slice) != host.slice) {
             throw Changed("slice '" + slice + "' keeps changing while it is read");
         }
@@ -119,7 +117,7 @@ Host read_host_with(const FileSource& source, const std::string& slice, bool for
     return host;
 }
 
-Surroundings read_surroundings(const FileSource& source, const Host& host) {
+Surroundings read_surroundings(const FileSource& source, const Host& host, std::vector<Vm> vms) {
     Surroundings around;
     source.settle([&] {
         around = {};
@@ -129,7 +127,7 @@ Surroundings read_surroundings(const FileSource& source, const Host& host) {
             kernel_list<CpuSet>(source.read("/sys/devices/system/cpu/isolated").value_or(File{}));
         around.available = find_meminfo(source.require("/proc/meminfo"), "MemAvailable");
         around.holdings = read_holdings(source, read_claims(source, default_claims_folder));
-        read_host_threads(source, tree, host.topology.online, around);
+        read_host_threads(source, tree, host.topology.online, vms, around);
         for (const auto& [size, promises] : read_page_promises(source, host.topology)) {
             if (promises.is_made_on_demand) around.pages_on_demand.insert(size);
         }
@@ -143,6 +141,7 @@ Surroundings read_surroundings(const FileSource& source, const Host& host) {
         around.interrupts = read_interrupts(source);
         if (const auto mask = source.read(workqueue_mask_file)) around.workqueue_cpus = kernel_mask(*mask);
     });
+    around.vms = std::move(vms);
     return around;
 }
 
@@ -179,8 +178,7 @@ Facts read_host_and_surroundings(const FileSource& source, const std::string& sl
     std::vector<Vm> vms;
     Facts facts{read_host_with(source, slice, true, &vms), policy};
     read_fleets_memory(source, settings_file, facts.host);
-    facts.around = read_surroundings(source, facts.host);
-    facts.around.vms = std::move(vms);
+    facts.around = read_surroundings(source, facts.host, std::move(vms));
     return facts;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "base/id_list.hpp"
@@ -22,6 +21,11 @@ template <class Set>
 std::optional<Sourced<Set>> list_in(const std::optional<File>& file) {
     if (!file) return std::nullopt;
     return Sourced<Set>{kernel_list<Set>(*file), file->path};
+}
+
+template <class T>
+void keep_tighter(std::optional<Limit<T>>& tightest, std::optional<Limit<T>> other) {
+    if (other && (!tightest || other->value < tightest->value)) tightest = std::move(other);
 }
 
 std::string hugetlb_name(Bytes page_size) {
@@ -71,11 +75,9 @@ std::optional<Limit<Bytes>> Controller::tightest_size(std::string_view name, con
     std::optional<Limit<Bytes>> tightest;
     for (const auto& level : levels_) {
         const auto file = source_.read_in(level.folder, name);
-        if (!file) continue;
-        const auto size = parse_size_limit(*file);
-        if (size && (!tightest || *size < tightest->value)) {
-            tightest = {*size, file->path, knob_at(level.path, property, file->path, "infinity", "max")};
-        }
+        if (const auto size = file ? parse_size_limit(*file) : std::nullopt)
+            keep_tighter(tightest,
+                         {{*size, file->path, knob_at(level.path, property, file->path, "infinity", "max")}});
     }
     return tightest;
 }
@@ -88,31 +90,28 @@ std::optional<Limit<Bytes>> Controller::memory_high() const {
     return v2_ ? tightest_size("memory.high", "MemoryHigh") : std::nullopt;
 }
 
+std::optional<Limit<CpuPercent>> Controller::quota_at(const Level& level) const {
+    const auto file = source_.read_in(level.folder, v2_ ? "cpu.max" : "cpu.cfs_quota_us");
+    if (!file) return std::nullopt;
+    const auto percent = v2_ ? parse_cpu_max(*file)
+                             : parse_cfs_quota(*file, source_.read_in(level.folder, "cpu.cfs_period_us"));
+    if (!percent) return std::nullopt;
+    return {{*percent, file->path, knob_at(level.path, "CPUQuota", file->path, "", v2_ ? "max" : "-1")}};
+}
+
 std::optional<Limit<CpuPercent>> Controller::quota() const {
     std::optional<Limit<CpuPercent>> tightest;
-    for (const auto& level : levels_) {
-        const auto file = source_.read_in(level.folder, v2_ ? "cpu.max" : "cpu.cfs_quota_us");
-        if (!file) continue;
-        const auto percent = v2_ ? parse_cpu_max(*file)
-                                 : parse_cfs_quota(*file, source_.read_in(level.folder, "cpu.cfs_period_us"));
-        if (percent && (!tightest || *percent < tightest->value)) {
-            tightest = {*percent, file->path,
-                        knob_at(level.path, "CPUQuota", file->path, "", v2_ ? "max" : "-1")};
-        }
-    }
+    for (const auto& level : levels_) keep_tighter(tightest, quota_at(level));
     return tightest;
 }
 
-// The limit on reservations refuses a mapping as surely as the limit on pages kills for one.
+// A VM cannot start beyond the limit on reservations, and is killed beyond the limit on pages.
 std::optional<Sourced<Bytes>> Controller::hugetlb_limit(Bytes page_size) const {
-    std::optional<Sourced<Bytes>> tightest;
-    for (const char* counter : {"", ".rsvd"}) {
-        const auto name =
-            fmt::format("{}{}.{}", hugetlb_name(page_size), counter, v2_ ? "max" : "limit_in_bytes");
-        const auto limit = tightest_size(name, "");
-        if (limit && (!tightest || limit->value < tightest->value)) tightest = {limit->value, limit->file};
-    }
-    return tightest;
+    const char* limit = v2_ ? "max" : "limit_in_bytes";
+    auto tightest = tightest_size(fmt::format("{}.{}", hugetlb_name(page_size), limit), "");
+    keep_tighter(tightest, tightest_size(fmt::format("{}.rsvd.{}", hugetlb_name(page_size), limit), ""));
+    if (!tightest) return std::nullopt;
+    return {{tightest->value, tightest->file}};
 }
 
 Bytes Controller::charged_against(const std::optional<Limit<Bytes>>& limit) const {
@@ -120,16 +119,21 @@ Bytes Controller::charged_against(const std::optional<Limit<Bytes>>& limit) cons
     const auto folder = limit->file.substr(0, limit->file.rfind('/'));
     if (std::ranges::count(levels_, folder, &Level::folder) == 0) return {};
     const auto file = source_.read_in(folder, memory_usage_file());
-    return {file ? parse_unsigned(file->value(), file->place()) : 0};
+    return {file ? file->number() : 0};
+}
+
+std::optional<Controller::Holding> Controller::holding_at(const Level& level, bool hugepages_charged) const {
+    const auto usage = source_.read_in(level.folder, memory_usage_file());
+    if (!usage) return std::nullopt;
+    const Bytes charged{usage->number()};
+    const File stat = source_.read_in(level.folder, "memory.stat").value_or(File{});
+    return Holding{charged - parse_reclaimable(stat, v2_, charged),
+                   hugepages_charged ? parse_charged_hugepages(stat, charged) : Bytes{}};
 }
 
 std::optional<Bytes> Controller::working_set() const {
     for (auto level = levels_.rbegin(); level != levels_.rend() && !level->path.is_root(); ++level) {
-        const auto usage = source_.read_in(level->folder, memory_usage_file());
-        if (!usage) continue;
-        const Bytes charged{parse_unsigned(usage->value(), usage->place())};
-        return charged - parse_reclaimable(source_.read_in(level->folder, "memory.stat").value_or(File{}),
-                                           v2_, charged);
+        if (const auto held = holding_at(*level, false)) return held->unreclaimable;
     }
     return std::nullopt;
 }
@@ -138,7 +142,7 @@ std::optional<std::uint64_t> Controller::cpu_nanoseconds() const {
     for (auto level = levels_.rbegin(); level != levels_.rend() && !level->path.is_root(); ++level) {
         const auto file = source_.read_in(level->folder, v2_ ? "cpu.stat" : "cpuacct.usage");
         if (!file) continue;
-        if (!v2_) return parse_unsigned(file->value(), file->place());
+        if (!v2_) return file->number();
         if (const auto microseconds = find_counter(*file, "usage_usec")) return *microseconds * 1000;
     }
     return std::nullopt;
@@ -152,24 +156,18 @@ NodeSet Controller::own_mems() const {
     return kernel_list<NodeSet>(own_file(cpuset_file("mems")).value_or(File{}));
 }
 
-std::optional<Bytes> Controller::own_memory_high() const {
-    const auto file = own_file("memory.high");
+std::optional<Bytes> Controller::own_size_limit(std::string_view name) const {
+    const auto file = own_file(name);
     return file ? parse_size_limit(*file) : std::nullopt;
 }
 
 std::optional<CpuPercent> Controller::own_quota() const {
-    const auto file = own_file(v2_ ? "cpu.max" : "cpu.cfs_quota_us");
-    if (!file) return std::nullopt;
-    return v2_ ? parse_cpu_max(*file) : parse_cfs_quota(*file, own_file("cpu.cfs_period_us"));
+    const auto quota = has_group() ? quota_at(levels_.back()) : std::nullopt;
+    return quota ? std::optional(quota->value) : std::nullopt;
 }
 
 std::optional<Controller::Holding> Controller::holding(bool hugepages_charged) const {
-    const auto usage = own_file(memory_usage_file());
-    if (!usage) return std::nullopt;
-    const Bytes charged{parse_unsigned(usage->value(), usage->place())};
-    const File stat = own_file("memory.stat").value_or(File{});
-    return Holding{charged - parse_reclaimable(stat, v2_, charged),
-                   hugepages_charged ? parse_charged_hugepages(stat, charged) : Bytes{}};
+    return has_group() ? holding_at(levels_.back(), hugepages_charged) : std::nullopt;
 }
 
 std::optional<Bytes> Controller::unreclaimable() const {
@@ -183,7 +181,7 @@ std::map<unsigned, Bytes> Controller::memory_by_node(Bytes held) const {
 
 std::optional<Bytes> Controller::hugetlb_in_use(Bytes page_size) const {
     const auto file = own_file(hugetlb_name(page_size) + (v2_ ? ".current" : ".usage_in_bytes"));
-    return file ? std::optional(Bytes{parse_unsigned(file->value(), file->place())}) : std::nullopt;
+    return file ? std::optional(Bytes{file->number()}) : std::nullopt;
 }
 
 std::map<unsigned, std::uint64_t> Controller::hugetlb_bytes_by_node(Bytes page_size) const {
@@ -194,11 +192,6 @@ std::map<unsigned, std::uint64_t> Controller::hugetlb_bytes_by_node(Bytes page_s
 std::optional<bool> Controller::balances_load() const {
     const auto file = v2_ ? std::nullopt : own_file(cpuset_file("sched_load_balance"));
     return file ? std::optional(file->value() != "0") : std::nullopt;
-}
-
-std::optional<Bytes> Controller::own_memory_max() const {
-    const auto file = own_file(memory_max_file());
-    return file ? parse_size_limit(*file) : std::nullopt;
 }
 
 std::optional<Sourced<std::string>> Controller::partition() const {
@@ -220,7 +213,7 @@ std::optional<OomCounters> Controller::oom_counters() const {
         counters.times_at_limit = own;
     }
     if (const auto failures = v2_ ? std::nullopt : own_file("memory.failcnt"))
-        counters.times_at_limit = parse_unsigned(failures->value(), failures->place());
+        counters.times_at_limit = failures->number();
     return counters;
 }
 

@@ -8,7 +8,7 @@
 
 namespace sliceprobe {
 
-/// One cgroup as one controller sees it: the only place that knows v1's and v2's file names and syntax.
+/// One cgroup as one controller sees it, whether that is mounted as v1 or as v2.
 /// Every answer is empty where the hierarchy is not mounted or has no such file.
 class Controller {
 public:
@@ -19,11 +19,11 @@ public:
     /// Whether the cgroup itself is there, and not just an ancestor.
     bool has_group() const { return !levels_.empty() && levels_.back().path == path_; }
 
-    // Of the nearest level that has them. Never intersected: a partition's CPUs are missing from its parent.
+    // From the nearest level that has them. Higher levels do not count: a parent lacks its partitions' CPUs.
     std::optional<Sourced<CpuSet>> effective_cpus() const;
     std::optional<Sourced<NodeSet>> effective_mems() const;
 
-    // The tightest of all levels; of equal ones the outermost, against which most is charged.
+    // The tightest limit of all levels. Of equal limits the outermost counts, since it is reached first.
     std::optional<Limit<Bytes>> memory_max() const;
     std::optional<Limit<Bytes>> memory_high() const;
     std::optional<Limit<CpuPercent>> quota() const;
@@ -39,8 +39,8 @@ public:
     // Of the cgroup itself.
     CpuSet own_cpus() const;
     NodeSet own_mems() const;
-    std::optional<Bytes> own_memory_max() const;
-    std::optional<Bytes> own_memory_high() const;
+    std::optional<Bytes> own_memory_max() const { return own_size_limit(memory_max_file()); }
+    std::optional<Bytes> own_memory_high() const { return own_size_limit("memory.high"); }
     std::optional<CpuPercent> own_quota() const;
     struct Holding {
         Bytes unreclaimable;  ///< Its charge, less what the kernel can free.
@@ -48,7 +48,7 @@ public:
     };
     std::optional<Holding> holding(bool hugepages_charged) const;
     std::optional<Bytes> unreclaimable() const;
-    /// Where the ordinary memory that it has `held` is.
+    /// The nodes of its ordinary memory. `held` is the size of that.
     std::map<unsigned, Bytes> memory_by_node(Bytes held) const;
     std::optional<Sourced<std::string>> partition() const;
     std::optional<OomCounters> oom_counters() const;
@@ -64,6 +64,9 @@ private:
     const char* memory_max_file() const { return v2_ ? "memory.max" : "memory.limit_in_bytes"; }
     const char* memory_usage_file() const { return v2_ ? "memory.current" : "memory.usage_in_bytes"; }
     std::optional<File> own_file(std::string_view name) const;
+    std::optional<Bytes> own_size_limit(std::string_view name) const;
+    std::optional<Limit<CpuPercent>> quota_at(const Level& level) const;
+    std::optional<Holding> holding_at(const Level& level, bool hugepages_charged) const;
     std::optional<File> effective_file(const std::string& kind) const;
     std::optional<Limit<Bytes>> tightest_size(std::string_view name, const char* property) const;
     Knob cpuset_knob(const char* property, std::string_view name) const;

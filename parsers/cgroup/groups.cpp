@@ -1,9 +1,7 @@
-#include "parsers/cgroup/groups.hpp"
-
 #include "base/id_list.hpp"
 #include "parsers/cgroup/controllers.hpp"
-#include "parsers/cgroup/kills.hpp"
 #include "parsers/cgroup/neighbours.hpp"
+#include "parsers/cgroup/usage.hpp"
 #include "parsers/libvirt/names.hpp"
 #include "parsers/systemd/unit_file.hpp"
 
@@ -66,7 +64,7 @@ void read_deeper_groups(const FileSource& source, const CgroupTree& tree, const 
         const auto [parent, inherited] = std::move(waiting.back());
         waiting.pop_back();
         for (auto& name : source.list(tree.cpuset->folder_of(parent), Entries::folders)) {
-            if (vm_of_folder(name) || parent.depth() + 1 >= CgroupPath::max_depth) continue;
+            if (is_folder_of_vm(name) || parent.depth() + 1 >= CgroupPath::max_depth) continue;
             const CgroupPath path = parent.child(std::move(name));
             const std::string folder = tree.cpuset->folder_of(path);
             const CpuSet own =

@@ -1,6 +1,7 @@
-#include "parsers/cgroup/hugepage_holders.hpp"
+#include <set>
 
 #include "parsers/cgroup/controllers.hpp"
+#include "parsers/cgroup/usage.hpp"
 #include "parsers/kernel/process.hpp"
 #include "parsers/libvirt/vms.hpp"
 
@@ -17,32 +18,51 @@ std::vector<NodePages> pages_in_use(const Topology& topology) {
     return used;
 }
 
-Bytes pages_of_vms(const FileSource& source, const CgroupTree& tree, const Host& host) {
-    const auto vms =
-        host.vms.empty() ? read_vms(source, tree, host.slice.path, VmDetail::sums) : std::vector<Vm>{};
+// None unless the controller counts every size that is in use.
+std::optional<Bytes> counted_inside(const FileSource& source, const CgroupTree& tree, const Host& host) {
+    std::map<Bytes, std::optional<Bytes>> counted;
+    const Controller hugetlb(source, tree.hugetlb, host.slice.path);
+    for (const auto& pool : pages_in_use(host.topology)) {
+        if (!counted.contains(pool.page_size))
+            counted[pool.page_size] = hugetlb.hugetlb_in_use(pool.page_size);
+    }
     Bytes size;
-    for (const auto& vm : host.vms.empty() ? vms : host.vms) size += vm.hugepages;
+    for (const auto& entry : counted) {
+        if (!entry.second) return std::nullopt;
+        size += *entry.second;
+    }
     return size;
 }
 
-Bytes mapped_outside(const FileSource& source, const Host& host) {
-    const CgroupPath& slice = host.slice.path;
-    std::vector<pid_t> inside;
-    std::ranges::transform(host.vms, std::back_inserter(inside), &Vm::pid);
-    std::ranges::sort(inside);
+struct Qemus {
+    std::set<pid_t> pids;
+    Bytes pages;
+};
+
+// The bare report has not read the VMs.
+Qemus qemus_of(const FileSource& source, const CgroupTree& tree, const Host& host) {
+    const auto read =
+        host.vms.empty() ? read_vms(source, tree, host.slice.path, VmDetail::process) : std::vector<Vm>{};
+    Qemus qemus;
+    for (const auto& vm : host.vms.empty() ? read : host.vms) {
+        qemus.pids.insert(vm.pid);
+        qemus.pages += vm.hugepages;
+    }
+    return qemus;
+}
+
+Bytes mapped_outside(const FileSource& source, const CgroupPath& slice, const Qemus& qemus) {
     Bytes size;
     for (const pid_t pid : list_processes(source)) {
-        if (std::ranges::binary_search(inside, pid)) continue;
+        if (qemus.pids.contains(pid)) continue;
         const Task process(source, pid);
         const Bytes mapped = process.facts().value_or(TaskFacts{}).hugepages;
         const auto groups = mapped == Bytes{} ? std::vector<Membership>{} : process.cgroups();
         if (!groups.empty() &&
             std::ranges::none_of(groups, [&](const Membership& m) { return slice.holds(m.path); })) {
             size += mapped;
-        } else if (mapped == Bytes{}) {
-            source.forget("/proc/" + std::to_string(pid) + "/status");
         } else {
-            source.forget("/proc/" + std::to_string(pid) + "/cgroup");
+            process.forget(mapped == Bytes{} ? "/status" : "/cgroup");
         }
     }
     return size;
@@ -64,7 +84,7 @@ std::vector<Controller> groups_outside(const FileSource& source, const CgroupTre
 
 enum class Counted { none, some, all };
 
-// Adds to `anywhere` what a group holds without saying on which node. Both are by page size.
+// Pages on a known node are added to `by_node`, and the others to `anywhere`. Both are by page size.
 Counted count_by_controller(const std::vector<Controller>& groups,
                             std::map<Bytes, std::map<unsigned, Bytes>>& by_node,
                             std::map<Bytes, Bytes>& anywhere) {
@@ -88,10 +108,9 @@ Counted count_by_controller(const std::vector<Controller>& groups,
 
 }  // namespace
 
-std::vector<NodePages> read_pages_outside(const FileSource& source, const CgroupTree& tree,
-                                          const Host& host) {
+void read_pages_outside(const FileSource& source, const CgroupTree& tree, Host& host) {
     std::vector<NodePages> pools = pages_in_use(host.topology);
-    if (pools.empty() || host.slice.path.is_root()) return {};
+    if (pools.empty() || host.slice.path.is_root()) return;
     const Bytes in_use = size_of(pools);
     std::map<Bytes, std::map<unsigned, Bytes>> by_node;
     std::map<Bytes, Bytes> anywhere;
@@ -100,13 +119,18 @@ std::vector<NodePages> read_pages_outside(const FileSource& source, const Cgroup
         count_by_controller(groups_outside(source, tree, host.slice.path), by_node, anywhere);
     Bytes by_controller;
     for (const auto& [size, unplaced] : anywhere) by_controller += unplaced + size_of(by_node[size]);
-    // The controller misses the pages that were taken before it was turned on. A switch maps the pages of the
-    // VMs that it serves, too.
-    Bytes others = in_use - by_controller;
-    const Bytes inside = counted == Counted::all ? read_pages_held_inside(source, tree, host) : Bytes{};
-    others = others > inside ? others - std::max(inside, pages_of_vms(source, tree, host)) : Bytes{};
-    if (others > Bytes{} && counted != Counted::some)
-        others = std::min(others, mapped_outside(source, host) - by_controller);
+    // The controller misses the pages that were taken before it was turned on, so the processes are asked for
+    // the rest. They can overstate it, since a switch also maps the pages of the VMs that it serves.
+    const Bytes inside =
+        counted == Counted::all ? counted_inside(source, tree, host).value_or(Bytes{}) : Bytes{};
+    Bytes others;
+    if (in_use - by_controller > inside) {
+        const Qemus qemus = qemus_of(source, tree, host);
+        host.pages_of_qemus = qemus.pages;
+        others = in_use - by_controller - std::max(inside, qemus.pages);
+        if (others > Bytes{} && counted != Counted::some)
+            others = std::min(others, mapped_outside(source, host.slice.path, qemus) - by_controller);
+    }
     for (auto& [size, unplaced] : anywhere) {
         unplaced += others;
         // A VM that oned does not count is a neighbour too.
@@ -120,20 +144,12 @@ std::vector<NodePages> read_pages_outside(const FileSource& source, const Cgroup
             std::min(pool.pages, (by_node[pool.page_size][pool.node] + anywhere[pool.page_size]).count /
                                      pool.page_size.count);
     }
-    return pools;
+    host.pages_outside = std::move(pools);
 }
 
 Bytes read_pages_held_inside(const FileSource& source, const CgroupTree& tree, const Host& host) {
-    std::map<Bytes, std::optional<Bytes>> counted;
-    const Controller hugetlb(source, tree.hugetlb, host.slice.path);
-    for (const auto& pool : pages_in_use(host.topology))
-        counted[pool.page_size] = hugetlb.hugetlb_in_use(pool.page_size);
-    Bytes size;
-    for (const auto& entry : counted) {
-        if (!entry.second) return pages_of_vms(source, tree, host);
-        size += *entry.second;
-    }
-    return size;
+    if (const auto counted = counted_inside(source, tree, host)) return *counted;
+    return host.pages_of_qemus ? *host.pages_of_qemus : qemus_of(source, tree, host).pages;
 }
 
 }  // namespace sliceprobe

@@ -1,8 +1,6 @@
 #include "parsers/cgroup/neighbours.hpp"
 
-#include "model/host/surroundings.hpp"
 #include "parsers/cgroup/controllers.hpp"
-#include "parsers/kernel/kernel_memory.hpp"
 #include "parsers/kernel/meminfo.hpp"
 #include "parsers/libvirt/names.hpp"
 
@@ -57,13 +55,12 @@ private:
         return tree_.memory ? tree_.memory->folder_of(path) : "";
     }
 
-    // Inside the VMs' slice, only containers and services are not the VMs'. Where that slice is the root, as
-    // on an LXC host, so is every group that holds no VM or container of OpenNebula's.
+    // Inside the VMs' slice, only containers and services compete with the VMs. On an LXC host that slice is
+    // the root, and there every group competes unless it holds a VM or a container of OpenNebula's.
     bool competes(const CgroupPath& parent, const CgroupPath& path) const {
         const CgroupPath& slice = host_.slice.path;
         if (parent != slice) return !path.holds(slice);
         const std::string& name = path.parts().back();
-        if (vm_of_folder(name)) return false;
         const bool is_other = slice.is_root() ? !is_vm_group(path) && !is_opennebulas_container(name)
                                               : is_vm_group(slice) && is_one_workload(name);
         return is_other &&
@@ -78,6 +75,7 @@ private:
             }
         }
         for (auto& name : source_.list(level.folder, Entries::folders)) {
+            if (level.path == host_.slice.path && is_folder_of_vm(name)) continue;
             const CgroupPath path = level.path.child(std::move(name));
             if (competes(level.path, path)) add_group(path);
         }
@@ -97,13 +95,8 @@ private:
             group.own_memory_limit = share->memory_max;
             group.is_unknown = false;
         }
-        // Where neither its limit nor its use is known, nothing is.
-        if (!read_for(group,
-                      [&] {
-                          read_use({source_, tree_.memory, path}, host_, group);
-                      }) &&
-            !group.limit())
-            group.is_unknown = true;
+        const bool has_use = read_for(group, [&] { read_use({source_, tree_.memory, path}, host_, group); });
+        if (!has_use && !group.limit()) group.is_unknown = true;
         const bool takes_nothing =
             !group.limit() && group.held() == Bytes{} && is_one_workload(path.parts().back());
         if (host_.topology.nodes.size() > 1 && !takes_nothing && !read_for(group, [&] { read_place(group); }))
@@ -144,7 +137,7 @@ private:
         found_ = under_layout(std::move(found_), stopped, host_.slice.path);
     }
 
-    // Without memory accounting, as is usual on v1, the host's own processes are in no group that counts.
+    // On v1, memory accounting is usually off for the host's own processes, so no group shows their memory.
     void read_unowned() {
         Bytes anonymous;
         const File meminfo = source_.require("/proc/meminfo");

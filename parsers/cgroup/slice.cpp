@@ -45,7 +45,8 @@ Slice read_slice(const FileSource& source, const CgroupTree& tree, const Topolog
     const Controller hugetlb(source, tree.hugetlb, slice.path);
     const bool in_all = cpuset.has_group() && memory.has_group() && cpu.has_group() && hugetlb.has_group();
     slice.exists = in_all || tree.has(source, slice.path);
-    // A slice that appeared after the controllers looked would pass for one with the root's limits.
+    // If the slice appeared after the controllers looked for it, they would report the root's limits as its
+    // own.
     for (const auto& [controller, hierarchy] : {std::pair{&cpuset, &tree.cpuset},
                                                 {&memory, &tree.memory},
                                                 {&cpu, &tree.cpu},

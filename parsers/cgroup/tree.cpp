@@ -10,7 +10,7 @@
 namespace sliceprobe {
 namespace {
 
-// Of several mounts of one hierarchy: the widest view, then the usual place, whatever the table's order.
+// If a hierarchy is mounted twice, the mount that shows more of it wins, and then the one in the usual place.
 auto preference(const CgroupMount& mount) {
     return std::tuple(mount.root.size(), !mount.point.starts_with("/sys/fs/cgroup"), mount.point.size(),
                       std::string_view(mount.point));

@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "parsers/cgroup/controllers.hpp"
-#include "parsers/cgroup/hugepage_holders.hpp"
 #include "parsers/kernel/meminfo.hpp"
 
 namespace sliceprobe {

@@ -16,7 +16,7 @@ std::uint64_t parse_period(std::string_view text, const File& file) {
 
 std::optional<Bytes> parse_size_limit(const File& file) {
     if (file.value() == "max") return std::nullopt;
-    const Bytes size{parse_unsigned(file.value(), file.place())};
+    const Bytes size{file.number()};
     if (size >= beyond_any_memory) return std::nullopt;
     return size;
 }
@@ -35,20 +35,14 @@ std::optional<CpuPercent> parse_cpu_max(const File& file) {
 std::optional<CpuPercent> parse_cfs_quota(const File& quota, const std::optional<File>& period) {
     const auto microseconds = period ? parse_period(period->value(), *period) : 0;
     if (quota.value() == "-1") return std::nullopt;
-    const auto value = parse_unsigned(quota.value(), quota.place());
+    const auto value = quota.number();
     if (microseconds == 0) throw Error(quota.place(), quota.value(), "a quota without cpu.cfs_period_us");
     return scaled(value, 100, microseconds);
 }
 
 std::optional<std::uint64_t> find_counter(const File& file, std::string_view key) {
-    const std::string_view text = file.text;
-    for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
-        auto rest = text.substr(at);
-        auto line = take_until(rest, '\n');
-        if ((at != 0 && text[at - 1] != '\n') || take_word(line) != key) continue;
-        return parse_unsigned(trim(line), file.place(0, key));
-    }
-    return std::nullopt;
+    const auto value = line_after(file.text, key);
+    return value ? std::optional(parse_unsigned(trim(*value), file.place(0, key))) : std::nullopt;
 }
 
 std::map<unsigned, std::uint64_t> find_node_counters(const File& file, std::string_view key) {
@@ -78,22 +72,18 @@ std::map<unsigned, Bytes> parse_memory_by_node(const File& stat, bool v2, Bytes 
     return sizes;
 }
 
-Bytes parse_file_cache(const File& stat, bool v2) {
-    return Bytes{find_counter(stat, v2 ? "active_file" : "total_active_file").value_or(0)} +
-           Bytes{find_counter(stat, v2 ? "inactive_file" : "total_inactive_file").value_or(0)};
-}
-
-// v1 does not say how much of a group's kernel memory is a cache. What is not shows in the nodes' meminfo.
+// v1 does not say how much of a group's kernel memory is a cache, so all of it counts as one. The part that
+// is no cache is counted from the nodes' meminfo instead.
 Bytes parse_reclaimable(const File& stat, bool v2, Bytes charged) {
-    if (v2) return parse_file_cache(stat, v2) + Bytes{find_counter(stat, "slab_reclaimable").value_or(0)};
-    const auto anonymous = find_counter(stat, "total_rss");
+    const auto size = [&](const char* key) { return Bytes{find_counter(stat, key).value_or(0)}; };
+    if (v2) return size("active_file") + size("inactive_file") + size("slab_reclaimable");
     const Bytes kernel =
-        anonymous ? charged - Bytes{*anonymous} - Bytes{find_counter(stat, "total_cache").value_or(0)}
-                  : Bytes{};
-    return parse_file_cache(stat, v2) + kernel;
+        find_counter(stat, "total_rss") ? charged - size("total_rss") - size("total_cache") : Bytes{};
+    return size("total_active_file") + size("total_inactive_file") + kernel;
 }
 
-// Before Linux 6.13 they have no line, and are what the other lines leave of the charge.
+// Before Linux 6.13, hugepages have no line. They are then the part of the charge that no other line
+// explains.
 Bytes parse_charged_hugepages(const File& stat, Bytes charged) {
     if (const auto size = find_counter(stat, "hugetlb")) return {*size};
     if (!find_counter(stat, "anon")) return {};

@@ -22,15 +22,14 @@ std::optional<std::uint64_t> find_counter(const File& file, std::string_view key
 /// The `N0=…` of a `numa_stat` line that starts with `key`, by node.
 std::map<unsigned, std::uint64_t> find_node_counters(const File& file, std::string_view key);
 
-/// What a `memory.numa_stat` shows processes and tmpfs to hold. A node that holds none is left out. v1 counts
-/// pages, whose size follows from the bytes that the group has `held`.
+/// What processes and tmpfs hold on each node, from `memory.numa_stat`. Nodes with nothing are left out. v1
+/// counts in pages, and the page size is worked out from `held`, which is the same memory in bytes.
 std::map<unsigned, Bytes> parse_memory_by_node(const File& stat, bool v2, Bytes held);
 
 // From the `memory.stat` of a group that is `charged` so much.
-Bytes parse_file_cache(const File& stat, bool v2);
 /// What the kernel frees, with no swap, before it kills.
 Bytes parse_reclaimable(const File& stat, bool v2, Bytes charged);
-/// Only where the kernel charges them.
+/// For a kernel that charges hugepages to the memory limit.
 Bytes parse_charged_hugepages(const File& stat, Bytes charged);
 
 }  // namespace sliceprobe

@@ -1,8 +1,9 @@
-#include "parsers/kernel/devices.hpp"
-
+#include <charconv>
 #include <filesystem>
 #include <map>
 #include <set>
+
+#include "parsers/kernel/hardware.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -19,6 +20,23 @@ bool is_pci_address(std::string_view name) {
 // udev names a USB adapter after its MAC address.
 bool holds_an_address(const std::string& name) {
     return (name.starts_with("enx") || name.starts_with("wlx")) && name.size() >= 15;
+}
+
+std::string followed(const FileSource& source, const std::string& path) {
+    auto target = source.read_link(path);
+    if (!target) return path;
+    if (target->starts_with(source.prefix() + '/')) target->erase(0, source.prefix().size());
+    std::string real = (std::filesystem::path(parent_of(path)) / *target).lexically_normal();
+    if (real.size() > 1 && real.ends_with('/')) real.pop_back();
+    return real;
+}
+
+Bytes parse_address(std::string_view text, const Place& place) {
+    const auto digits = text.substr(text.starts_with("0x") ? 2 : 0);
+    Bytes address;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), address.count, 16);
+    if (error != std::errc{} || end != digits.end()) throw Error(place, text, "not a hexadecimal number");
+    return address;
 }
 
 class DeviceReader {
@@ -43,23 +61,14 @@ public:
     }
 
 private:
-    std::string followed(const std::string& path) const {
-        auto target = source_.read_link(path);
-        if (!target) return path;
-        if (target->starts_with(source_.prefix() + '/')) target->erase(0, source_.prefix().size());
-        std::string real = (std::filesystem::path(parent_of(path)) / *target).lexically_normal();
-        if (real.size() > 1 && real.ends_with('/')) real.pop_back();
-        return real;
-    }
-
-    // NOLINTNEXTLINE(misc-no-recursion): at most 16 deep
+    // NOLINTNEXTLINE(misc-no-recursion): at most `most_layers` deep
     Device read(const std::string& folder, const std::string& name, Device::Kind kind) {
         const std::string entry = (folder + '/').append(name);
         Device device{.name = name, .kind = kind};
         // An entry is known before it is read, so a loop ends.
-        if (const auto [known, is_new] = seen_.try_emplace(entry, device); !is_new || depth_ > 16)
+        if (const auto [known, is_new] = seen_.try_emplace(entry, device); !is_new || depth_ > most_layers)
             return known->second;
-        const std::string real = followed(entry);
+        const std::string real = followed(source_, entry);
         std::string whole = real;
         if (kind == Device::Kind::disk && source_.read(real + "/partition")) {
             device.kind = Device::Kind::partition;
@@ -67,7 +76,8 @@ private:
         }
         ++depth_;
         if (!add_lower_devices(device, folder, whole))
-            add_hardware(device, kind == Device::Kind::pci ? whole : followed(whole + "/device"), whole);
+            add_hardware(device, kind == Device::Kind::pci ? whole : followed(source_, whole + "/device"),
+                         whole);
         --depth_;
         if (kind == Device::Kind::disk) {
             device.alias = source_.read(real + "/dm/name").value_or(File{}).value();
@@ -128,12 +138,14 @@ private:
             const std::string subsystem = parent_of(real);
             for (const auto& name : source_.list(subsystem, Entries::folders)) {
                 if (name.starts_with("nvme") && name.find('n', 4) == std::string::npos)
-                    add_nearest_node(device, followed((subsystem + '/').append(name)));
+                    add_nearest_node(device, followed(source_, (subsystem + '/').append(name)));
             }
         } else if (!add_nearest_node(device, start) && start.find("/virtual/") == std::string::npos) {
             device.has_unknown_node = source_.has_folder(start);
         }
     }
+
+    static constexpr int most_layers = 16;  ///< Such as a bridge on a VLAN on a bond.
 
     const FileSource& source_;
     std::map<std::string, Device> seen_;
@@ -144,6 +156,24 @@ private:
 
 std::vector<Device> read_devices(const FileSource& source) {
     return DeviceReader(source).all();
+}
+
+// Each line of `resource` is a window's start, end and flags. The first six are the device's own.
+Bytes read_pci_windows(const FileSource& source, std::span<const std::string> addresses) {
+    constexpr int own_windows = 6;
+    Bytes size;
+    for (const auto& address : addresses) {
+        if (!is_pci_address(address)) continue;
+        const File file =
+            source.read(followed(source, "/sys/bus/pci/devices/" + address) + "/resource").value_or(File{});
+        std::string_view rest = file.text;
+        for (int i = 0; i < own_windows && !trim(rest).empty(); ++i) {
+            auto line = take_until(rest, '\n');
+            const Bytes start = parse_address(take_word(line), file.place(i + 1));
+            size += parse_address(take_word(line), file.place(i + 1)) - start;
+        }
+    }
+    return size;
 }
 
 }  // namespace sliceprobe

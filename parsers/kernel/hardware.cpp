@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/id_list.hpp"
-#include "parsers/kernel/devices.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -20,8 +19,8 @@ CpuSet last_cache_of(const FileSource& source, unsigned cpu) {
     for (const auto& name : source.list(file_of_cpu(cpu, "cache"), Entries::folders)) {
         const std::string index = file_of_cpu(cpu, "cache/" + name);
         const auto level = name.starts_with("index") ? source.read(index + "/level") : std::nullopt;
-        if (!level || parse_unsigned(level->value(), level->place()) <= highest) continue;
-        highest = parse_unsigned(level->value(), level->place());
+        if (!level || level->number() <= highest) continue;
+        highest = level->number();
         folder = index;
     }
     if (folder.empty()) return {};

@@ -13,12 +13,10 @@ namespace sliceprobe {
 namespace {
 
 constexpr const char* interrupts_file = "/proc/interrupts";
+constexpr std::size_t interrupts_limit = 4096 * mebibyte;  // Each line has eleven bytes for each CPU.
 
 // A line is "125: COUNT... CHIP LINE-TYPE NAME". None for an interrupt that has never fired.
 std::optional<Interrupt> parse_interrupt(std::string_view line) {
-    const auto is_digits = [](std::string_view word) {
-        return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
-    };
     const auto number = trim(take_until(line, ':'));
     if (!is_digits(number)) return std::nullopt;
     const std::string_view rest = line;
@@ -47,7 +45,8 @@ public:
         if (status && !status->kernel_thread && !status->ended) {
             auto groups = first.cgroups();
             if (groups.empty()) groups = process.cgroups();
-            if (std::ranges::none_of(groups, [](const Membership& m) { return is_in_a_vm(m.path); }))
+            if (std::ranges::none_of(
+                    groups, [](const Membership& m) { return vm_holding(m.path.text()).has_value(); }))
                 matters = scan_threads(process, pid, groups);
         }
         if (status && status->kernel_thread && !status->immovable)
@@ -56,7 +55,7 @@ public:
     }
 
 private:
-    // The kernel names it after the QEMU that it serves.
+    // The kernel names that thread after the process id of the QEMU that it serves.
     bool note_if_timer_of_a_vm(const Task& thread, pid_t pid) {
         constexpr std::string_view start = "kvm-pit/";
         const std::string name = thread.facts().value_or(TaskFacts{}).name;
@@ -66,9 +65,10 @@ private:
                note_if_stray({name, pid}, std::string_view(name).substr(start.size()));
     }
 
-    // libvirt moves only the parent into the VM's cgroup. That is the second field after the name.
+    // libvirt moves only the worker's parent into the VM's cgroup. In `stat`, its id follows the name and the
+    // state.
     bool note_if_worker_of_a_vm(const Task& thread, StrayHelper worker) {
-        const File stat = thread.read("stat", [](const File& whole) { return whole.text; }).value_or(File{});
+        const File stat = thread.read("stat", Task::whole).value_or(File{});
         auto fields = std::string_view(stat.text).substr(stat.text.rfind(')') + 1);
         take_word(fields);
         return note_if_stray(std::move(worker), take_word(fields));
@@ -79,12 +79,14 @@ private:
         if (std::from_chars(master_id.begin(), master_id.end(), id).ec != std::errc{}) return false;
         const Task master(source_, id);
         const auto groups = master.cgroups();
-        if (groups.size() != 1 || !groups.front().controllers.empty() || !is_in_a_vm(groups.front().path)) {
-            source_.forget(fmt::format("/proc/{}/cgroup", id));
+        const bool on_v2 = groups.size() == 1 && groups.front().controllers.empty();
+        const auto vm = on_v2 ? vm_holding(groups.front().path.text()) : std::nullopt;
+        if (!vm) {
+            master.forget("/cgroup");
             return false;
         }
         helper.home = groups.front().path;
-        for (const auto& folder : helper.home.parts()) helper.vm = vm_of_folder(folder).value_or(helper.vm);
+        helper.vm = *vm;
         around_.stray_helpers.push_back(std::move(helper));
         return true;
     }
@@ -135,17 +137,11 @@ private:
 }  // namespace
 
 std::vector<Interrupt> read_interrupts(const FileSource& source) {
-    // It has eleven bytes for each CPU on each line.
-    const auto table = source
-                           .read_condensed(interrupts_file, 4096 * mebibyte,
-                                           [](std::string_view line) {
-                                               const auto interrupt = parse_interrupt(line);
-                                               return interrupt
-                                                          ? fmt::format("{}: 1 chip  {}\n", interrupt->number,
-                                                                        interrupt->name)
-                                                          : "";
-                                           })
-                           .value_or(File{});
+    const auto condense = [](std::string_view line) {
+        const auto interrupt = parse_interrupt(line);
+        return interrupt ? fmt::format("{}: 1 chip  {}\n", interrupt->number, interrupt->name) : "";
+    };
+    const File table = source.read_condensed(interrupts_file, interrupts_limit, condense).value_or(File{});
     std::vector<Interrupt> interrupts;
     for (std::string_view rest = table.text; !rest.empty();) {
         if (auto interrupt = parse_interrupt(take_until(rest, '\n')))
@@ -156,7 +152,7 @@ std::vector<Interrupt> read_interrupts(const FileSource& source) {
             return kernel_list<CpuSet>(
                 source.read(fmt::format("/proc/irq/{}/{}", interrupt.number, name)).value_or(File{}));
         };
-        // One that has been steered moves only when it next fires.
+        // After a write to `smp_affinity_list`, the effective list is stale until the interrupt next fires.
         const CpuSet wanted = list("smp_affinity_list");
         const CpuSet effective = list("effective_affinity_list");
         interrupt.cpus = wanted.empty() || !(effective & wanted).empty() ? effective : wanted;
@@ -165,13 +161,15 @@ std::vector<Interrupt> read_interrupts(const FileSource& source) {
 }
 
 void read_host_threads(const FileSource& source, const CgroupTree& tree, const CpuSet& online,
-                       Surroundings& around) {
+                       const std::vector<Vm>& vms, Surroundings& around) {
     ThreadScan scan(source, tree, online, around);
-    const auto is_this_program = [&](pid_t pid) {
-        return pid == ::getpid() && source.can_change() && source.has_folder("/proc/self/task");
-    };
+    std::set<pid_t> passed_over;
+    if (source.can_change() && source.has_folder("/proc/self/task")) passed_over.insert(::getpid());
+    for (const auto& vm : vms) {
+        if (is_folder_of_vm(vm.cgroup.parts().back())) passed_over.insert(vm.pid);
+    }
     for (const pid_t pid : list_processes(source)) {
-        if (!is_this_program(pid)) scan.scan(pid);
+        if (!passed_over.contains(pid)) scan.scan(pid);
     }
     source.forget("/proc/self/task");
     around.processes_hidden = source.is_live() && !Task(source, 1).status();

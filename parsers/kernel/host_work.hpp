@@ -11,8 +11,8 @@ constexpr const char* workqueue_mask_file = "/sys/devices/virtual/workqueue/cpum
 std::vector<Interrupt> read_interrupts(const FileSource& source);
 
 /// Fills `threads`, `page_holders`, `stray_helpers`, `bare_qemus` and `processes_hidden`. It needs
-/// `isolated`.
+/// `isolated`, and passes over the QEMUs that libvirt runs for `vms`.
 void read_host_threads(const FileSource& source, const CgroupTree& tree, const CpuSet& online,
-                       Surroundings& around);
+                       const std::vector<Vm>& vms, Surroundings& around);
 
 }  // namespace sliceprobe

@@ -1,5 +1,3 @@
-#include "parsers/kernel/kernel_memory.hpp"
-
 #include <fmt/format.h>
 
 #include "parsers/cgroup/values.hpp"
@@ -21,8 +19,8 @@ Zones read_zones(const FileSource& source, const Topology& topology) {
         return key == "Node" || key == "managed" || key == "count:" ? std::string(line) + '\n' : "";
     };
     const File file = source.read_condensed("/proc/zoneinfo", 256 * mebibyte, keep).value_or(File{});
+    Zones zones;  // In pages, until their size is known.
     std::uint64_t all = 0;
-    std::map<unsigned, std::pair<std::uint64_t, std::uint64_t>> pages;
     unsigned node = 0;
     bool is_movable = false;
     for (std::string_view rest = file.text; !rest.empty();) {
@@ -30,34 +28,28 @@ Zones read_zones(const FileSource& source, const Topology& topology) {
         const auto key = take_word(line);
         const auto number = parse_unsigned(trim(take_until(line, ',')), file.place(0, key),
                                            key == "Node" ? NodeSet::max_id : UINT64_MAX >> 24);
-        if (key == "Node")
-            std::tie(node, is_movable) =
-                std::pair(static_cast<unsigned>(number), trim(line).ends_with("Movable"));
+        if (key == "Node") {
+            node = static_cast<unsigned>(number);
+            is_movable = trim(line).ends_with("Movable");
+        }
         if (key == "managed") all += number;
-        if (key == "managed" && is_movable) pages[node].first += number;
-        if (key == "count:") pages[node].second += number;
+        if (key == "managed" && is_movable) zones.movable[node] += Bytes{number};
+        if (key == "count:") zones.free_on_cpus[node] += Bytes{number};
     }
-    const Bytes page = page_size_given(topology.memory, all);
-    Zones zones;
-    for (const auto& [id, counts] : pages) {
-        zones.movable[id] = page * counts.first;
-        zones.free_on_cpus[id] = page * counts.second;
+    for (NodeBytes* sizes : {&zones.movable, &zones.free_on_cpus}) {
+        for (auto& [id, size] : *sizes) size = page_size_given(topology.memory, all) * size.count;
     }
     return zones;
 }
 
 // A line is "NAME TYPE VALUE".
 Bytes zfs_figure(const File& stats, std::string_view name) {
-    for (std::string_view rest = stats.text; !rest.empty();) {
-        auto line = take_until(rest, '\n');
-        if (take_word(line) != name) continue;
-        take_word(line);
-        return {parse_unsigned(trim(line), stats.place(0, name))};
-    }
-    return {};
+    auto line = line_after(stats.text, name).value_or("");
+    return {take_word(line).empty() ? 0 : parse_unsigned(trim(line), stats.place(0, name))};
 }
 
-// What is swapped out to zram is counted already, as part of its guest or its slice. A zram disk is not.
+// Memory that is swapped out to zram already counts for its guest or its slice. A zram disk counts for the
+// kernel.
 NodeBytes read_compressed_swap(const FileSource& source, const Topology& topology, const File& meminfo) {
     const Bytes swapped = find_meminfo(meminfo, "SwapTotal").value_or(Bytes{}) -
                           find_meminfo(meminfo, "SwapFree").value_or(Bytes{});
@@ -72,7 +64,8 @@ NodeBytes read_compressed_swap(const FileSource& source, const Topology& topolog
     return spread(std::min(swapped, size_of(sizes)), sizes);
 }
 
-// KVM's reverse maps are on no line of meminfo either, and QEMU's share has them.
+// KVM's reverse maps are on no line of meminfo, so they look like a driver's memory. QEMU's share covers
+// them.
 NodeBytes kernel_memory_of_vms(const Host& host) {
     NodeBytes tables;
     for (const auto& node : host.topology.nodes) tables[node.id] = node.page_tables;
@@ -102,15 +95,14 @@ void read_kernel_memory(const FileSource& source, const Host& host, Neighbourhoo
         take_off(held, spread(zfs_figure(*stats, "size"), held));
         found.zfs_floor = zfs_figure(*stats, "c_min");
     }
-    // That file is long, so it is read only where it can matter.
+    // /proc/zoneinfo is long, so it is read only where it can matter.
     if (size_of(held) > usual_kernel_memory(topology, size_of(homes)) / 2)
         take_off(held, read_zones(source, topology).free_on_cpus);
 
-    // A bound process is killed at the lowest watermark, which is doubled for the free pages that are in
-    // pieces.
+    // The kernel kills a bound process when its node falls to the lowest watermark. That is doubled here,
+    // since some free pages are too scattered to use.
     if (const auto file = source.read("/proc/sys/vm/min_free_kbytes")) {
-        for (const auto& [node, size] :
-             spread(Bytes::from_kib(parse_unsigned(file->value(), file->place())) * 2, homes))
+        for (const auto& [node, size] : spread(Bytes::from_kib(file->number()) * 2, homes))
             held[node] += size;
     }
 }

@@ -36,4 +36,9 @@ Bytes require_meminfo(const File& file, std::string_view key) {
     throw Error(file.place(), file.value(), fmt::format("has no {} line", key));
 }
 
+Bytes read_default_page_size(const FileSource& source) {
+    return std::max(Bytes{1024},
+                    find_meminfo(source.require("/proc/meminfo"), "Hugepagesize").value_or(one_mib * 2));
+}
+
 }  // namespace sliceprobe

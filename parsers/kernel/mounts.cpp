@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <map>
 
 namespace sliceprobe {
@@ -11,18 +10,8 @@ namespace {
 constexpr std::size_t table_size_limit = 64 * mebibyte;
 
 // The kernel writes a space, tab, newline or backslash as three octal digits after a backslash.
-std::string unescaped(std::string_view field) {
-    std::string text;
-    for (std::size_t i = 0; i < field.size(); ++i) {
-        const auto digits = field.substr(i + 1, 3);
-        unsigned char code = 0;
-        const bool escape = field[i] == '\\' && digits.size() == 3 &&
-                            std::from_chars(digits.begin(), digits.end(), code, 8).ptr == digits.end() &&
-                            code != 0;
-        text += escape ? static_cast<char>(code) : field[i];
-        if (escape) i += digits.size();
-    }
-    return text;
+std::string plain_field(std::string_view field) {
+    return unescaped(field, "\\", 3, 8);
 }
 
 std::string escaped(std::string_view text) {
@@ -96,11 +85,11 @@ std::vector<CgroupMount> parse_cgroup_mounts(const File& table) {
         if (trim(line).find('\0') != std::string_view::npos) {
             throw Error(table.place(number), line, "holds a NUL byte");
         }
-        const std::string point = unescaped(fields.point);
+        const std::string point = plain_field(fields.point);
         if (!point.starts_with('/') || (point + '/').find("/../") != std::string::npos) {
             throw Error(table.place(number), point, "not a mount point");
         }
-        by_point[point] = {point, unescaped(fields.root), std::string(fields.type),
+        by_point[point] = {point, plain_field(fields.root), std::string(fields.type),
                            std::string(fields.options)};
     }
     std::vector<CgroupMount> mounts;

@@ -23,8 +23,7 @@ std::optional<File> read_mount_table(const FileSource& source);
 /// The cgroup mounts of either kind of table, less those that a later one on the same point hides.
 std::vector<CgroupMount> parse_cgroup_mounts(const File& table);
 
-/// A `mountinfo` line that `parse_cgroup_mounts` reads back as `mount`, with no option that it has no use
-/// for.
+/// A `mountinfo` line for `mount`, with only the options that the probe looks at.
 std::string mountinfo_line(const CgroupMount& mount);
 
 }  // namespace sliceprobe

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
+#include <climits>
+#include <utility>
 
 #include "base/id_list.hpp"
 
@@ -14,8 +15,7 @@ namespace {
 constexpr std::string_view tag_prefix = "slicectl-";
 
 bool is_number(std::string_view text, std::size_t most_digits) {
-    return !text.empty() && text.size() <= most_digits &&
-           text.find_first_not_of("0123456789") == std::string_view::npos;
+    return is_digits(text) && text.size() <= most_digits;
 }
 
 std::vector<pid_t> numbered_folders(const FileSource& source, const std::string& folder) {
@@ -24,15 +24,6 @@ std::vector<pid_t> numbered_folders(const FileSource& source, const std::string&
         if (is_number(name, 9)) pids.push_back(static_cast<pid_t>(parse_unsigned(name, {})));
     }
     return pids;
-}
-
-// With the line's end.
-std::string_view status_line(std::string_view text, std::string_view start) {
-    for (auto at = text.find(start); at != std::string_view::npos; at = text.find(start, at + 1)) {
-        if (at == 0 || text[at - 1] == '\n')
-            return text.substr(at, std::min(text.find('\n', at), text.size() - 1) - at + 1);
-    }
-    return {};
 }
 
 }  // namespace
@@ -86,24 +77,21 @@ std::optional<File> Task::read(std::string_view name,
 }
 
 std::optional<ProcessStatus> Task::status() const {
-    const auto stat = read("stat", [](const File& file) { return file.text; });
+    const auto stat = read("stat", whole);
     if (!stat || stat->text.empty()) return std::nullopt;
     return parse_process_status(*stat);
 }
 
 std::optional<TaskFacts> Task::facts() const {
-    const auto file = read("status", [](const File& whole) {
+    const auto file = read("status", [](const File& all) {
         std::string kept;
-        for (const char* start : {"Name:", "Cpus_allowed_list:", "HugetlbPages:"})
-            kept += status_line(whole.text, start);
+        for (const char* key : {"Name:", "Cpus_allowed_list:", "HugetlbPages:"}) {
+            if (const auto rest = line_after(all.text, key)) kept += fmt::format("{}{}\n", key, *rest);
+        }
         return kept;
     });
     if (!file) return std::nullopt;
-    const auto value = [&](std::string_view start) {
-        auto line = status_line(file->text, start);
-        take_until(line, ':');
-        return trim(line);
-    };
+    const auto value = [&](std::string_view key) { return trim(line_after(file->text, key).value_or("")); };
     TaskFacts facts{std::string(value("Name:"))};
     if (const auto list = value("Cpus_allowed_list:"); !list.empty()) {
         facts.cpus = CpuSet(parse_ids(list, ListStyle::kernel, CpuSet::max_id, file->place()));
@@ -114,16 +102,16 @@ std::optional<TaskFacts> Task::facts() const {
 }
 
 std::vector<Membership> Task::cgroups() const {
-    const File file = read("cgroup", [](const File& whole) { return whole.text; }).value_or(File{});
+    const File file = read("cgroup", whole).value_or(File{});
     std::vector<Membership> all;
     for (std::string_view rest = file.text; !rest.empty();) {
         auto path = take_until(rest, '\n');
         take_until(path, ':');
         const std::string controllers(take_until(path, ':'));
         // Outside this reader's cgroup namespace the path starts with "/..".
-        if (!path.starts_with('/') || path.starts_with("/..") || std::ranges::count(path, '/') > 64 ||
-            path.size() > 4096)
-            continue;
+        const bool is_too_long =
+            std::cmp_greater(std::ranges::count(path, '/'), CgroupPath::max_depth) || path.size() > PATH_MAX;
+        if (!path.starts_with('/') || path.starts_with("/..") || is_too_long) continue;
         all.push_back({controllers, CgroupPath::from_name(path, file.place())});
     }
     return all;

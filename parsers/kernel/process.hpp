@@ -12,7 +12,7 @@
 
 namespace sliceprobe {
 
-/// One process for as long as the host is up: its id alone can be given out again.
+/// Names one process until the host reboots. The id alone would not, since the kernel reuses it.
 struct ProcessId {
     pid_t pid = 0;
     std::uint64_t started = 0;  ///< Ticks since boot.
@@ -52,16 +52,18 @@ public:
     Task(const FileSource& source, pid_t pid);
     Task thread(pid_t id) const;
 
-    /// `redact` gives what a recording may keep. Without it, that is nothing.
+    /// A recording keeps what `redact` returns. Without `redact` it keeps an empty file.
     std::optional<File> read(std::string_view name,
                              const std::function<std::string(const File&)>& redact = {}) const;
+    static std::string whole(const File& file) { return file.text; }
 
     std::optional<ProcessStatus> status() const;
     std::optional<TaskFacts> facts() const;
     std::vector<Membership> cgroups() const;
     std::vector<pid_t> threads() const;
 
-    void forget() const { source_->forget(folder_); }
+    /// Takes all its files out of a recording, or only one such as `/status`.
+    void forget(const char* file = "") const { source_->forget(folder_ + file); }
 
 private:
     const FileSource* source_;

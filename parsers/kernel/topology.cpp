@@ -32,13 +32,12 @@ std::vector<HugepagePool> read_pools(const FileSource& source, const std::string
         const Bytes size = Bytes::from_kib(parse_unsigned(digits, {path}, beyond_any_memory.kib()));
         if (size.count == 0 || digits.starts_with('0')) throw Error({path}, digits, "not a page size");
         const auto count = [&](const char* leaf) {
-            const File file = source.require(path + leaf);
-            return parse_unsigned(file.value(), file.place(), beyond_any_memory.count / size.count);
+            return source.require(path + leaf).number(beyond_any_memory.count / size.count);
         };
         HugepagePool& pool =
             pools.emplace_back(HugepagePool{size, count("/nr_hugepages"), count("/free_hugepages")});
         if (const auto file = pool.pages == 0 ? std::nullopt : source.read(path + "/surplus_hugepages"))
-            pool.surplus = std::min(pool.pages, parse_unsigned(file->value(), file->place()));
+            pool.surplus = std::min(pool.pages, file->number());
     }
     std::ranges::sort(pools, {}, &HugepagePool::page_size);
     return pools;
@@ -68,7 +67,7 @@ NodeSet read_node_ids(const FileSource& source) {
     return ids;
 }
 
-// `unlisted` still has the pools, which meminfo shows only for one page size.
+// The caller takes the pools off `unlisted`, since meminfo shows only those of one page size.
 Node node_with_memory(unsigned id, const File& meminfo) {
     const auto sum = [&](std::initializer_list<const char*> keys) {
         Bytes size;
@@ -137,7 +136,8 @@ void read_cores(const FileSource& source, const std::vector<int>& node_of, Topol
         const File list = read_siblings(source, cpu);
         auto threads = parse_ids(list.value(), ListStyle::kernel, CpuSet::max_id, list.place());
         if (threads.size() > most_threads)
-            throw Error(list.place(), list.value(), "above the limit of 1024 threads");
+            throw Error(list.place(), list.value(),
+                        fmt::format("above the limit of {} threads", most_threads));
         std::erase_if(threads, [&](unsigned thread) {
             return thread >= state.size() || state[thread] == State::offline || node_of[thread] == no_node;
         });
@@ -165,7 +165,7 @@ std::map<Bytes, PagePromises> read_page_promises(const FileSource& source, const
         const auto count = [&, kib = size.kib()](const char* name) {
             const auto file =
                 source.read(fmt::format("/sys/kernel/mm/hugepages/hugepages-{}kB/{}_hugepages", kib, name));
-            return file ? parse_unsigned(file->value(), file->place()) : 0;
+            return file ? file->number() : 0;
         };
         const auto allowed = count("nr_overcommit");
         pages = {count("resv"), allowed - std::min(allowed, count("surplus")), allowed != 0};

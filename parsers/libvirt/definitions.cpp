@@ -1,38 +1,27 @@
 #include "parsers/libvirt/definitions.hpp"
 
 #include <fmt/format.h>
-#include <sstream>
 
 #include "parsers/kernel/meminfo.hpp"
 #include "parsers/libvirt/domain.hpp"
-#include "parsers/libvirt/xml_values.hpp"
 
 namespace sliceprobe {
 namespace {
 
 constexpr const char* definitions_folder = "/etc/libvirt/qemu";
-constexpr unsigned most_vcpus_of_a_domain = 8192;
 
 // The list of <vcpu> holds for each thread that has no pin of its own.
 std::vector<DomainPin> pins_in(pugi::xml_node root, const File& file) {
-    const auto vcpu = root.child("vcpu");
-    const auto usual = domain_list<CpuSet>(vcpu, "cpuset", file);
-    const unsigned count = std::min(vcpu.text().as_uint(1), most_vcpus_of_a_domain);
+    const auto usual = domain_list<CpuSet>(root.child("vcpu"), "cpuset", file);
     const auto cputune = root.child("cputune");
     std::map<unsigned, CpuSet> own;
     for (const auto pin : cputune.children("vcpupin"))
         own[pin.attribute("vcpu").as_uint()] = domain_list<CpuSet>(pin, "cpuset", file);
-    std::map<unsigned, bool> enabled;
-    for (const auto each : root.child("vcpus").children("vcpu"))
-        enabled[each.attribute("id").as_uint()] = each.attribute("enabled").as_bool();
-
     std::map<unsigned, CpuSet> plugged;
     std::map<unsigned, CpuSet> unplugged;
-    for (unsigned index = 0; index < count; ++index) {
-        const bool is_in =
-            enabled.empty() ? index < vcpu.attribute("current").as_uint(count) : enabled[index];
-        (is_in ? plugged : unplugged)[index] = own.contains(index) ? own.at(index) : usual;
-    }
+    const auto is_plugged = plugged_vcpus(root);
+    for (unsigned index = 0; index < is_plugged.size(); ++index)
+        (is_plugged[index] ? plugged : unplugged)[index] = own.contains(index) ? own.at(index) : usual;
     auto pins = pins_of_vcpus(plugged, DomainPin::Of::vcpu);
     std::ranges::move(pins_of_vcpus(unplugged, DomainPin::Of::unplugged_vcpu), std::back_inserter(pins));
     const auto of_emulator = domain_list<CpuSet>(cputune.child("emulatorpin"), "cpuset", file);
@@ -46,14 +35,12 @@ std::vector<DomainPin> pins_in(pugi::xml_node root, const File& file) {
     return pins;
 }
 
-Definition parse_definition(File file, Definition::Kind kind) {
-    Domain domain = parse_domain(file);
-    pugi::xml_document document;
-    auto pins = pins_in(load_xml(document, file, {"domain", "virsh dumpxml"}), file);
+Definition parse_definition(pugi::xml_node root, const File& file, Definition::Kind kind) {
+    Domain domain = parse_domain(root, file);
     return {.name = std::move(domain.name),
             .kind = kind,
             .partition = std::move(domain.partition),
-            .pins = std::move(pins),
+            .pins = pins_in(root, file),
             .memory = std::move(domain.memory),
             .node_lists = std::move(domain.node_lists),
             .vcpus = domain.vcpus};
@@ -85,9 +72,8 @@ std::optional<Definition> parse_unplugged_vcpus(File status) {
     // Most domains have all their vCPUs, and those need no parsing.
     if (status.text.find(" current=") == std::string::npos) return std::nullopt;
     pugi::xml_document document;
-    std::ostringstream text;
-    load_xml(document, status, {"domstatus", "libvirt"}).child("domain").print(text);
-    Definition domain = parse_definition({status.path, text.str()}, Definition::Kind::running);
+    const auto root = load_xml(document, status, {"domstatus", "libvirt"}).child("domain");
+    Definition domain = parse_definition(root, status, Definition::Kind::running);
     std::erase_if(domain.pins, [](const DomainPin& pin) { return pin.of != DomainPin::Of::unplugged_vcpu; });
     return domain.pins.empty() ? std::nullopt : std::optional(std::move(domain));
 }
@@ -97,12 +83,14 @@ Definitions read_definitions(const FileSource& source) {
     const auto add_defined = [&](File file, const std::string& name) {
         const std::string link = fmt::format("{}/autostart/{}", definitions_folder, name);
         const bool starts = source.read_link(link) || source.read_up_to(link, domain_xml_limit);
-        definitions.domains.push_back(parse_definition(
-            std::move(file), starts ? Definition::Kind::autostart : Definition::Kind::defined));
+        pugi::xml_document document;
+        const auto root = load_xml(document, file, {"domain", "virsh dumpxml"});
+        definitions.domains.push_back(
+            parse_definition(root, file, starts ? Definition::Kind::autostart : Definition::Kind::defined));
     };
     for_each_domain_file(source, definitions_folder, definitions, add_defined);
     source.forget(definitions_folder);
-    // A recording has only the sizes from these files, and another reading of them would replace that.
+    // A recording keeps only the sizes from these files. Reading them here would put all their text into it.
     if (source.is_live()) {
         for_each_domain_file(source, std::string(status_folder), definitions,
                              [&](File file, const std::string&) {
@@ -110,10 +98,7 @@ Definitions read_definitions(const FileSource& source) {
                                      definitions.domains.push_back(std::move(*domain));
                              });
     }
-    if (definitions.domains.empty()) return definitions;
-    definitions.default_page_size =
-        std::max(Bytes{1024},
-                 find_meminfo(source.require("/proc/meminfo"), "Hugepagesize").value_or(Bytes{2 * mebibyte}));
+    if (!definitions.domains.empty()) definitions.default_page_size = read_default_page_size(source);
     return definitions;
 }
 

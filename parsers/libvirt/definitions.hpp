@@ -9,8 +9,7 @@ namespace sliceprobe {
 /// names, disks and passwords, so a recording keeps none.
 Definitions read_definitions(const FileSource& source);
 
-/// From libvirt's record of a running domain: the pins of the vCPUs that are not plugged in. The kernel shows
-/// the others. None where it has no such pin.
+/// The pins of a running domain's unplugged vCPUs, which only libvirt's record shows. None if it has none.
 std::optional<Definition> parse_unplugged_vcpus(File status);
 
 }  // namespace sliceprobe

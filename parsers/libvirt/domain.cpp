@@ -2,24 +2,24 @@
 
 #include <fmt/format.h>
 
-#include "parsers/libvirt/guest_memory.hpp"
-#include "parsers/libvirt/xml_values.hpp"
-
 namespace sliceprobe {
 namespace {
 
+constexpr unsigned most_vcpus_or_devices = 8192;
+constexpr unsigned most_cells = 256;
+
 void refuse_long_lists(pugi::xml_node root, const File& file) {
-    for (const char* path :
-         {"cputune", "vcpus", "devices", "numatune", "cpu/numa", "memoryBacking/hugepages"}) {
+    const auto refuse_beyond = [&](unsigned most, const char* path) {
         const auto children = root.first_element_by_path(path).children();
-        const std::string_view name = path;
-        const std::ptrdiff_t most = name == "cputune" || name == "vcpus" || name == "devices" ? 8192 : 256;
         if (std::distance(children.begin(), children.end()) > most)
-            throw Error(file.place(0, path), "more than the limit of " + std::to_string(most) + " entries");
-    }
+            throw Error(file.place(0, path), fmt::format("more than the limit of {} entries", most));
+    };
+    for (const char* path : {"cputune", "vcpus", "devices"}) refuse_beyond(most_vcpus_or_devices, path);
+    for (const char* path : {"numatune", "cpu/numa", "memoryBacking/hugepages"})
+        refuse_beyond(most_cells, path);
 }
 
-// The vCPUs of a large guest mostly have one list between them.
+// The vCPUs of a large guest mostly share one list, which is kept once.
 template <class Set>
 void add_list(std::vector<Set>& lists, Set list) {
     if (!list.empty() && (lists.empty() || lists.back() != list)) lists.push_back(std::move(list));
@@ -57,9 +57,45 @@ std::vector<std::string> pci_devices_of(pugi::xml_node root) {
 
 }  // namespace
 
+std::vector<unsigned> domain_ids(std::string_view text, unsigned max_id, const Place& place) {
+    std::vector<bool> members;
+    const auto items = typed_words(text);
+    if (items.size() > max_id) throw Error(place, "more items than there can be ids");
+    for (const std::string& item : items) {
+        const bool excludes = item.starts_with('^');
+        std::string_view last = std::string_view(item).substr(excludes ? 1 : 0);
+        const auto from = parse_unsigned(take_until(last, '-'), place, max_id);
+        const auto to = item.find('-') == std::string::npos ? from : parse_unsigned(last, place, max_id);
+        if (to < from) throw Error(place, item, "the range is reversed");
+        members.resize(std::max<std::size_t>(members.size(), to + 1));
+        std::fill(members.begin() + from, members.begin() + to + 1, !excludes);
+    }
+    std::vector<unsigned> ids;
+    for (unsigned id = 0; id < members.size(); ++id) {
+        if (members[id]) ids.push_back(id);
+    }
+    return ids;
+}
+
+std::vector<bool> plugged_vcpus(pugi::xml_node root) {
+    const auto vcpu = root.child("vcpu");
+    const auto listed = root.child("vcpus").children("vcpu");
+    std::vector<bool> plugged(std::min(vcpu.text().as_uint(1), most_vcpus_or_devices));
+    for (unsigned id = 0; id < plugged.size() && listed.empty(); ++id)
+        plugged[id] = id < vcpu.attribute("current").as_uint(most_vcpus_or_devices);
+    for (const auto each : listed) {
+        if (const unsigned id = each.attribute("id").as_uint(); id < plugged.size())
+            plugged[id] = attribute_of(each, "enabled") == "yes";
+    }
+    return plugged;
+}
+
 Domain parse_domain(File file) {
     pugi::xml_document document;
-    const auto root = load_xml(document, file, {"domain", "virsh dumpxml"});
+    return parse_domain(load_xml(document, file, {"domain", "virsh dumpxml"}), file);
+}
+
+Domain parse_domain(pugi::xml_node root, const File& file) {
     refuse_long_lists(root, file);
     const auto vcpu = root.child("vcpu");
     DeclaredMemory declared = parse_guest_memory(root, file);
@@ -76,15 +112,12 @@ Domain parse_domain(File file) {
     domain.takes_all_at_start = takes_all_at_start(root) || size_of(domain.memory) > with_balloon;
     std::size_t pinned = 0;
     // libvirt applies the pin of a vCPU only once that is plugged in.
-    std::map<unsigned, bool> listed;
-    for (const auto each : root.child("vcpus").children("vcpu"))
-        listed[each.attribute("id").as_uint()] = attribute_of(each, "enabled") == "yes";
-    const auto is_plugged = [&](unsigned id) {
-        return id >= vcpu.text().as_uint(1) || (listed.empty() ? id < domain.vcpus : listed[id]);
-    };
+    const auto plugged = plugged_vcpus(root);
     for (const auto pin : root.child("cputune").children()) {
         const bool of_a_vcpu = std::string_view(pin.name()) == "vcpupin";
-        if (of_a_vcpu && !is_plugged(pin.attribute("vcpu").as_uint())) continue;
+        if (const unsigned id = pin.attribute("vcpu").as_uint();
+            of_a_vcpu && id < plugged.size() && !plugged[id])
+            continue;
         add_list(domain.cpu_lists, domain_list<CpuSet>(pin, "cpuset", file));
         pinned += of_a_vcpu ? 1 : 0;
     }

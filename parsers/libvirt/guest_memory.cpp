@@ -1,14 +1,30 @@
-#include "parsers/libvirt/guest_memory.hpp"
-
-#include <map>
-
-#include "parsers/libvirt/xml_values.hpp"
+#include "parsers/libvirt/domain.hpp"
 
 namespace sliceprobe {
 namespace {
 
 using Region = DeclaredMemory::Region;
 using RegionKind = DeclaredMemory::Kind;
+
+// A number with one of libvirt's units, which is KiB where there is none.
+Bytes domain_size(std::string_view number, std::string_view unit, const Place& place) {
+    const std::string name = lower_case(unit.empty() ? "KiB" : unit);
+    const auto power = std::string_view("bkmgtpe").find(name.front());
+    const auto rest = std::string_view(name).substr(1);
+    if (power == std::string_view::npos || (power == 0 ? !std::string_view("ytes").starts_with(rest)
+                                                       : !rest.empty() && rest != "b" && rest != "ib")) {
+        throw Error(place, unit, "not a unit of libvirt's");
+    }
+    Bytes size{parse_unsigned(trim(number), place)};
+    for (std::size_t i = 0; i < power; ++i) size = size * (rest == "b" ? 1000 : 1024);
+    if (size >= beyond_any_memory) throw Error(place, number, "more memory than any machine has");
+    return size;
+}
+
+Bytes size_in(pugi::xml_node element, const File& file) {
+    return domain_size(element.text().get(), element.attribute("unit").value(),
+                       file.place(0, element.name()));
+}
 
 std::optional<Bytes> if_huge(Bytes page_size) {
     return page_size == Bytes{4096} ? std::nullopt : std::optional(page_size);

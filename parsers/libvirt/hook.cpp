@@ -79,7 +79,7 @@ Hook read_hook(const FileSource& source) {
     Hook hook;
     try {
         if (is_linked(source)) {
-            hook.state = Hook::State::in_force;
+            hook.state = Hook::State::in_force;  // Also if this user may not read its settings.
             if (const auto settings =
                     source.read_redacted(host_settings_file, settings_size_limit, settings_like))
                 hook = hook_under(*settings);

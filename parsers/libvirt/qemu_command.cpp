@@ -53,6 +53,7 @@ Properties object_properties(std::string_view text) {
 
 std::optional<Bytes> qemu_size(std::string_view text, char usual_unit) {
     const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
+    if (digits.empty()) return std::nullopt;  // Most guests have no `maxmem`, and an exception is slow.
     const auto power = std::string_view("bkmgt").find(
         digits == text ? usual_unit : lower_case(text.substr(digits.size(), 1)).front());
     try {

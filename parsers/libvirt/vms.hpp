@@ -7,20 +7,20 @@ namespace sliceprobe {
 
 /// Each adds to the one before.
 enum class VmDetail {
-    sums,    ///< Its charge, and its size at the start.
-    sized,   ///< Its present size.
-    placed,  ///< The nodes that it is bound to, or else those that hold its memory.
+    process,  ///< What its QEMU shows: its name, its hugepages and its size at the start.
+    sized,    ///< Its charge and its present size.
+    placed,   ///< The nodes that it is bound to, or else those that hold its memory.
     all,
 };
 
-/// The VMs in `slice`, from the cgroups that libvirt makes and from `/proc`, with any QEMU that something
-/// else has started there. With `VmDetail::all`, libvirt's VMs in other slices and OpenNebula's containers
-/// are among them. It needs no privileges, and reads no file that walks a guest's page tables. A VM that ends
-/// meanwhile is left out.
+/// The VMs in `slice`, whether libvirt or something else has started their QEMU. `VmDetail::all` adds
+/// libvirt's VMs in other slices, and OpenNebula's containers. A VM that ends meanwhile is left out. It needs
+/// no privileges, and reads no file that makes the kernel walk a guest's page tables.
 std::vector<Vm> read_vms(const FileSource& source, const CgroupTree& tree, const CgroupPath& slice,
                          VmDetail detail);
 
-/// Those of the host's VMs that have a limit of their own, with it, and by name the VMs outside its slice.
+/// The host's VMs that have a memory limit of their own, and the VMs outside its slice. Of the latter, only
+/// the name and the cgroup are read.
 std::vector<Vm> vms_that_can_come_to_harm(const FileSource& source, const CgroupTree& tree, const Host& host);
 
 }  // namespace sliceprobe

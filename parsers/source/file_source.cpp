@@ -43,7 +43,12 @@ void FileSource::settle(const std::function<void()>& reading) const {
             }
         }
         std::this_thread::sleep_for(std::chrono::microseconds(500 << attempt));
+        look_again();
     }
+}
+
+void FileSource::refuse_entries(const std::string& folder) {
+    throw Error({folder}, "more than the limit of " + std::to_string(most_entries) + " entries");
 }
 
 std::unique_ptr<FileSource> open_root(const std::string& root) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <climits>
 #include <cstring>
@@ -14,6 +15,7 @@ namespace sliceprobe {
 namespace {
 
 constexpr std::string_view cpu_folder = "/sys/devices/system/cpu/";
+constexpr std::size_t condensed_limit = 16 * mebibyte;
 
 const char* relative(const std::string& path) {
     const auto start = path.find_first_not_of('/');
@@ -23,7 +25,6 @@ const char* relative(const std::string& path) {
 [[noreturn]] void fail(const std::string& path, std::string_view action) {
     // The kernel's answers for a file whose CPU, cgroup or process has just gone.
     if (errno == ENODEV || errno == ESRCH) throw Changed({path}, "vanished while it was read");
-    if (errno == EOPNOTSUPP) throw Unsupported({path}, "this kernel does not support it");
     if (errno == EACCES || errno == EPERM)
         throw Denied({path}, std::string("cannot ").append(action).append(": ").append(std::strerror(errno)));
     fail_with_errno(path, action);
@@ -62,14 +63,21 @@ Descriptor FolderSource::open(const std::string& path, int flags) const {
 std::optional<File> FolderSource::read_up_to(std::string path, std::size_t limit) const {
     const Descriptor fd = open(path, 0);
     if (!fd) return std::nullopt;
-    std::array<char, 4096> page;
-    const auto count = ::read(fd.get(), page.data(), page.size());
-    if (count < 0) fail(path, "read");
-    if (count == 0) refuse_pipe(fd.get(), path);
-    File file{std::move(path), std::string(page.data(), count)};
-    // sysfs and cgroups give a short file in one read. /proc stops early, between two records.
-    if (file.text.size() == page.size() || file.path.starts_with("/proc/"))
-        read_to_end(fd.get(), file, limit);
+    // One read gives the whole of a short file in sysfs, in a cgroup or in a process's folder. The other
+    // files in /proc can stop early, between two records.
+    const bool stops_early =
+        path.starts_with("/proc/") && std::isdigit(static_cast<unsigned char>(path[6])) == 0;
+    constexpr std::size_t short_file = 4096;
+    File file{std::move(path), {}};
+    std::array<char, 16384> chunk;
+    while (const auto count = ::read(fd.get(), chunk.data(), chunk.size())) {
+        // Such as `cpu.pressure`, where the kernel does not track pressure.
+        if (count < 0 && errno == EOPNOTSUPP) return std::nullopt;
+        if (count < 0) fail(file.path, "read");
+        if (file.text.append(chunk.data(), count).size() > limit) refuse_size(file.path, limit);
+        if (file.text.size() < short_file && !stops_early) break;
+    }
+    if (file.text.empty()) refuse_pipe(fd.get(), file.path);
     return file;
 }
 
@@ -89,7 +97,8 @@ std::optional<File> FolderSource::read_condensed(std::string path, std::size_t l
         std::string_view rest = unfinished.append(chunk.data(), count);
         while (rest.find('\n') != std::string_view::npos) file.text += condense(take_until(rest, '\n'));
         if (rest.size() > usual_limit) refuse_size(file.path + ": a line", usual_limit);
-        if (file.text.size() > 16 * mebibyte) refuse_size(file.path + ": what matters of it", 16 * mebibyte);
+        if (file.text.size() > condensed_limit)
+            refuse_size(file.path + ": what matters of it", condensed_limit);
         unfinished.erase(0, unfinished.size() - rest.size());
     }
     file.text += condense(unfinished);
@@ -114,7 +123,7 @@ std::vector<std::string> FolderSource::list(const std::string& folder, Entries k
             const bool is_folder = unsure ? has_folder((folder + '/').append(name)) : entry->d_type == DT_DIR;
             if (is_folder == (kind == Entries::folders)) names.emplace_back(name);
         }
-        if (names.size() > most_entries) throw Error({folder}, "more than the limit of 1000000 entries");
+        if (names.size() > most_entries) refuse_entries(folder);
     }
     std::ranges::sort(names);
     return names;

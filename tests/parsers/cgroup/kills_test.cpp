@@ -1,4 +1,4 @@
-#include "parsers/kernel/oom_log.hpp"
+#include "parsers/cgroup/usage.hpp"
 
 #include "support/catch.hpp"
 #include "support/checked_host.hpp"
