@@ -1,6 +1,23 @@
 #include "parsers/source/tracing_source.hpp"
 
 namespace sliceprobe {
+namespace {
+
+// A failure is not remembered, so the next reader asks again.
+template <class Map, class Ask>
+const auto& remembered(Map& answers, const typename Map::key_type& question, Ask ask) {
+    const auto known = answers.lower_bound(question);
+    if (known != answers.end() && known->first == question) return known->second;
+    return answers.emplace_hint(known, question, ask())->second;
+}
+
+template <class Paths>
+void erase_from(Paths& paths, const std::string& top) {
+    paths.erase(top);
+    paths.erase(paths.lower_bound(top + '/'), paths.lower_bound(top + static_cast<char>('/' + 1)));
+}
+
+}  // namespace
 
 std::optional<File> TracingSource::read_up_to(std::string path, std::size_t limit) const {
     asked_.insert(path);
@@ -9,21 +26,29 @@ std::optional<File> TracingSource::read_up_to(std::string path, std::size_t limi
 
 std::optional<File> TracingSource::read_redacted(
     std::string path, std::size_t limit, const std::function<std::string(const File&)>& redact) const {
-    recording_.files.erase(path);
-    auto file = source_.read_up_to(std::move(path), limit);
-    if (file) recording_.files[file->path] = redact(*file);
+    const auto& file = remembered(files_, path, [&] {
+        recording_.files.erase(path);
+        return source_.read_up_to(path, limit);
+    });
+    if (file) recording_.files[path] = redact(*file);
     return file;
 }
 
 std::optional<File> TracingSource::read_condensed(std::string path, std::size_t limit,
                                                   const Condenser& condense) const {
-    auto file = source_.read_condensed(std::move(path), limit, condense);
-    if (file) recording_.files[file->path] = file->text;
+    const auto& file =
+        remembered(files_, path, [&] { return source_.read_condensed(path, limit, condense); });
+    if (file) recording_.files[path] = file->text;
     return file;
 }
 
 std::vector<std::string> TracingSource::list(const std::string& folder, Entries kind) const {
-    return source_.list(folder, kind);
+    return remembered(listings_, {folder, kind}, [&] { return source_.list(folder, kind); });
+}
+
+void TracingSource::look_again() const {
+    files_.clear();
+    listings_.clear();
 }
 
 std::optional<std::string> TracingSource::read_link(const std::string& path) const {
@@ -33,14 +58,11 @@ std::optional<std::string> TracingSource::read_link(const std::string& path) con
 }
 
 void TracingSource::forget(const std::string& path) const {
-    const auto erase_from = [&](auto& entries) {
-        entries.erase(path);
-        entries.erase(entries.lower_bound(path + '/'),
-                      entries.lower_bound(path + static_cast<char>('/' + 1)));
-    };
-    erase_from(recording_.files);
-    erase_from(recording_.folders);
-    erase_from(recording_.links);
+    erase_from(recording_.files, path);
+    erase_from(recording_.folders, path);
+    erase_from(recording_.links, path);
+    // A host can have 100,000 threads. Their files would fill the memory, and are not asked for again.
+    if (path.find("/task/") != std::string::npos) erase_from(files_, path);
 }
 
 bool TracingSource::has_folder(const std::string& path) const {

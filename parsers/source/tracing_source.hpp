@@ -7,7 +7,8 @@
 
 namespace sliceprobe {
 
-/// Another source, and a recording of all that is read through it.
+/// Records all that is read through it. It asks `source` once for each file and each listing, and repeats
+/// that answer to later readers.
 class TracingSource final : public FileSource {
 public:
     explicit TracingSource(const FileSource& source) : source_(source) {}
@@ -21,18 +22,22 @@ public:
     std::optional<std::string> read_link(const std::string& path) const override;
     void forget(const std::string& path) const override;
     bool has_folder(const std::string& path) const override;
-    /// Never the live host's, so that readers take the way that they will take through the recording.
+    /// Never that of the live host, so that readers behave as they will in a replay.
     std::string prefix() const override { return "recording: "; }
     bool can_change() const override { return source_.can_change(); }
 
-    /// The names of the files that were asked for, unredacted, directly in `folder`, present or not.
+    /// The names of the files directly in `folder` that were asked for unredacted, even if they are absent.
     std::vector<std::string> asked_in(const std::string& folder) const;
     Recording recording() &&;
 
 private:
+    void look_again() const override;
+
     const FileSource& source_;
     mutable Recording recording_;
     mutable std::set<std::string> asked_;
+    mutable std::map<std::string, std::optional<File>> files_;
+    mutable std::map<std::pair<std::string, Entries>, std::vector<std::string>> listings_;
 };
 
 }  // namespace sliceprobe

@@ -61,6 +61,12 @@ class Record(Case):
                     self.assertEqual(first.stderr, "")
                     self.assertEqual((first.returncode, first.stdout), (second.returncode, second.stdout))
 
+    def test_a_recording_with_a_mistyped_slice_answers_for_the_right_one(self):
+        host = recorded("systemd-two-vms")
+        mistyped = write(self.work / "again.json", self.output(PROBE, "record", "--names", "--root", host, "--slice", "machin.slice"))
+        for command in ("explain", "vms"):
+            self.assertEqual(*(self.output(PROBE, command, "--root", root) for root in (host, mistyped)))
+
     def test_a_file_that_cannot_be_read_is_never_recorded_as_absent(self):
         probe = shutil.copy(PROBE, self.work)
         for name in ("machine.slice/memory.max", "system.slice/memory.max", "machine.slice/cpuset.cpus.effective"):

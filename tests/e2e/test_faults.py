@@ -3,6 +3,7 @@
 import json
 import re
 import resource
+from collections import Counter
 
 from support.oned import Report
 from support.project import BUILD, PROBE, SLICE, SLICECTL, XEON, Case, recorded, run, tool, write
@@ -51,6 +52,28 @@ class Faults(Case):
         log = (self.work / "log").read_text()
         self.assertLessEqual(set(re.findall(r"^(\w+)\(", log, re.M)), {"execve", "openat", "newfstatat", "readlink", "readlinkat"})
         self.assertNotRegex(log, "O_WRONLY|O_RDWR|O_CREAT")
+
+    def opened_twice(self, *words):
+        """The paths that a command opens more than once, on a host with hugepages in use and ten VMs."""
+        root, log = self.work / "host", self.work / "log"
+        self.output(BUILD / "bin/generate", root, "2", "8", "10")
+        self.assertLess(run(tool("strace"), "-o", log, "-e", "trace=openat", PROBE, *words, "--root", root).returncode, 2)
+        opens = Counter(re.findall(r'^openat\(\d+, "(.*)"', log.read_text(), re.M))
+        self.assertIn("proc/10000/cmdline", opens)
+        return {path: count for path, count in opens.items() if count > 1}
+
+    def test_record_opens_each_path_once_and_then_looks_whether_the_slice_has_changed(self):
+        limits = ["memory.max", "memory.high", "cpu.max", *(f"hugetlb.{size}{kind}.max" for size in ("2MB", "1GB") for kind in ("", ".rsvd"))]
+        again = ["online", *(f"{group}/{name}" for group in ("sys/fs/cgroup", SLICE[1:]) for name in limits),
+                 *(f"{SLICE[1:]}/cpuset.{name}.effective" for name in ("cpus", "mems"))]
+        twice = self.opened_twice("record")
+        # Each of systemd's folders of units is listed once for its files, and once for its drop-in folders.
+        again += [path for path in twice if re.fullmatch(r"[a-z/]+/systemd/(system|generator|transient)[a-z.]*", path)]
+        self.assertEqual(twice, dict.fromkeys(again, 2))
+
+    def test_no_command_opens_a_file_of_a_vm_twice(self):
+        for words in (["report"], ["--section", "monitor"], ["--offer"], ["check"], ["explain"], ["vms"]):
+            self.assertEqual([path for path in self.opened_twice(*words) if re.search(r"\.scope/|^proc/\d", path)], [], words)
 
     def test_it_is_a_static_pie(self):
         self.assertIn("static-pie linked", self.output(tool("file"), PROBE))

@@ -1,5 +1,6 @@
 #include "parsers/host.hpp"
 
+#include "probe/commands.hpp"
 #include "support/catch.hpp"
 #include "support/made_up_host.hpp"
 
@@ -38,19 +39,30 @@ std::string summary(const Host& host) {
            (host.slice.exists ? "" : " absent");
 }
 
+Host directly(const FileSource& source) {
+    return read_host(source, "machine.slice");
+}
+
+Host through_a_recording(const FileSource& source) {
+    return directly(RecordingSource(parse_recording({"again", record_command.run({}, {}, source).text}), ""));
+}
+
 void check_change_at_every_call(const MadeUpHost& before, const MadeUpHost& after) {
-    for (int calls = 0;; ++calls) {
-        const ChangingSource source(before, after, calls);
-        const auto seen = summary(read_host(source, "machine.slice"));
-        INFO("after " << calls << " calls: " << seen);
-        CHECK((seen == summary(before.read()) || seen == summary(after.read())));
-        if (!source.has_changed()) break;
+    const std::set<std::string> sound{summary(before.read()), summary(after.read())};
+    for (const auto read : {directly, through_a_recording}) {
+        for (int calls = 0;; ++calls) {
+            const ChangingSource source(before, after, calls);
+            const auto seen = summary(read(source));
+            INFO("after " << calls << " calls: " << seen);
+            CHECK(sound.contains(seen));
+            if (!source.has_changed()) break;
+        }
     }
 }
 
 }  // namespace
 
-TEST_CASE("a change at any point of the reading gives the host before it or after it") {
+TEST_CASE("a change at any point of a reading or a recording gives the host before it or after it") {
     const auto limited = MadeUpHost().cpuset("machine.slice", "1-3,5-7").slice("memory.max", "1073741824");
     auto other = limited;
     SECTION("a core goes offline") {
