@@ -55,8 +55,9 @@ void generate(const std::string& folder, unsigned nodes, unsigned cores_per_node
     for (const char* name : {"2MB", "2MB.rsvd", "1GB", "1GB.rsvd"})
         host.slice(fmt::format("hugetlb.{}.max", name), "max");
     add_for_other_tools(host, topology);
-    for (unsigned id = 1; id <= vms; ++id)
-        host.vm({.id = id, .vcpus = {std::to_string(2 * id % 768), std::to_string((2 * id + 1) % 768)}});
+    const CpuSet allowed = topology.online - system;
+    const auto pin = [&](std::size_t vcpu) { return std::to_string(allowed.begin()[vcpu % allowed.size()]); };
+    for (unsigned id = 1; id <= vms; ++id) host.vm({.id = id, .vcpus = {pin(2 * id), pin(2 * id + 1)}});
     host.write_to(folder);
 }
 

@@ -1,5 +1,5 @@
 // measure PROGRAM [ARGUMENT...]: prints its CPU time and wall time in microseconds, and its peak memory in
-// KiB. A child inherits its parent's peak, so the parent has to be this small.
+// KiB, and exits as it did. A child inherits its parent's peak, so the parent has to be this small.
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -28,8 +28,9 @@ int main(int /*argc*/, char** argv) {
     }
     int status = 0;
     rusage usage{};
-    if (::wait4(child, &status, 0, &usage) != child || status != 0) return 1;
+    if (::wait4(child, &status, 0, &usage) != child || !WIFEXITED(status)) return 127;
     const long cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 + usage.ru_utime.tv_usec +
                      usage.ru_stime.tv_usec;
     std::printf("%ld %ld %ld\n", cpu, now() - start, usage.ru_maxrss);
+    return WEXITSTATUS(status);
 }
