@@ -1,11 +1,3 @@
 #pragma once
 
-#include <chrono>
-
-namespace sliceprobe {
-
-inline std::chrono::sys_seconds seconds_now() {
-    return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-}
-
-}  // namespace sliceprobe
+#include "base/waiting.hpp"

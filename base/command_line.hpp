@@ -41,4 +41,19 @@ std::string describe_options(std::span<const OptionSpec> specs);
 /// A time such as `0.5`, above zero and rounded up.
 std::chrono::milliseconds parse_seconds(std::string_view text, std::uint64_t most, const Place& place);
 
+/// The options of one run. Each value has been checked, and is spelled one way.
+class RunOptions {
+public:
+    RunOptions() = default;
+    RunOptions(std::initializer_list<std::pair<const std::string, std::string>> values) : values_(values) {}
+
+    /// A flag becomes `yes` or `no`, and one of `a|b` lower case. Any other value stays as it is.
+    void set(const OptionSpec& spec, const std::string& text, const Place& place);
+    /// Empty for an option that was not given.
+    std::string operator[](const std::string& name) const;
+
+private:
+    std::map<std::string, std::string> values_;
+};
+
 }  // namespace sliceprobe

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -39,5 +42,33 @@ File read_named_file(const std::string& path, std::size_t limit);
 std::optional<File> read_if_present(const std::string& path, std::size_t limit);
 
 bool is_folder(const std::string& path);
+
+/// `$XDG_STATE_HOME/sliceprobe`, or `~/.local/state/sliceprobe`. None for a user without a home.
+std::optional<std::string> private_path();
+
+/// That folder, made if need be. None where this user cannot have it to themselves.
+std::optional<std::string> private_folder();
+
+/// Owns a file descriptor, or the -1 of a failed call.
+class Descriptor {
+public:
+    explicit Descriptor(int fd = -1) : fd_(fd) {}
+    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    ~Descriptor() {
+        if (fd_ >= 0) ::close(fd_);
+    }
+
+    int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+private:
+    int fd_;
+};
 
 }  // namespace sliceprobe

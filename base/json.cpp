@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/digest.hpp"
+#include "base/text.hpp"
 
 namespace sliceprobe {
 namespace {

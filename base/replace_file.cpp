@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/write.hpp"
 
 namespace sliceprobe {

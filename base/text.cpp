@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cstdint>
 
 #include "base/bytes.hpp"
 
@@ -140,6 +141,12 @@ std::vector<std::string> typed_words(std::string_view text) {
         for (auto word = take_word(item); !word.empty(); word = take_word(item)) words.emplace_back(word);
     }
     return words;
+}
+
+std::string digest_of(std::string_view text) {
+    std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+    for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    return fmt::format("{:016x}", hash);
 }
 
 }  // namespace sliceprobe

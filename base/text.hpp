@@ -60,4 +60,7 @@ bool parse_switch(std::string_view text, const Place& place);
 /// The items of a list that a person typed, with commas, spaces or both between them.
 std::vector<std::string> typed_words(std::string_view text);
 
+/// Sixteen hexadecimal digits that tell texts apart, and stay the same in every release. Not for secrets.
+std::string digest_of(std::string_view text);
+
 }  // namespace sliceprobe

@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "base/descriptor.hpp"
+#include "base/file.hpp"
 
 namespace sliceprobe {
 
@@ -40,5 +40,17 @@ bool read_some(int fd, std::string& text);
 /// The value of a `--timeout`.
 std::chrono::milliseconds parse_timeout(const std::string& seconds);
 double in_seconds(std::chrono::milliseconds time);
+
+inline std::chrono::sys_seconds seconds_now() {
+    return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+}
+
+/// Takes the lock of an open file or folder, and keeps it while that stays open. False if another process
+/// still has it after `patience`. Some network file systems have no locks, and there it is always true.
+bool take_lock(int fd, std::chrono::milliseconds patience = {});
+
+/// Waits until no other run of `command` has locked a file or a folder, and locks it while the result lives.
+/// It creates an absent file.
+Descriptor lock_for(std::string_view command, const std::string& path, std::chrono::milliseconds patience);
 
 }  // namespace sliceprobe
