@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
-#include "base/trouble.hpp"
+#include "base/write.hpp"
 
 namespace sliceprobe {
 

@@ -1,7 +1,7 @@
 #include "parsers/host.hpp"
 
-#include "base/clock.hpp"
 #include "base/id_list.hpp"
+#include "base/waiting.hpp"
 #include "model/oned/remotes.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/cgroup/neighbours.hpp"

@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 
-#include "base/clock.hpp"
 #include "base/quoting.hpp"
 #include "base/replace_file.hpp"
 #include "base/trace.hpp"
+#include "base/waiting.hpp"
 #include "parsers/cgroup/tree.hpp"
 #include "parsers/host.hpp"
-#include "parsers/kernel/kernel_memory.hpp"
+#include "parsers/kernel/hardware.hpp"
 #include "parsers/kernel/meminfo.hpp"
-#include "parsers/kernel/pci_windows.hpp"
 #include "parsers/kernel/topology.hpp"
 #include "parsers/libvirt/domain.hpp"
 #include "parsers/opennebula/notes.hpp"
@@ -46,9 +45,7 @@ AdmissionFacts read_admission_facts(const std::string& slice, std::vector<Domain
                   [&](const Domain& other) { return !path.holds(other.partition.value_or(usual)); });
     source.settle([&] {
         const CgroupTree tree = read_cgroup_tree(source);
-        facts.default_page_size = std::max(
-            Bytes{1024},
-            find_meminfo(source.require("/proc/meminfo"), "Hugepagesize").value_or(Bytes{2 * mebibyte}));
+        facts.default_page_size = read_default_page_size(source);
         facts.promises = read_page_promises(source, facts.host.topology);
         facts.movable = read_movable_memory(source, facts.host.topology);
         for (auto& other : facts.starting) other.pci_windows = read_pci_windows(source, other.pci_devices);
@@ -168,7 +165,7 @@ Outcome run_admit(const Settings& given, const RunOptions& options, const FileSo
 
 }  // namespace
 
-const Command admit_command{
-    "admit", "say whether the domain on standard input fits", "", admit_options, run_admit, false};
+const Command admit_command{"admit", "say whether the domain on standard input fits", "", admit_options,
+                            run_admit};
 
 }  // namespace sliceprobe

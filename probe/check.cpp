@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/clock.hpp"
+#include "base/waiting.hpp"
 #include "model/findings/check.hpp"
 #include "output/findings.hpp"
 #include "output/json.hpp"

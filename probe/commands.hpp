@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "base/run_options.hpp"
+#include "base/command_line.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
 
@@ -22,7 +22,6 @@ struct Command {
     const char* formats;                  ///< Beside `text`, with spaces between them.
     std::span<const OptionSpec> options;  ///< Its own.
     Outcome (*run)(const Settings& settings, const RunOptions& options, const FileSource& source);
-    bool recorded = true;  ///< `probe record` runs it, to keep what it reads.
 };
 
 extern const Command report_command;

@@ -1,7 +1,6 @@
 #include <csignal>
 
 #include "base/trace.hpp"
-#include "base/trouble.hpp"
 #include "base/version.hpp"
 #include "base/write.hpp"
 #include "model/findings/table.hpp"

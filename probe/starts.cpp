@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <filesystem>
 
-#include "base/lock.hpp"
 #include "base/replace_file.hpp"
+#include "base/waiting.hpp"
 #include "parsers/libvirt/domain.hpp"
 
 namespace sliceprobe {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/descriptor.hpp"
 #include "base/file.hpp"
 #include "model/capacity/admission.hpp"
 

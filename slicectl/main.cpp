@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/trouble.hpp"
 #include "base/version.hpp"
 #include "base/write.hpp"
 #include "slicectl/commands.hpp"

@@ -18,6 +18,7 @@ struct Host {
     std::optional<Applied> applied;
     std::string applied_trouble;           ///< Why the layout's record is there and could not be read.
     std::vector<NodePages> pages_outside;  ///< Hugepages that are shown to be in use outside the slice.
+    std::optional<Bytes> pages_of_qemus;   ///< Those that its VMs have mapped, if that had to be read.
 
     // The bare report does not read these.
     std::vector<Vm> vms;  ///< In the slice.

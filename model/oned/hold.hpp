@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "base/digest.hpp"
+#include "base/text.hpp"
 #include "model/host/booked.hpp"
 
 namespace sliceprobe {

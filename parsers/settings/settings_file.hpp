@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/command_line.hpp"
 #include "base/file.hpp"
-#include "base/run_options.hpp"
 #include "parsers/settings/keys.hpp"
 
 namespace sliceprobe {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/descriptor.hpp"
+#include "base/file.hpp"
 #include "parsers/source/file_source.hpp"
 
 namespace sliceprobe {

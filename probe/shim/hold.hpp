@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/descriptor.hpp"
+#include "base/file.hpp"
 #include "model/capacity/capacity.hpp"
 #include "model/oned/hold.hpp"
 #include "probe/shim/call.hpp"

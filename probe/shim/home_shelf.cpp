@@ -3,9 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/file.hpp"
-#include "base/lock.hpp"
-#include "base/private_folder.hpp"
 #include "base/replace_file.hpp"
+#include "base/waiting.hpp"
 #include "probe/shim/hold.hpp"
 
 namespace sliceprobe {

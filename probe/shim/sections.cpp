@@ -2,10 +2,9 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "base/clock.hpp"
-#include "base/lock.hpp"
 #include "base/trace.hpp"
 #include "base/version.hpp"
+#include "base/waiting.hpp"
 #include "model/findings/check.hpp"
 #include "model/findings/oned.hpp"
 #include "output/template.hpp"

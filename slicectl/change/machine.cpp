@@ -6,7 +6,7 @@
 #include <sys/statfs.h>
 #include <filesystem>
 
-#include "base/descriptor.hpp"
+#include "base/file.hpp"
 #include "base/replace_file.hpp"
 #include "base/waiting.hpp"
 #include "slicectl/system/scheduler.hpp"

@@ -9,10 +9,10 @@
 #include <thread>
 #include <utility>
 
-#include "base/descriptor.hpp"
-#include "base/lock.hpp"
+#include "base/file.hpp"
 #include "base/quoting.hpp"
 #include "base/replace_file.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "slicectl/system/self.hpp"
 

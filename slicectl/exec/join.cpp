@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <map>
 
-#include "base/lock.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/exclusive/claim.hpp"

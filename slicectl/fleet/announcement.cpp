@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "base/digest.hpp"
+#include "base/text.hpp"
 #include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/times.hpp"

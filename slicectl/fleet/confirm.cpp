@@ -3,9 +3,9 @@
 #include <list>
 #include <random>
 
-#include "base/clock.hpp"
 #include "base/quoting.hpp"
 #include "base/trace.hpp"
+#include "base/waiting.hpp"
 #include "parsers/opennebula/notes.hpp"
 #include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/digest.hpp"
+#include "base/text.hpp"
 #include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 

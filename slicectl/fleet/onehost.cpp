@@ -6,9 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/digest.hpp"
-#include "base/lock.hpp"
-#include "base/private_folder.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "base/waiting.hpp"
 #include "slicectl/system/subprocess.hpp"
 

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "base/command_line.hpp"
-#include "base/descriptor.hpp"
+#include "base/file.hpp"
 #include "model/oned/remotes.hpp"
 #include "parsers/opennebula/onehost.hpp"
 

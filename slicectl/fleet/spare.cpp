@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include "base/lock.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "parsers/settings/settings_file.hpp"
 #include "slicectl/fleet/front_end_files.hpp"

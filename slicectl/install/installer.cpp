@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/lock.hpp"
 #include "base/quoting.hpp"
+#include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "model/findings/phrases.hpp"
 #include "slicectl/fleet/duties.hpp"

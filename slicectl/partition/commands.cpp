@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <thread>
 
-#include "base/lock.hpp"
 #include "base/waiting.hpp"
 #include "base/write.hpp"
 #include "model/findings/phrases.hpp"

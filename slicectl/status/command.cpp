@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "base/run_options.hpp"
+#include "base/command_line.hpp"
 #include "base/write.hpp"
 #include "model/findings/table.hpp"
 #include "model/oned/update.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "base/clock.hpp"
+#include "base/waiting.hpp"
 #include "model/fleet/books.hpp"
 #include "parsers/opennebula/notes.hpp"
 #include "parsers/settings/dialect.hpp"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "base/command_line.hpp"
