@@ -36,6 +36,12 @@ public:
     unsigned highest() const { return ids_.back(); }
     bool contains(unsigned id) const { return std::binary_search(begin(), end(), id); }
 
+    /// Quick where the two are equal, as the CPUs of a slice and of its unpinned threads are.
+    bool includes(const IdSet& other) const {
+        return other.size() <= size() &&
+               (other == *this || std::ranges::all_of(other, [&](unsigned id) { return contains(id); }));
+    }
+
     /// Quick when ids arrive in ascending order.
     void insert(unsigned id) {
         const auto at = std::lower_bound(ids_.begin(), ids_.end(), id);

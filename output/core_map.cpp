@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "base/quoting.hpp"
 #include "output/core_map.hpp"
-#include "output/offer.hpp"
 
 namespace sliceprobe {
 namespace {

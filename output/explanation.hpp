@@ -1,6 +1,8 @@
 #pragma once
 
-#include "model/findings/facts.hpp"
+#include "model/capacity/capacity.hpp"
+#include "model/facts/facts.hpp"
+#include "model/findings/finding.hpp"
 #include "model/host/hardware.hpp"
 #include "output/screen.hpp"
 
@@ -12,5 +14,11 @@ std::string explanation(const Facts& facts, const Hardware& hardware, const Find
 
 /// The lower half of that: what OpenNebula is offered, and why.
 std::string offer_text(const Host& host, const Capacity& capacity, const Palette& palette);
+
+/// The offer's arithmetic, with a column for the host and one for each node.
+std::string offer_table(const Capacity& capacity, const Offer& offer, const Palette& palette);
+
+/// Why the host's total is not its usual one. Empty where it is.
+std::vector<std::string> why_unusual(const Offer& offer);
 
 }  // namespace sliceprobe

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/quoting.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 #include "output/findings.hpp"
 #include "output/json_text.hpp"
 #include "output/metrics.hpp"

@@ -1,4 +1,4 @@
-#include "output/json.hpp"
+#include "output/formats.hpp"
 
 #include "output/json_text.hpp"
 

@@ -1,4 +1,4 @@
-#include "output/offer.hpp"
+#include "output/explanation.hpp"
 
 #include <fmt/format.h>
 

@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include "model/findings/check.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 #include "output/core_map.hpp"
 #include "output/explanation.hpp"
-#include "output/json.hpp"
+#include "output/formats.hpp"
 #include "output/units.hpp"
 
 namespace sliceprobe {
@@ -16,18 +16,18 @@ namespace {
 std::string slice_table(const Plan& plan, const Palette& palette) {
     constexpr std::string_view columns = "{:<{}} {:>5} {:>10}  {}";
     std::size_t width = 20;
-    for (const auto& share : plan.target.slices) width = std::max(width, share.name.size() + 2);
+    for (const auto& portion : plan.target.slices) width = std::max(width, portion.name.size() + 2);
     std::string text =
         palette(Ink::bold, fmt::format(columns, "Slices", width, "nodes", "memory", "hugepages")) + '\n';
-    for (const auto& share : plan.target.slices) {
+    for (const auto& portion : plan.target.slices) {
         std::vector<std::string> pages;
-        pages.reserve(share.hugepages.size());
-        for (const auto& entry : share.hugepages)
+        pages.reserve(portion.hugepages.size());
+        for (const auto& entry : portion.hugepages)
             pages.push_back(
                 fmt::format("{} x {} on node {}", entry.pages, human(entry.page_size), entry.node));
         text += fmt::format(
-            columns, "  " + share.name, width, nodes_of(plan.after.host.topology, share.cpus).ranges(),
-            limit_text(share.memory_max),
+            columns, "  " + portion.name, width, nodes_of(plan.after.host.topology, portion.cpus).ranges(),
+            limit_text(portion.memory_max),
             pages.empty() ? "none"
                           : fmt::to_string(fmt::join(pages, fmt::format("\n{:{}}", "", width + 19))));
         text += '\n';
@@ -64,13 +64,13 @@ std::string as_text(const Plan& plan, const std::vector<std::string>& changes, c
 
 std::string as_json(const Plan& plan, const std::vector<std::string>& changes, const std::string& proposal) {
     Json slices = Json::array();
-    for (const auto& share : plan.target.slices) {
-        slices.push_back({{"name", share.name},
-                          {"cpus", id_array(share.cpus)},
-                          {"nodes", id_array(nodes_of(plan.after.host.topology, share.cpus))},
-                          {"memory_max_bytes", share.memory_max ? Json(share.memory_max->count) : Json()},
-                          {"hugepages", pages_json(share.hugepages)},
-                          {"services", share.services}});
+    for (const auto& portion : plan.target.slices) {
+        slices.push_back({{"name", portion.name},
+                          {"cpus", id_array(portion.cpus)},
+                          {"nodes", id_array(nodes_of(plan.after.host.topology, portion.cpus))},
+                          {"memory_max_bytes", portion.memory_max ? Json(portion.memory_max->count) : Json()},
+                          {"hugepages", pages_json(portion.hugepages)},
+                          {"services", portion.services}});
     }
     std::vector<std::string> warnings = plan.warnings;
     for (const auto& refusal : plan.refusals)

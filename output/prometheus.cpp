@@ -1,4 +1,4 @@
-#include "output/prometheus.hpp"
+#include "output/formats.hpp"
 
 #include <set>
 #include "output/metrics.hpp"

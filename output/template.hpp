@@ -2,7 +2,8 @@
 
 #include "model/capacity/capacity.hpp"
 #include "model/capacity/usage.hpp"
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
+#include "model/findings/finding.hpp"
 
 namespace sliceprobe {
 

@@ -10,12 +10,12 @@ namespace {
 constexpr std::string_view notice = "# Written by slicectl from the layout. Change that, not this file.\n";
 
 // An empty assignment resets a list, to which a second one would only add.
-std::string slice_drop_in(const Share& share) {
+std::string slice_drop_in(const Portion& portion) {
     std::string text = fmt::format("[{}]\nAllowedCPUs=\nAllowedCPUs={}\nAllowedMemoryNodes=\n",
-                                   share.name == "init.scope" ? "Scope" : "Slice", share.cpus.ranges());
-    if (!share.mems.empty()) text += fmt::format("AllowedMemoryNodes={}\n", share.mems.ranges());
+                                   portion.name == "init.scope" ? "Scope" : "Slice", portion.cpus.ranges());
+    if (!portion.mems.empty()) text += fmt::format("AllowedMemoryNodes={}\n", portion.mems.ranges());
     return text + fmt::format("MemoryMax={}\n",
-                              share.memory_max ? std::to_string(share.memory_max->count) : "infinity");
+                              portion.memory_max ? std::to_string(portion.memory_max->count) : "infinity");
 }
 
 // Nothing requires these units, so a failure never stops the boot.
@@ -38,13 +38,13 @@ Json pages_json(const std::vector<NodePages>& list) {
 
 std::string as_json(const Applied& applied) {
     auto slices = Json::array();
-    for (const auto& share : applied.slices) {
-        slices.push_back({{"name", share.name},
-                          {"cpus", share.cpus.ranges()},
-                          {"mems", share.mems.ranges()},
-                          {"memory_max_bytes", share.memory_max ? Json(share.memory_max->count) : Json()},
-                          {"hugepages", pages_json(share.hugepages)},
-                          {"services", share.services}});
+    for (const auto& portion : applied.slices) {
+        slices.push_back({{"name", portion.name},
+                          {"cpus", portion.cpus.ranges()},
+                          {"mems", portion.mems.ranges()},
+                          {"memory_max_bytes", portion.memory_max ? Json(portion.memory_max->count) : Json()},
+                          {"hugepages", pages_json(portion.hugepages)},
+                          {"services", portion.services}});
     }
     auto devices = Json::array();
     for (const auto& device : applied.devices) {
@@ -81,15 +81,15 @@ std::map<std::string, std::string> files_of(const Plan& plan, const Layout& layo
     std::map<std::string, std::string> files;
     const auto drop_in = [&](const std::string& unit) -> std::string& { return files[drop_in_of(unit)]; };
     std::string wants = "[Unit]\nWants=sliceprobe-layout.service sliceprobe-layout-late.service\n";
-    for (const auto& share : plan.target.slices) {
-        drop_in(share.name) = slice_drop_in(share);
-        if (share.name != "init.scope") wants += fmt::format("Wants={}\n", share.name);
-        for (const auto& service : share.services)
+    for (const auto& portion : plan.target.slices) {
+        drop_in(portion.name) = slice_drop_in(portion);
+        if (portion.name != "init.scope") wants += fmt::format("Wants={}\n", portion.name);
+        for (const auto& service : portion.services)
             drop_in(service) =
                 service.ends_with(".scope")
-                    ? fmt::format("[Scope]\nSlice={}\n", share.name)
+                    ? fmt::format("[Scope]\nSlice={}\n", portion.name)
                     : fmt::format("[Unit]\nAfter=sliceprobe-layout.service\n\n[Service]\nSlice={}\n",
-                                  share.name);
+                                  portion.name);
     }
     drop_in("multi-user.target") = wants;
     files[boot_unit] =

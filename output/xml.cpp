@@ -1,4 +1,4 @@
-#include "output/xml.hpp"
+#include "output/formats.hpp"
 
 #include <fmt/format.h>
 

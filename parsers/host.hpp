@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
 #include "model/oned/hold.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"

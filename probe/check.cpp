@@ -3,13 +3,11 @@
 #include "base/waiting.hpp"
 #include "model/findings/check.hpp"
 #include "output/findings.hpp"
-#include "output/json.hpp"
+#include "output/formats.hpp"
 #include "output/nagios.hpp"
-#include "output/prometheus.hpp"
 #include "parsers/host.hpp"
 #include "parsers/opennebula/onehost.hpp"
 #include "probe/commands.hpp"
-#include "probe/survey.hpp"
 
 namespace sliceprobe {
 namespace {

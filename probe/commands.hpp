@@ -5,6 +5,8 @@
 #include <string>
 
 #include "base/command_line.hpp"
+#include "model/facts/facts.hpp"
+#include "model/findings/finding.hpp"
 #include "model/settings.hpp"
 #include "parsers/source/file_source.hpp"
 
@@ -34,5 +36,17 @@ extern const Command record_command;
 /// The first runs when no command is named.
 inline constexpr std::array probe_commands{&report_command, &explain_command, &check_command,
                                            &vms_command,    &admit_command,   &record_command};
+
+/// What a report is made of.
+struct Survey {
+    Host host;
+    Capacity capacity;
+    Findings findings;
+};
+
+Survey survey_of(Host host, const Settings& settings);
+
+/// All that the rules of `check` read on the host.
+Facts read_facts(const Settings& settings, const FileSource& source);
 
 }  // namespace sliceprobe

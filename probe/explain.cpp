@@ -2,7 +2,6 @@
 #include "output/explanation.hpp"
 #include "parsers/kernel/hardware.hpp"
 #include "probe/commands.hpp"
-#include "probe/survey.hpp"
 
 namespace sliceprobe {
 namespace {

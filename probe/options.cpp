@@ -59,12 +59,6 @@ void take_options(const CommandLine& line, const Command& command, RunOptions& o
 }  // namespace
 
 CommandLine parse_command_line(const std::vector<std::string>& arguments) {
-    for (std::string_view argument : arguments) {
-        const auto option = take_until(argument, '=');
-        if (const auto successor = option.starts_with("--") ? successor_of(option.substr(2)) : "";
-            !successor.empty())
-            throw Error({option}, fmt::format("retired; {}", successor));
-    }
     return {arguments, specs()};
 }
 

@@ -1,4 +1,4 @@
-#include "output/json.hpp"
+#include "output/formats.hpp"
 #include "parsers/cgroup/neighbours.hpp"
 #include "parsers/cgroup/slice.hpp"
 #include "parsers/cgroup/usage.hpp"

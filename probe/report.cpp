@@ -1,11 +1,8 @@
-#include "output/json.hpp"
-#include "output/prometheus.hpp"
+#include "output/formats.hpp"
 #include "output/template.hpp"
-#include "output/xml.hpp"
 #include "parsers/cgroup/usage.hpp"
 #include "parsers/host.hpp"
 #include "probe/commands.hpp"
-#include "probe/survey.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -1,4 +1,4 @@
-#include "probe/survey.hpp"
+#include "probe/commands.hpp"
 
 #include "model/findings/check.hpp"
 #include "model/findings/slice.hpp"

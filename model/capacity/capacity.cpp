@@ -5,8 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "model/capacity/cores.hpp"
-
 namespace sliceprobe {
 namespace {
 

@@ -1,4 +1,4 @@
-#include "model/capacity/cores.hpp"
+#include "model/capacity/capacity.hpp"
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/capacity/overhead.hpp"
+#include "model/capacity/policy.hpp"
 #include "model/capacity/room.hpp"
 
 namespace sliceprobe {

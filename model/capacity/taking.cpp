@@ -19,9 +19,10 @@ std::optional<Bytes> limit_taken_by(const Group& group, const Host& host) {
     const auto limit = group.limit();
     if (!limit || is_backstop(*limit, host)) return std::nullopt;
     // A kernel that charges hugepages has them in the limit, and they are counted as pools already.
-    const Share* share =
+    const Portion* portion =
         host.applied && host.slice.hugepages_charged ? host.applied->find(group.path.name()) : nullptr;
-    const Bytes pages = std::max(group.charged_pages, share == nullptr ? Bytes{} : size_of(share->hugepages));
+    const Bytes pages =
+        std::max(group.charged_pages, portion == nullptr ? Bytes{} : size_of(portion->hugepages));
     return std::max(*limit - pages, group.held());
 }
 

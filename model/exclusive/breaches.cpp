@@ -4,8 +4,9 @@
 
 #include <map>
 
-#include "model/findings/phrases.hpp"
-#include "model/findings/ties.hpp"
+#include "model/facts/ties.hpp"
+#include "model/findings/finding.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -55,7 +56,9 @@ struct Advisor {
         return fmt::format("In the layout, add {}. Then run 'slicectl apply'.", fmt::join(missing, " and "));
     }
 
-    const Share* share_of(const std::string& slice) const { return applied ? applied->find(slice) : nullptr; }
+    const Portion* share_of(const std::string& slice) const {
+        return applied ? applied->find(slice) : nullptr;
+    }
 
     std::size_t cores_in(const CpuSet& cpus) const {
         std::size_t count = 0;
@@ -88,9 +91,9 @@ struct Advisor {
 
     // A layout refuses an entry that it lists twice.
     std::string removal_of(const std::string& entry) const {
-        for (const auto& share : applied ? applied->slices : std::vector<Share>{}) {
-            if (std::ranges::count(share.services, entry) != 0)
-                return fmt::format(", and take {} out of [{}]", entry, share.name);
+        for (const auto& portion : applied ? applied->slices : std::vector<Portion>{}) {
+            if (std::ranges::count(portion.services, entry) != 0)
+                return fmt::format(", and take {} out of [{}]", entry, portion.name);
         }
         return "";
     }
@@ -112,9 +115,9 @@ struct Advisor {
     std::string move_service(const Holding& holding, const std::string& unit) const {
         const auto at = unit.find('@');
         std::string entry = at == std::string::npos ? unit : unit.substr(0, at) + "@.service";
-        if (const Share* share = share_of(top_unit_of(holding.cgroup))) {
+        if (const Portion* portion = share_of(top_unit_of(holding.cgroup))) {
             std::size_t closest = 0;
-            for (const auto& listed : share->services) {
+            for (const auto& listed : portion->services) {
                 if (!covers_unit(listed, unit) || listed.size() <= closest) continue;
                 entry = listed;
                 closest = listed.size();

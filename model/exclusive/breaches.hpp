@@ -1,7 +1,8 @@
 #pragma once
 
 #include "model/exclusive/holding.hpp"
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
+#include "model/findings/finding.hpp"
 
 namespace sliceprobe {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
+#include "model/findings/finding.hpp"
 
 namespace sliceprobe {
 

@@ -1,7 +1,7 @@
 #include "base/quoting.hpp"
-#include "model/findings/facts.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/facts/facts.hpp"
 #include "model/findings/slice.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe::rules {
 

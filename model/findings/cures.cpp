@@ -1,4 +1,4 @@
-#include "model/findings/budget.hpp"
+#include "model/facts/budget.hpp"
 #include "model/findings/slice.hpp"
 #include "model/findings/table.hpp"
 

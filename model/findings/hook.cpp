@@ -1,6 +1,6 @@
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
 #include "model/findings/oned.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe::rules {
 

@@ -1,7 +1,7 @@
 #include "model/exclusive/breaches.hpp"
-#include "model/findings/facts.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/facts/facts.hpp"
 #include "model/findings/slice.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe::rules {
 

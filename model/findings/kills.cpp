@@ -1,8 +1,8 @@
 #include <ranges>
 
-#include "model/findings/budget.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/facts/budget.hpp"
 #include "model/findings/slice.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -1,6 +1,6 @@
-#include "model/findings/budget.hpp"
+#include "model/facts/budget.hpp"
 #include "model/findings/oned.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe::rules {
 

@@ -1,6 +1,6 @@
 #include "model/findings/oned.hpp"
-#include "model/findings/phrases.hpp"
 #include "model/findings/slice.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -2,8 +2,8 @@
 #include <tuple>
 
 #include "base/id_list.hpp"
+#include "model/facts/harm.hpp"
 #include "model/findings/check.hpp"
-#include "model/findings/harm.hpp"
 #include "model/findings/table.hpp"
 #include "model/host/drift.hpp"
 
@@ -101,12 +101,13 @@ FindingKey key_of(const Finding& finding) {
 }
 
 // oned follows the report, so its books are left out. So are systemd's files, which a remedy changes too.
-std::set<FindingKey> open_findings(Facts facts) {
-    facts.oned.reset();
+std::set<FindingKey> open_findings(Facts& facts) {
+    auto oned = std::exchange(facts.oned, std::nullopt);
     std::set<FindingKey> keys;
     for (const auto& finding : findings_of(facts)) {
         if (finding.name != "setting-not-in-force") keys.insert(key_of(finding));
     }
+    facts.oned = std::move(oned);
     return keys;
 }
 
@@ -116,17 +117,19 @@ Cure cure_for(const Finding& finding, const Facts& facts) {
 
 // Takes the findings in order, and tries each one's cure on the host as the cures before it have left it. A
 // cure is kept if it clears its finding, raises no new one, and harms no VM or slice.
-std::map<FindingKey, Cure> safe_cures(Findings findings, Facts facts) {
+std::map<FindingKey, Cure> safe_cures(Findings findings, const Facts& host) {
     std::erase_if(findings, [](const Finding& finding) { return rule_of(finding).cure == nullptr; });
     std::ranges::stable_partition(findings, [](const Finding& each) { return rule_of(each).is(mend_first); });
     findings.resize(std::min(findings.size(), most_cures_tried));
     std::map<FindingKey, Cure> cures;
-    auto open = findings.empty() ? std::set<FindingKey>{} : open_findings(facts);
+    if (findings.empty()) return cures;
+    Facts facts = host;
+    auto open = open_findings(facts);
     for (const auto& finding : findings) {
         const Cure cure = open.contains(key_of(finding)) ? cure_for(finding, facts) : Cure{};
+        if (cure.empty()) continue;
         Facts after = facts;
-        if (cure.empty() || !std::ranges::all_of(cure, [&](const auto& step) { return adjust(after, step); }))
-            continue;
+        if (!std::ranges::all_of(cure, [&](const auto& step) { return adjust(after, step); })) continue;
         after.capacity = reconcile(after.host, after.policy);
         auto left = open_findings(after);
         if (left.contains(key_of(finding)) || !std::ranges::includes(open, left) ||

@@ -1,13 +1,13 @@
 #include "model/findings/residents.hpp"
 
 #include "base/file.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
 
-const Share* home_of_unit(const std::string& unit, const Facts& facts) {
-    return facts.host.applied && !unit.empty() ? facts.host.applied->share_with(unit) : nullptr;
+const Portion* home_of_unit(const std::string& unit, const Facts& facts) {
+    return facts.host.applied && !unit.empty() ? facts.host.applied->portion_with(unit) : nullptr;
 }
 
 std::string confinement_in(const std::string& slice, const Facts& facts) {
@@ -34,7 +34,7 @@ std::map<std::string, HeldPages> pages_by_slice(const Facts& facts) {
     std::map<std::string, HeldPages> slices;
     Bytes mapped;
     for (const auto& [cgroup, holder] : largest) {
-        const Share* home = home_of_unit(service_holding(holder->cgroup), facts);
+        const Portion* home = home_of_unit(service_holding(holder->cgroup), facts);
         HeldPages& held = slices[home == nullptr ? holder->cgroup.parts().front() : home->name];
         held.size += holder->size;
         held.holders.insert(holder->name);
@@ -76,7 +76,7 @@ std::vector<WaitingService> services_that_wait(const Facts& facts) {
     for (const auto& cgroup : facts.around.services.running) {
         const std::string& unit = cgroup.parts().back();
         const std::string& slice = cgroup.parts().front();
-        const Share* home = home_of_unit(unit, facts);
+        const Portion* home = home_of_unit(unit, facts);
         if (home != nullptr && (slice == home->name || !by_unit.contains(unit)))
             by_unit[unit] = {cgroup, home->name};
     }
@@ -112,22 +112,22 @@ void hugepages_unlisted(const Facts& facts, Found& found) {
     for (const auto& [name, held] : pages_by_slice(facts)) {
         const Group* group = facts.around.top_group(name);
         if (group == nullptr || !group->own_memory_limit || is_vm_group(group->path)) continue;
-        const Share* share = facts.host.applied ? facts.host.applied->find(name) : nullptr;
+        const Portion* portion = facts.host.applied ? facts.host.applied->find(name) : nullptr;
         const Bytes limit = *group->own_memory_limit;
         // Where no layout could list them, the limit may well have been chosen with them in mind.
-        const Bytes room = share != nullptr ? size_of(share->hugepages) : limit - group->held();
-        if (held.size <= room || (share == nullptr && charged)) continue;
+        const Bytes room = portion != nullptr ? size_of(portion->hugepages) : limit - group->held();
+        if (held.size <= room || (portion == nullptr && charged)) continue;
         found.add({.evidence = fmt::format(
                        "{} holds {} of hugepages, for {}, but {}", name, human(held.size),
                        first_few(std::vector(held.holders.begin(), held.holders.end()), ", ", 4),
-                       share == nullptr
+                       portion == nullptr
                            ? fmt::format("its limit of {} leaves {} for them", human(limit), human(room))
                            : "its section lists " + (room == Bytes{} ? "none" : human(room))),
                    .consequence =
                        charged ? "This kernel charges them to the slice's limit, where its allocations fail."
                                : "From systemd 259 on they are charged to the slice's limit, where its "
                                  "allocations fail.",
-                   .choices = {share == nullptr
+                   .choices = {portion == nullptr
                                    ? "Raise that limit by the size of the pages."
                                    : fmt::format("Put {} under [{}] in the layout, and run 'slicectl apply'.",
                                                  line_that_lists(held.size, facts.host.topology), name)},

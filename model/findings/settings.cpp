@@ -1,7 +1,8 @@
 #include "base/quoting.hpp"
-#include "model/findings/facts.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/facts/facts.hpp"
+#include "model/findings/finding.hpp"
 #include "model/host/drift.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -1,11 +1,11 @@
 #include "model/findings/slice.hpp"
-#include "model/host/surroundings.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+
+#include "model/facts/budget.hpp"
 
 namespace sliceprobe {
 
@@ -14,14 +14,6 @@ bool is_for_vms(const Host& host) {
     const bool in_layout =
         !path.is_root() && host.applied && host.applied->find(path.parts().front()) != nullptr;
     return is_vm_group(path) || (!is_host_group(path) && !in_layout);
-}
-
-Bytes ordinary_memory(const Host& host, const NodeSet& nodes) {
-    Bytes memory;
-    for (const auto& node : host.topology.nodes) {
-        if (nodes.contains(node.id)) memory += node.memory - size_of(node.pools);
-    }
-    return memory;
 }
 
 CpuSet split_cores(const Topology& topology, const CpuSet& allowed) {

@@ -1,5 +1,6 @@
+#include "model/facts/domains.hpp"
 #include "model/findings/oned.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -76,11 +77,25 @@ void vms_outside_slice(const Facts& facts, Found& found) {
 void pin_differs(const Facts& facts, Found& found) {
     const bool compares = compares_with_oned(facts);
     const auto in_oned =
-        compares ? compare_reservations(*facts.oned, facts.host.topology.present) : Reservations{};
+        compares ? facts.oned->pins_among(facts.host.topology.present) : std::map<std::int64_t, CpuSet>{};
     for (const auto& vm : facts.around.vms) {
-        auto finding = compares ? pin_unlike_oneds(vm, in_oned.forbidden_by_vm, facts) : std::nullopt;
+        auto finding = compares ? pin_unlike_oneds(vm, in_oned, facts) : std::nullopt;
         if (!finding) finding = overruled_pin(vm);
         if (finding) found.add(std::move(*finding));
+    }
+}
+
+void domain_pin_outside(const Facts& facts, Found& found) {
+    for (const auto& [name, faults] : pins_outside_slices(facts)) {
+        found.add(
+            {.evidence =
+                 fmt::format("{} has {}", name, first_few(std::vector(faults.begin(), faults.end()), "; ")),
+             .consequence =
+                 "A domain cannot start, or plug a vCPU in, on CPUs that its slice lacks. An emulator "
+                 "takes time from a vCPU whose CPU it shares.",
+             .choices = {"Change the pin with 'virsh edit', or undefine a domain that is no longer needed.",
+                         "Give those CPUs back to the slice."},
+             .subject = name});
     }
 }
 

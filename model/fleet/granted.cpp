@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/id_list.hpp"
-#include "model/capacity/cores.hpp"
+#include "model/capacity/capacity.hpp"
 #include "model/capacity/qemu_share.hpp"
 #include "model/fleet/books.hpp"
 #include "model/fleet/fleet.hpp"

@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "base/quoting.hpp"
-#include "model/findings/phrases.hpp"
 #include "model/fleet/books.hpp"
 #include "model/fleet/fleet.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {

@@ -1,9 +1,9 @@
 // The findings of `status` that come with a host's report.
 
 #include "base/quoting.hpp"
-#include "model/findings/phrases.hpp"
 #include "model/findings/table.hpp"
 #include "model/fleet/fleet.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace rules {

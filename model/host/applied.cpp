@@ -6,18 +6,18 @@
 
 namespace sliceprobe {
 
-const Share* Applied::find(std::string_view name) const {
-    const auto share = std::ranges::find(slices, name, &Share::name);
-    return share == slices.end() ? nullptr : &*share;
+const Portion* Applied::find(std::string_view name) const {
+    const auto portion = std::ranges::find(slices, name, &Portion::name);
+    return portion == slices.end() ? nullptr : &*portion;
 }
 
-const Share* Applied::share_with(std::string_view unit) const {
-    const Share* found = nullptr;
+const Portion* Applied::portion_with(std::string_view unit) const {
+    const Portion* found = nullptr;
     std::size_t closest = 0;
-    for (const auto& share : slices) {
-        for (const auto& entry : share.services) {
+    for (const auto& portion : slices) {
+        for (const auto& entry : portion.services) {
             if (!covers_unit(entry, unit) || entry.size() <= closest) continue;
-            found = &share;
+            found = &portion;
             closest = entry.size();
         }
     }
@@ -26,7 +26,7 @@ const Share* Applied::share_with(std::string_view unit) const {
 
 std::uint64_t Applied::pages(unsigned node, Bytes page_size) const {
     std::uint64_t count = 0;
-    for (const auto& share : slices) count += pages_in(share.hugepages, node, page_size);
+    for (const auto& portion : slices) count += pages_in(portion.hugepages, node, page_size);
     return count;
 }
 

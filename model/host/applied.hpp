@@ -24,7 +24,7 @@ struct NodePages {
 };
 
 /// What a layout gives one slice, or `init.scope`. Each lies directly below the root cgroup.
-struct Share {
+struct Portion {
     std::string name;
     CpuSet cpus;
     NodeSet mems;  ///< `AllowedMemoryNodes`. Empty where that is not set.
@@ -32,7 +32,7 @@ struct Share {
     std::vector<NodePages> hugepages;
     std::vector<std::string> services;
 
-    bool operator==(const Share&) const = default;
+    bool operator==(const Portion&) const = default;
 };
 
 /// Where a name after `near` led. Early in a boot, a bond or a disk is not there yet to be asked.
@@ -53,7 +53,7 @@ struct Applied {
     static constexpr std::string_view format = "sliceprobe-applied";
     static constexpr unsigned version = 1;
 
-    std::vector<Share> slices;
+    std::vector<Portion> slices;
     bool steers_interrupts = true;  ///< And workqueues: to the CPUs of `system.slice`, or of a slice `near`.
     CpuSet online;                  ///< The CPUs that there were to divide.
     Bytes memory;                   ///< The host's `MemTotal` then.
@@ -63,9 +63,9 @@ struct Applied {
     /// What is kept from the VMs for each slice to which the layout gives no limit, or that it does not name.
     std::map<std::string, Bytes> memory_shares;
 
-    const Share* find(std::string_view name) const;
+    const Portion* find(std::string_view name) const;
     /// The slice whose `services` has the closest entry for a unit.
-    const Share* share_with(std::string_view unit) const;
+    const Portion* portion_with(std::string_view unit) const;
     /// The pages of one pool that all slices have together.
     std::uint64_t pages(unsigned node, Bytes page_size) const;
     /// The pages of one pool that are set aside for other slices than the one that holds `cgroup`.

@@ -9,26 +9,26 @@ Bytes gap_between(Bytes first, Bytes second) {
     return std::max(first, second) - std::min(first, second);
 }
 
-void add_drift_of_group(const Share& share, const Group& group, const Topology& topology,
+void add_drift_of_group(const Portion& portion, const Group& group, const Topology& topology,
                         std::vector<std::string>& faults) {
-    if (const CpuSet wanted = share.cpus & topology.online; group.cpus != wanted) {
+    if (const CpuSet wanted = portion.cpus & topology.online; group.cpus != wanted) {
         faults.push_back(
-            fmt::format("{} has CPU {}, not {}", share.name, group.cpus.ranges(), wanted.ranges()));
+            fmt::format("{} has CPU {}, not {}", portion.name, group.cpus.ranges(), wanted.ranges()));
     }
     const auto is_withheld = [&](const Node& node) {
         return node.memory > Bytes{} && !group.own_mems.empty() && !group.own_mems.contains(node.id);
     };
-    if (!share.mems.empty() && group.own_mems != share.mems)
-        faults.push_back(fmt::format("{} is not kept to node {}", share.name, share.mems.ranges()));
-    if (share.mems.empty() && std::ranges::any_of(topology.nodes, is_withheld))
-        faults.push_back(fmt::format("{} is kept to node {}", share.name, group.own_mems.ranges()));
-    if (!is_same_limit(group.own_memory_limit, share.memory_max)) {
+    if (!portion.mems.empty() && group.own_mems != portion.mems)
+        faults.push_back(fmt::format("{} is not kept to node {}", portion.name, portion.mems.ranges()));
+    if (portion.mems.empty() && std::ranges::any_of(topology.nodes, is_withheld))
+        faults.push_back(fmt::format("{} is kept to node {}", portion.name, group.own_mems.ranges()));
+    if (!is_same_limit(group.own_memory_limit, portion.memory_max)) {
         const auto text = [](std::optional<Bytes> limit, std::optional<Bytes> other) {
             return limit ? human_beside(*limit, other.value_or(Bytes{})) : "no limit";
         };
-        faults.push_back(fmt::format("{} has {}, not {}", share.name,
-                                     text(group.own_memory_limit, share.memory_max),
-                                     text(share.memory_max, group.own_memory_limit)));
+        faults.push_back(fmt::format("{} has {}, not {}", portion.name,
+                                     text(group.own_memory_limit, portion.memory_max),
+                                     text(portion.memory_max, group.own_memory_limit)));
     }
 }
 
@@ -37,12 +37,12 @@ void add_drift_of_group(const Share& share, const Group& group, const Topology& 
 std::vector<std::string> drift_of_slices(const Applied& applied, const Topology& topology,
                                          const Surroundings& around) {
     std::vector<std::string> faults;
-    for (const auto& share : applied.slices) {
-        const Group* group = around.top_group(share.name);
+    for (const auto& portion : applied.slices) {
+        const Group* group = around.top_group(portion.name);
         if (group != nullptr && !group->stopped) {
-            add_drift_of_group(share, *group, topology, faults);
-        } else if (share.name != "init.scope") {
-            faults.push_back(share.name + " is not running");
+            add_drift_of_group(portion, *group, topology, faults);
+        } else if (portion.name != "init.scope") {
+            faults.push_back(portion.name + " is not running");
         }
     }
     return faults;
@@ -69,7 +69,7 @@ std::vector<std::string> drift_of(const Applied& applied, const Topology& topolo
                                          human(pool.page_size), wanted));
         }
     }
-    const Share* vms = applied.find(default_vm_slice);
+    const Portion* vms = applied.find(default_vm_slice);
     if (applied.steers_interrupts && vms != nullptr &&
         !(vms->cpus & around.workqueue_cpus.value_or(CpuSet{})).empty()) {
         faults.emplace_back("the kernel's workqueues may run on the VMs' CPUs");

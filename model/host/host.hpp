@@ -2,8 +2,8 @@
 
 #include "model/host/applied.hpp"
 #include "model/host/booked.hpp"
+#include "model/host/group.hpp"
 #include "model/host/hook.hpp"
-#include "model/host/neighbours.hpp"
 #include "model/host/slice.hpp"
 #include "model/host/topology.hpp"
 #include "model/host/vm.hpp"

@@ -10,9 +10,17 @@
 #include "base/bytes.hpp"
 #include "base/id_set.hpp"
 #include "model/host/cgroup_path.hpp"
-#include "model/host/sourced.hpp"
 
 namespace sliceprobe {
+
+/// A value and the file it came from, so that explaining it needs no second reader.
+template <class T>
+struct Sourced {
+    T value;
+    std::string file;
+
+    bool operator==(const Sourced&) const = default;
+};
 
 /// OpenNebula's unit of CPU: 100 for one logical CPU.
 using CpuPercent = std::uint64_t;

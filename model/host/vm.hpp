@@ -20,7 +20,7 @@ struct Affinity {
     CpuSet asked;  ///< What its cgroup was set to, which the kernel may have overruled.
 
     bool is_narrower_than(const CpuSet& allowed) const {
-        return asked.size() == 1 || !(allowed - cpus).empty();
+        return asked.size() == 1 || !cpus.includes(allowed);
     }
     bool operator==(const Affinity&) const = default;
 };
@@ -110,7 +110,7 @@ struct Vm {
             if (affinity.is_narrower_than(allowed)) pinned = pinned | affinity.cpus;
         }
         for (const auto& [thread, cpus] : helper_pins) {
-            if (!(allowed - cpus).empty()) pinned = pinned | cpus;
+            if (!cpus.includes(allowed)) pinned = pinned | cpus;
         }
         return pinned;
     }

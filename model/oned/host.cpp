@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
-#include "model/capacity/cores.hpp"
+#include "model/capacity/capacity.hpp"
 #include "model/capacity/qemu_share.hpp"
 
 namespace sliceprobe {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/capacity/cores.hpp"
+#include "model/capacity/capacity.hpp"
 
 namespace sliceprobe {
 namespace {

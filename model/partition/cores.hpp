@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "model/findings/domains.hpp"
+#include "model/facts/domains.hpp"
 #include "model/host/hardware.hpp"
 #include "model/host/topology.hpp"
 

@@ -10,31 +10,31 @@ CpuSet within_parent(const CpuSet& own, const CpuSet& parent) {
     return (own & parent).empty() ? parent : own & parent;
 }
 
-Group& group_for(const Share& share, Surroundings& around) {
-    const CgroupPath path = CgroupPath().child(share.name);
+Group& group_for(const Portion& portion, Surroundings& around) {
+    const CgroupPath path = CgroupPath().child(portion.name);
     for (auto* groups : {&around.lineage, &around.neighbours, &around.others}) {
         if (const auto group = std::ranges::find(*groups, path, &Group::path); group != groups->end())
             return *group;
     }
-    if (share.name == "init.scope") return around.others.emplace_back(Group{.path = path});
-    return (share.name == default_vm_slice ? around.lineage : around.neighbours)
+    if (portion.name == "init.scope") return around.others.emplace_back(Group{.path = path});
+    return (portion.name == default_vm_slice ? around.lineage : around.neighbours)
         .emplace_back(Group{.path = path});
 }
 
-void set_group(Group& group, const Share& share, const CpuSet& online) {
+void set_group(Group& group, const Portion& portion, const CpuSet& online) {
     group.stopped = false;
-    group.own_cpus = share.cpus;
-    group.cpus = within_parent(share.cpus, online);
-    group.own_mems = share.mems;
-    group.own_memory_limit = share.memory_max;
+    group.own_cpus = portion.cpus;
+    group.cpus = within_parent(portion.cpus, online);
+    group.own_mems = portion.mems;
+    group.own_memory_limit = portion.memory_max;
     UnitSettings& unit = group.configured;
     unit.cpus.reset();
     unit.mems.reset();
     unit.memory_max.reset();
     unit.has_files = true;
-    if (!share.cpus.empty()) unit.cpus = {share.cpus, by_layout};
-    if (!share.mems.empty()) unit.mems = {share.mems, by_layout};
-    if (share.memory_max) unit.memory_max = {*share.memory_max, by_layout};
+    if (!portion.cpus.empty()) unit.cpus = {portion.cpus, by_layout};
+    if (!portion.mems.empty()) unit.mems = {portion.mems, by_layout};
+    if (portion.memory_max) unit.memory_max = {*portion.memory_max, by_layout};
 }
 
 // What runs in a slice follows its CPUs.
@@ -54,17 +54,17 @@ void move_contents(const CgroupPath& slice, const CpuSet& had, const CpuSet& has
     }
 }
 
-void set_vm_slice(Slice& slice, const Share& share, const CpuSet& online) {
+void set_vm_slice(Slice& slice, const Portion& portion, const CpuSet& online) {
     slice.exists = true;
     slice.from_unit.clear();
     slice.skipped.clear();
-    slice.cpus = {within_parent(share.cpus, online), by_layout};
-    slice.lists_mems = !share.mems.empty();
+    slice.cpus = {within_parent(portion.cpus, online), by_layout};
+    slice.lists_mems = !portion.mems.empty();
     slice.mems.reset();
     slice.memory_max.reset();
-    if (!share.mems.empty()) slice.mems = {share.mems, by_layout};
-    if (share.memory_max)
-        slice.memory_max = {*share.memory_max, by_layout, {share.name, "MemoryMax", "", "infinity"}};
+    if (!portion.mems.empty()) slice.mems = {portion.mems, by_layout};
+    if (portion.memory_max)
+        slice.memory_max = {*portion.memory_max, by_layout, {portion.name, "MemoryMax", "", "infinity"}};
 }
 
 void set_pool(Facts& facts, const NodePages& wanted) {
@@ -80,19 +80,19 @@ void set_pool(Facts& facts, const NodePages& wanted) {
 
 }  // namespace
 
-Facts host_under(const Facts& facts, const std::vector<Share>& slices, const std::vector<NodePages>& pools,
+Facts host_under(const Facts& facts, const std::vector<Portion>& slices, const std::vector<NodePages>& pools,
                  const std::optional<Applied>& applied) {
     Facts after = facts;
     const CpuSet& online = facts.host.topology.online;
     after.host.applied = applied;
     after.host.applied_trouble.clear();
     after.host.neighbours = under_layout(facts.host.neighbours, slices, facts.host.slice.path);
-    for (const auto& share : slices) {
-        Group& group = group_for(share, after.around);
+    for (const auto& portion : slices) {
+        Group& group = group_for(portion, after.around);
         const CpuSet had = group.cpus;
-        set_group(group, share, online);
+        set_group(group, portion, online);
         move_contents(group.path, had, group.cpus, after.around);
-        if (share.name == default_vm_slice) set_vm_slice(after.host.slice, share, online);
+        if (portion.name == default_vm_slice) set_vm_slice(after.host.slice, portion, online);
     }
     for (const auto& pool : pools) set_pool(after, pool);
     if (applied) after.around.stray_helpers.clear();

@@ -45,7 +45,7 @@ std::vector<NodePages> spread_pages(const Topology& topology, const CpuSet& cpus
 std::uint64_t own_pages(const Host& host, const std::vector<NodePages>& earlier, unsigned node,
                         const HugepagePool& pool) {
     const bool touched = host.applied && host.applied->pages(node, pool.page_size) != 0;
-    const Share* vms = touched ? host.applied->find(default_vm_slice) : nullptr;
+    const Portion* vms = touched ? host.applied->find(default_vm_slice) : nullptr;
     if (vms != nullptr && std::ranges::count(vms->hugepages, pool.page_size, &NodePages::page_size) == 0)
         return pages_in(host.applied->host_pages, node, pool.page_size);
     for (const auto& entry : earlier) {
@@ -62,7 +62,7 @@ void plan_pages(const Layout& layout, const std::vector<SliceNeeds>& needs, cons
     }
     const bool sizes_are_known = !sizes.empty();
     for (std::size_t i = 0; i < needs.size(); ++i) {
-        Share& slice = plan.target.slices[i];
+        Portion& slice = plan.target.slices[i];
         for (const auto& [size, pages] : needs[i].hugepages) {
             if (sizes_are_known && !sizes.contains(size)) {
                 std::vector<std::string> names;
@@ -181,7 +181,7 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
     const Topology& topology = facts.host.topology;
     const Bytes memory = plan.target.memory;
     plan_pages(layout, needs, facts.host, circumstances.earlier_pools, plan);
-    Share& vms = plan.target.slices.back();
+    Portion& vms = plan.target.slices.back();
     const bool charged = facts.host.slice.hugepages_charged;
 
     Bytes there;
@@ -207,7 +207,7 @@ void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, con
     for (const auto& pool : plan.pools) pages += nodes.contains(pool.node) ? pool.size() : Bytes{};
     Bytes pages_of_vms = pages;
     for (std::size_t i = 0; i + 1 < needs.size(); ++i) {
-        Share& slice = plan.target.slices[i];
+        Portion& slice = plan.target.slices[i];
         pages_of_vms = pages_of_vms - size_of(slice.hugepages);
         if (needs[i].memory) {
             subtract(slice.name, needs[i].memory->of(memory));

@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include "base/text.hpp"
-#include "model/findings/phrases.hpp"
-#include "model/findings/ties.hpp"
+#include "model/facts/ties.hpp"
 #include "model/host/drift.hpp"
 #include "model/partition/cores.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -55,7 +55,7 @@ const Device* find_device(const Hardware& hardware, std::string name) {
 }
 
 CpuSet cpus_in_force(const std::string& name, const Facts& facts) {
-    if (const Share* slice = facts.host.applied ? facts.host.applied->find(name) : nullptr)
+    if (const Portion* slice = facts.host.applied ? facts.host.applied->find(name) : nullptr)
         return slice->cpus;
     const Group* group = facts.around.top_group(name);
     if (group == nullptr || !group->sets_cpuset() || group->cpus == facts.host.topology.online) return {};
@@ -185,12 +185,14 @@ struct CpuPlanner {
 };
 
 // The slices of an earlier layout that this one does not have.
-std::vector<Share> leaving_slices(const std::vector<std::string>& named, const Facts& facts,
-                                  std::vector<Share> released) {
-    for (const auto& share : facts.host.applied ? facts.host.applied->slices : std::vector<Share>{}) {
-        if (std::ranges::count(released, share.name, &Share::name) == 0) released.push_back({share.name});
+std::vector<Portion> leaving_slices(const std::vector<std::string>& named, const Facts& facts,
+                                    std::vector<Portion> released) {
+    for (const auto& portion : facts.host.applied ? facts.host.applied->slices : std::vector<Portion>{}) {
+        if (std::ranges::count(released, portion.name, &Portion::name) == 0)
+            released.push_back({portion.name});
     }
-    std::erase_if(released, [&](const Share& share) { return std::ranges::count(named, share.name) != 0; });
+    std::erase_if(released,
+                  [&](const Portion& portion) { return std::ranges::count(named, portion.name) != 0; });
     return released;
 }
 

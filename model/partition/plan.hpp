@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
 #include "model/host/hardware.hpp"
 #include "model/partition/layout.hpp"
 
@@ -19,7 +19,7 @@ struct Circumstances {
     bool unfinished = false;  ///< A run was cut short, so the record may be that of another layout.
     bool overcommit = false;  ///< Running guests may be left less memory than they could touch.
     /// The slices of an earlier layout, with the settings that they have without it.
-    std::vector<Share> released = {};
+    std::vector<Portion> released = {};
     /// What pools held before a layout changed them, since the boot.
     std::vector<NodePages> earlier_pools = {};
 
@@ -38,8 +38,8 @@ struct Plan {
     std::vector<std::string> refusals;  ///< Why it cannot be applied now.
     Facts after;                        ///< The host as it would be.
 
-    const Share& system() const { return *target.find("system.slice"); }
-    const Share& vms() const { return *target.find(default_vm_slice); }
+    const Portion& system() const { return *target.find("system.slice"); }
+    const Portion& vms() const { return *target.find(default_vm_slice); }
 };
 
 /// `facts` are those of `machine.slice`. Throws where the layout does not fit.
@@ -52,7 +52,7 @@ std::vector<std::string> proposed_layouts(const Facts& facts);
 
 /// The host as it would be if these slices had these settings, and these pools these sizes. A slice with no
 /// CPUs sets no cpuset. `applied` is the record that the host then has.
-Facts host_under(const Facts& facts, const std::vector<Share>& slices, const std::vector<NodePages>& pools,
+Facts host_under(const Facts& facts, const std::vector<Portion>& slices, const std::vector<NodePages>& pools,
                  const std::optional<Applied>& applied);
 
 /// The harm for which `apply` and its undo refuse to go from one host to the other.
@@ -75,6 +75,6 @@ Bytes usual_memory(const std::string& slice, Bytes host_memory);
 void refuse_typos(const Layout& layout, const Facts& facts, Plan& plan);
 void plan_memory(const Layout& layout, const std::vector<SliceNeeds>& needs, const Facts& facts,
                  const Circumstances& circumstances, Plan& plan);
-void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcommit, Plan& plan);
+void preview(const Facts& facts, const std::vector<Portion>& leaving, bool overcommit, Plan& plan);
 
 }  // namespace sliceprobe

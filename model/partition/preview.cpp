@@ -2,12 +2,12 @@
 #include <fmt/ranges.h>
 
 #include "model/capacity/taking.hpp"
+#include "model/facts/domains.hpp"
+#include "model/facts/harm.hpp"
+#include "model/facts/ties.hpp"
 #include "model/findings/check.hpp"
-#include "model/findings/domains.hpp"
-#include "model/findings/harm.hpp"
-#include "model/findings/phrases.hpp"
-#include "model/findings/ties.hpp"
 #include "model/partition/plan.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -25,13 +25,13 @@ void warn_of_outsider(const Group& outsider, Plan& plan) {
 }
 
 void warn_of_isolation(const CpuSet& isolated, Plan& plan) {
-    for (const auto& share : plan.target.slices) {
-        const CpuSet cpus = share.cpus & isolated;
-        const bool shares_system = &share != &plan.system() && share.cpus == plan.system().cpus;
-        if (cpus.empty() || share.cpus.size() == 1 || shares_system) continue;
+    for (const auto& portion : plan.target.slices) {
+        const CpuSet cpus = portion.cpus & isolated;
+        const bool shares_system = &portion != &plan.system() && portion.cpus == plan.system().cpus;
+        if (cpus.empty() || portion.cpus.size() == 1 || shares_system) continue;
         plan.warnings.push_back(
             fmt::format("CPU {} of {} is in isolcpus=, so {} that are not pinned are not balanced onto it.",
-                        cpus.ranges(), share.name, &share == &plan.vms() ? "VMs" : "threads"));
+                        cpus.ranges(), portion.name, &portion == &plan.vms() ? "VMs" : "threads"));
     }
 }
 
@@ -39,7 +39,7 @@ void warn_of_isolation(const CpuSet& isolated, Plan& plan) {
 void warn_of_threads_that_wait(const Facts& facts, Plan& plan) {
     std::set<std::string> units;
     for (const auto& tie : ties_of(facts)) {
-        const Share* left = plan.target.find(tie.slice_under(facts.host.applied));
+        const Portion* left = plan.target.find(tie.slice_under(facts.host.applied));
         if (left == nullptr || left->name == tie.slice_under(plan.target) || tie.lacks_in(left->cpus).empty())
             continue;
         if (!units.insert(tie.unit).second) continue;
@@ -73,8 +73,8 @@ void warn_of_absent_service(const std::string& entry, const Services& services, 
 
 void warn_of_services(const Services& services, Plan& plan) {
     bool moves_containers = false;
-    for (const auto& share : plan.target.slices) {
-        for (const auto& entry : share.services) {
+    for (const auto& portion : plan.target.slices) {
+        for (const auto& entry : portion.services) {
             warn_of_absent_service(entry, services, plan);
             moves_containers = moves_containers || entry == "libpod-*.scope";
         }
@@ -102,15 +102,15 @@ std::vector<std::string> refusals_of(const Facts& before, const Facts& after, bo
     return refusals;
 }
 
-void preview(const Facts& facts, const std::vector<Share>& leaving, bool overcommit, Plan& plan) {
-    std::vector<Share> slices = plan.target.slices;
+void preview(const Facts& facts, const std::vector<Portion>& leaving, bool overcommit, Plan& plan) {
+    std::vector<Portion> slices = plan.target.slices;
     slices.insert(slices.end(), leaving.begin(), leaving.end());
     plan.after = host_under(facts, slices, plan.pools, plan.target);
     plan.refusals = refusals_of(facts, plan.after, overcommit);
 
     for (const auto& outsider : plan.outsiders) {
         const bool has_nothing = outsider.own_cpus.empty() && use_taken_by(outsider) == Bytes{};
-        if (!has_nothing || std::ranges::count(leaving, outsider.top_name(), &Share::name) == 0)
+        if (!has_nothing || std::ranges::count(leaving, outsider.top_name(), &Portion::name) == 0)
             warn_of_outsider(outsider, plan);
     }
     warn_of_isolation(facts.around.isolated, plan);

@@ -3,7 +3,7 @@
 
 #include "base/file.hpp"
 #include "model/capacity/taking.hpp"
-#include "model/findings/ties.hpp"
+#include "model/facts/ties.hpp"
 #include "model/partition/plan.hpp"
 
 namespace sliceprobe {

@@ -61,10 +61,10 @@ void refuse_typos(const Layout& layout, const Facts& facts, Plan& plan) {
                applied && (!applied->kernel_memory || is(layout.kernel_memory, applied->kernel_memory)),
                memory, plan);
     for (const auto& slice : layout.slices) {
-        const Share* share = applied ? applied->find(slice.name) : nullptr;
-        if (share == nullptr) check_name(slice, layout, facts);
+        const Portion* portion = applied ? applied->find(slice.name) : nullptr;
+        if (portion == nullptr) check_name(slice, layout, facts);
         check_unit(slice.memory, {layout.file, slice.line, slice.name},
-                   share != nullptr && is(slice.memory, share->memory_max), memory, plan);
+                   portion != nullptr && is(slice.memory, portion->memory_max), memory, plan);
     }
 }
 

@@ -90,9 +90,9 @@ private:
     Group read_group(const CgroupPath& path) const {
         Group group{path};
         group.is_unknown = !read_for(group, [&] { read_limits({source_, tree_.memory, path}, group); });
-        const Share* share = host_.applied ? host_.applied->find(path.name()) : nullptr;
-        if (group.is_unknown && share != nullptr && share->memory_max) {
-            group.own_memory_limit = share->memory_max;
+        const Portion* portion = host_.applied ? host_.applied->find(path.name()) : nullptr;
+        if (group.is_unknown && portion != nullptr && portion->memory_max) {
+            group.own_memory_limit = portion->memory_max;
             group.is_unknown = false;
         }
         const bool has_use = read_for(group, [&] { read_use({source_, tree_.memory, path}, host_, group); });
@@ -129,9 +129,9 @@ private:
     // A slice of the layout has no cgroup until its first service starts.
     void add_stopped_slices() {
         if (!host_.applied || host_.slice.path.is_root()) return;
-        std::vector<Share> stopped = host_.applied->slices;
-        std::erase_if(stopped, [&](const Share& share) {
-            return std::ranges::count(found_.groups, CgroupPath::from_name(share.name, {}), &Group::path) !=
+        std::vector<Portion> stopped = host_.applied->slices;
+        std::erase_if(stopped, [&](const Portion& portion) {
+            return std::ranges::count(found_.groups, CgroupPath::from_name(portion.name, {}), &Group::path) !=
                    0;
         });
         found_ = under_layout(std::move(found_), stopped, host_.slice.path);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/id_list.hpp"
-#include "model/capacity/overhead.hpp"
+#include "model/capacity/policy.hpp"
 #include "parsers/cgroup/values.hpp"
 #include "parsers/kernel/hardware.hpp"
 #include "parsers/libvirt/domain.hpp"

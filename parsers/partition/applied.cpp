@@ -26,7 +26,7 @@ public:
                         .memory = {number(document, "memory_bytes", beyond_any_memory.count)},
                         .host_pages = pages(document, "found_pages")};
         for (const auto& slice : list(document, "slices", most_applied_entries)) {
-            applied.slices.push_back(share(slice));
+            applied.slices.push_back(portion(slice));
         }
         for (const auto& device : list(document, "devices", 16 * most_applied_entries)) {
             applied.devices.push_back({device.at("name").get<std::string>(), ids<NodeSet>(device, "nodes")});
@@ -71,12 +71,12 @@ private:
         return all;
     }
 
-    Share share(const json& slice) const {
-        Share read{.name = slice.at("name").get<std::string>(),
-                   .cpus = ids<CpuSet>(slice, "cpus"),
-                   .mems = ids<NodeSet>(slice, "mems"),
-                   .hugepages = pages(slice, "hugepages"),
-                   .services = list(slice, "services").get<std::vector<std::string>>()};
+    Portion portion(const json& slice) const {
+        Portion read{.name = slice.at("name").get<std::string>(),
+                     .cpus = ids<CpuSet>(slice, "cpus"),
+                     .mems = ids<NodeSet>(slice, "mems"),
+                     .hugepages = pages(slice, "hugepages"),
+                     .services = list(slice, "services").get<std::vector<std::string>>()};
         if (!is_top_unit(read.name)) {
             throw Error(file_.place(0, "name"), read.name, "not a slice directly below the root");
         }

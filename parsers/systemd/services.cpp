@@ -90,7 +90,7 @@ void record_listed_units(const FileSource& source, const std::vector<CgroupPath>
         return;
     }
     for (const auto& unit : units) {
-        if (applied && applied->share_with(unit.parts().back()) != nullptr)
+        if (applied && applied->portion_with(unit.parts().back()) != nullptr)
             source.has_folder(unified_folder + unit.text());
     }
 }

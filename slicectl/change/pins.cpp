@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/id_list.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 #include "parsers/kernel/process.hpp"
 #include "slicectl/change/kernel_files.hpp"
 

@@ -6,7 +6,7 @@
 #include "base/quoting.hpp"
 #include "base/waiting.hpp"
 #include "base/write.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 #include "slicectl/fleet/duties.hpp"
 #include "slicectl/fleet/front_end_files.hpp"
 #include "slicectl/fleet/spare.hpp"

@@ -3,7 +3,7 @@
 #include "base/json.hpp"
 #include "base/quoting.hpp"
 #include "base/write.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 #include "slicectl/fleet/times.hpp"
 #include "slicectl/install/installer.hpp"
 #include "slicectl/system/subprocess.hpp"

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/quoting.hpp"
-#include "model/findings/phrases.hpp"
 #include "model/findings/residents.hpp"
+#include "model/phrases.hpp"
 #include "output/json_text.hpp"
 #include "output/screen.hpp"
 #include "slicectl/change/sentences.hpp"

@@ -6,7 +6,7 @@
 
 #include "base/waiting.hpp"
 #include "base/write.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 #include "output/plan.hpp"
 #include "parsers/cgroup/tree.hpp"
 #include "parsers/cgroup/values.hpp"

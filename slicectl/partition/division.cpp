@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <filesystem>
 
-#include "model/findings/phrases.hpp"
 #include "model/findings/residents.hpp"
 #include "model/host/drift.hpp"
+#include "model/phrases.hpp"
 #include "output/units.hpp"
 #include "parsers/cgroup/controllers.hpp"
 #include "parsers/host.hpp"
@@ -21,8 +21,8 @@
 namespace sliceprobe {
 namespace {
 
-std::vector<Share> slices_in(const State& state) {
-    std::vector<Share> slices;
+std::vector<Portion> slices_in(const State& state) {
+    std::vector<Portion> slices;
     slices.reserve(state.slices.size());
     for (const auto& [name, slice] : state.slices)
         slices.push_back({name, slice.cpus, slice.mems, slice.memory_max});
@@ -209,7 +209,7 @@ State Division::present_state(const State& ours) const {
     }
     // Only the journal knows which interrupts the kernel has refused to move, and a recording does not say
     // which ones belong to a device that a slice is near.
-    const Share* vms = facts_.host.applied->find(default_vm_slice);
+    const Portion* vms = facts_.host.applied->find(default_vm_slice);
     for (const auto& interrupt : facts_.around.interrupts) {
         if (interrupt.belongs_there() ||
             (same_plan && vms != nullptr && (interrupt.cpus & vms->cpus).empty()))

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/id_list.hpp"
-#include "model/findings/ties.hpp"
+#include "model/facts/ties.hpp"
 #include "output/units.hpp"
 #include "parsers/systemd/service_files.hpp"
 #include "slicectl/change/kernel_files.hpp"

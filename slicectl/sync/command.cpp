@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::array sync_options{
     OptionSpec{"dry-run", nullptr, "list every write that is due, and make none"},
-    OptionSpec{"release", nullptr, "clear the reservations instead, as before an uninstall"},
+    OptionSpec{"release", nullptr, "give each host its earlier ISOLCPUS back, as an uninstall does"},
     OptionSpec{"include-errors", nullptr, "with --release: also on hosts whose probe has failed"},
     OptionSpec{"carry", "FILE",
                "only print the sections that this settings file lacks for hand-kept ISOLCPUS"},

@@ -79,9 +79,9 @@ class Settings(Case):
 
 
 class Retired(Case):
-    def test_a_script_that_passes_a_retired_option_gets_no_report_and_is_told_what_to_use(self):
+    def test_a_script_that_passes_a_retired_option_gets_no_report(self):
         for words in (["--state", self.work / "state"], ["--hold=900"], ["--part", "first"]):
-            self.refused([PROBE, "--root", XEON, *words], words[0].split("=")[0], "slicectl install")
+            self.refused([PROBE, "--root", XEON, *words], words[0].split("=")[0])
 
     def test_a_retired_key_changes_nothing_and_is_named(self):
         file = write(self.work / "conf", "state = held\n[host other]\nhold = soon\n")

@@ -1,6 +1,6 @@
 #include "model/fleet/books.hpp"
 
-#include "model/capacity/overhead.hpp"
+#include "model/capacity/policy.hpp"
 #include "model/fleet/fleet.hpp"
 #include "support/catch.hpp"
 #include "support/checked_host.hpp"

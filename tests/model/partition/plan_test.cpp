@@ -308,7 +308,7 @@ TEST_CASE("the rules hold on random machines and layouts") {
         const Plan plan = make_plan(layout, facts, hardware);
         CpuSet given = plan.vms().cpus;
         for (const auto& slice : layout.slices) {
-            const Share& share = *plan.target.find(slice.name);
+            const Portion& share = *plan.target.find(slice.name);
             REQUIRE((share.cpus.size() == slice.cores * shape.threads &&
                      whole_cores(topology, share.cpus) == share.cpus && (given & share.cpus).empty()));
             if (!slice.near.empty())

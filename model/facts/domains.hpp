@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/findings/harm.hpp"
+#include "model/facts/harm.hpp"
 
 namespace sliceprobe {
 
@@ -10,6 +10,9 @@ std::vector<Harm> harm_to_domains(const Facts& before, const Facts& after);
 
 /// A sentence for each domain, running or not, with a pin that loses some of its CPUs and keeps others.
 std::vector<std::string> pins_trimmed_by(const Facts& before, const Facts& after);
+
+/// By the name of each domain, a phrase for each of its pins that its slice cannot serve.
+std::map<std::string, std::set<std::string>> pins_outside_slices(const Facts& facts);
 
 /// The CPUs of the slice that domains are pinned to, running or not.
 struct PinnedCpus {

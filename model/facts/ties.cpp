@@ -1,10 +1,10 @@
-#include "model/findings/ties.hpp"
+#include "model/facts/ties.hpp"
 
 #include <fmt/format.h>
 
 #include <array>
 
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -15,8 +15,8 @@ CpuSet cpus_of_slice(const Facts& facts, const std::string& name) {
     const Group* group = facts.around.top_group(name);
     if (group != nullptr) return group->cpus;
     // Early in a boot a slice may not be there yet.
-    const Share* share = facts.host.applied ? facts.host.applied->find(name) : nullptr;
-    return share == nullptr ? facts.host.topology.online : share->cpus;
+    const Portion* portion = facts.host.applied ? facts.host.applied->find(name) : nullptr;
+    return portion == nullptr ? facts.host.topology.online : portion->cpus;
 }
 
 // At each start, DPDK gives these whatever its own threads leave of the slice.
@@ -59,8 +59,8 @@ std::string lines_that_keep(const Tie& tie, const CpuSet& needed, const Facts& a
 }  // namespace
 
 std::string Tie::slice_under(const std::optional<Applied>& applied) const {
-    const Share* share = applied && !unit.empty() ? applied->share_with(unit) : nullptr;
-    return share == nullptr ? slice : share->name;
+    const Portion* portion = applied && !unit.empty() ? applied->portion_with(unit) : nullptr;
+    return portion == nullptr ? slice : portion->name;
 }
 
 CpuSet Tie::lacks_in(const CpuSet& allowed) const {
@@ -77,7 +77,7 @@ std::vector<Tie> ties_of(const Facts& facts) {
     for (const auto& holding : around.holdings) {
         if (holding.cgroup.is_root()) continue;
         const std::string unit = service_holding(holding.cgroup);
-        const bool was_moved = facts.host.applied && facts.host.applied->share_with(unit) != nullptr;
+        const bool was_moved = facts.host.applied && facts.host.applied->portion_with(unit) != nullptr;
         ties.push_back({unit, exclusive_claim, holding.grant.cores & holding.slice_cpus, true,
                         was_moved ? "system.slice" : holding.cgroup.parts().front()});
     }
@@ -89,7 +89,7 @@ std::vector<Tie> ties_of(const Facts& facts) {
         if (is_helper_of_dpdk(thread)) continue;
         const std::string unit = service_holding(thread.cgroup);
         const bool was_moved =
-            facts.host.applied && !unit.empty() && facts.host.applied->share_with(unit) != nullptr;
+            facts.host.applied && !unit.empty() && facts.host.applied->portion_with(unit) != nullptr;
         ties.push_back({unit, fmt::format("thread {} ({})", thread.name, thread.id), thread.cpus, false,
                         was_moved ? "system.slice" : thread.cgroup.parts().front()});
     }

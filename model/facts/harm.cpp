@@ -1,12 +1,11 @@
-#include "model/findings/harm.hpp"
+#include "model/facts/harm.hpp"
 
 #include <fmt/format.h>
 
 #include "model/capacity/load.hpp"
-#include "model/findings/budget.hpp"
-#include "model/findings/domains.hpp"
-#include "model/findings/slice.hpp"
-#include "model/findings/ties.hpp"
+#include "model/facts/budget.hpp"
+#include "model/facts/domains.hpp"
+#include "model/facts/ties.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -46,14 +45,15 @@ struct Judge {
     /// Returns the CPUs of its vCPUs that it has named.
     CpuSet pins_of(const Vm& vm, const std::string& slice, const CpuSet& had, const CpuSet& has,
                    const NodeSet& lost_nodes) {
+        const CpuSet& isolated = before.around.isolated;
+        const CpuSet balanced = isolated.empty() ? had : had - isolated;
         CpuSet taken;
         for (const auto& affinity : vm.affinities) {
-            if (affinity.is_narrower_than(had - before.around.isolated))
-                taken = taken | lost_by(affinity.cpus, had, has);
+            if (affinity.is_narrower_than(balanced)) taken = taken | lost_by(affinity.cpus, had, has);
         }
         for (const auto& [thread, cpus] : vm.helper_pins) {
-            const CpuSet lost = lost_by(cpus, had, has) - taken;
-            if (lost.empty() || (had - cpus).empty()) continue;
+            const CpuSet lost = cpus.includes(had) ? CpuSet{} : lost_by(cpus, had, has) - taken;
+            if (lost.empty()) continue;
             add(Harm::Kind::takes,
                 "the {} of {} is pinned to CPU {}, which {} would lose; {}move the VM first", thread, vm.name,
                 lost.ranges(), slice, thread == "emulator" ? "change EMULATOR_CPUS and " : "");

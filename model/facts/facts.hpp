@@ -1,13 +1,12 @@
 #pragma once
 
 #include "model/capacity/capacity.hpp"
-#include "model/findings/finding.hpp"
 #include "model/host/surroundings.hpp"
 #include "model/oned/host.hpp"
 
 namespace sliceprobe {
 
-/// All that the rules of `probe check` know.
+/// All that `probe check` and `slicectl plan` know of a host.
 struct Facts {
     Host host;
     Policy policy;

@@ -1,9 +1,9 @@
-#include "model/findings/domains.hpp"
+#include "model/facts/domains.hpp"
 
 #include <set>
 
 #include "model/capacity/admission.hpp"
-#include "model/findings/phrases.hpp"
+#include "model/phrases.hpp"
 
 namespace sliceprobe {
 namespace {
@@ -153,9 +153,10 @@ std::vector<std::string> pins_trimmed_by(const Facts& before, const Facts& after
         const CpuSet& has = cpus_open_to(domain, after);
         std::vector<std::string> trimmed;
         for (const auto& pin : domain.pins) {
-            const CpuSet left = pin.cpus & has;
             // A thread that may run on every CPU of the slice is not pinned.
-            if (left.empty() || ((pin.cpus & had) - has).empty() || (had - pin.cpus).empty()) continue;
+            if (pin.cpus.includes(had)) continue;
+            const CpuSet left = pin.cpus & has;
+            if (left.empty() || has.includes(pin.cpus & had)) continue;
             trimmed.push_back(fmt::format("{}, and keeps only CPU {} for it", pin_text(pin), left.ranges()));
         }
         if (!trimmed.empty())
@@ -172,22 +173,22 @@ PinnedCpus cpus_pinned_by_domains(const Facts& facts) {
             for (const unsigned cpu : core.cpus) cores[cpu] = &core.cpus;
         }
     }
-    PinnedCpus pinned{facts.pinned_cpus(), facts.pinned_in_oned()};
+    std::vector<unsigned> listed;
+    std::vector<unsigned> vital;
     for_each_domain(facts, [&](const Definition& domain) {
         for (const auto& pin : domain.pins) {
-            if (!is_in_the_slice(domain, facts) || (allowed - pin.cpus).empty()) continue;
-            pinned.listed = pinned.listed | (pin.cpus & allowed);
+            if (!is_in_the_slice(domain, facts) || pin.cpus.includes(allowed)) continue;
+            std::ranges::copy(pin.cpus & allowed, std::back_inserter(listed));
             const CpuSet own = cpus_to_itself(pin, domain) & allowed;
             if (!own.empty() && cores.contains(own.lowest()) && (own - *cores.at(own.lowest())).empty())
-                pinned.vital = pinned.vital | own;
+                std::ranges::copy(own, std::back_inserter(vital));
         }
     });
-    return pinned;
+    return {facts.pinned_cpus() | CpuSet(std::move(listed)),
+            facts.pinned_in_oned() | CpuSet(std::move(vital))};
 }
 
-namespace rules {
-
-void domain_pin_outside(const Facts& facts, Found& found) {
+std::map<std::string, std::set<std::string>> pins_outside_slices(const Facts& facts) {
     std::map<std::string, std::set<std::string>> by_domain;
     for_each_domain(facts, [&](const Definition& domain) {
         const CpuSet& allowed = cpus_open_to(domain, facts);
@@ -202,18 +203,7 @@ void domain_pin_outside(const Facts& facts, Found& found) {
             }
         }
     });
-    for (const auto& [name, faults] : by_domain) {
-        found.add(
-            {.evidence =
-                 fmt::format("{} has {}", name, first_few(std::vector(faults.begin(), faults.end()), "; ")),
-             .consequence =
-                 "A domain cannot start, or plug a vCPU in, on CPUs that its slice lacks. An emulator "
-                 "takes time from a vCPU whose CPU it shares.",
-             .choices = {"Change the pin with 'virsh edit', or undefine a domain that is no longer needed.",
-                         "Give those CPUs back to the slice."},
-             .subject = name});
-    }
+    return by_domain;
 }
 
-}  // namespace rules
 }  // namespace sliceprobe

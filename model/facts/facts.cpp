@@ -1,4 +1,4 @@
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
 
 namespace sliceprobe {
 
@@ -15,20 +15,21 @@ bool Facts::holds_vms(const Group& group) const {
 }
 
 CpuSet Facts::pinned_cpus() const {
-    CpuSet pinned;
+    const CpuSet balanced = capacity.allowed - around.isolated;
+    std::vector<unsigned> pinned;
     for (const auto& vm : around.vms) {
         if (host.slice.path.holds(vm.cgroup))
-            pinned = pinned | vm.pinned_cpus(capacity.allowed - around.isolated);
+            std::ranges::copy(vm.pinned_cpus(balanced), std::back_inserter(pinned));
     }
-    return pinned | pinned_in_oned();
+    return CpuSet(std::move(pinned)) | pinned_in_oned();
 }
 
 CpuSet Facts::pinned_in_oned() const {
-    CpuSet pinned;
-    if (!oned) return pinned;
-    for (const auto& entry : compare_reservations(*oned, capacity.allowed).forbidden_by_vm)
-        pinned = pinned | entry.second;
-    return pinned;
+    std::vector<unsigned> pinned;
+    if (!oned) return {};
+    for (const auto& [vm, cpus] : oned->pins_among(capacity.allowed))
+        std::ranges::copy(cpus, std::back_inserter(pinned));
+    return CpuSet(std::move(pinned));
 }
 
 CpuSet Facts::lost_cpus() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
 
 namespace sliceprobe {
 
@@ -14,6 +14,9 @@ std::vector<std::pair<std::string, Bytes>> taken_beside_vms(const Facts& facts);
 
 /// That and the level's own limit together.
 Bytes taken_in_all(const Facts& facts);
+
+/// What is left of these nodes once their hugepage pools are set aside.
+Bytes ordinary_memory(const Host& host, const NodeSet& nodes);
 
 /// The largest limit for that level that leaves the kernel its reserve.
 Bytes largest_limit(const Facts& facts);

@@ -1,4 +1,4 @@
-#include "model/findings/budget.hpp"
+#include "model/facts/budget.hpp"
 
 #include <fmt/format.h>
 
@@ -40,6 +40,14 @@ std::vector<std::pair<std::string, Bytes>> taken_beside_vms(const Facts& facts) 
 Bytes taken_in_all(const Facts& facts) {
     const Group* ours = limited_level(facts);
     return taken_by_others(facts) + (ours == nullptr ? Bytes{} : ours->own_memory_limit.value_or(Bytes{}));
+}
+
+Bytes ordinary_memory(const Host& host, const NodeSet& nodes) {
+    Bytes memory;
+    for (const auto& node : host.topology.nodes) {
+        if (nodes.contains(node.id)) memory += node.memory - size_of(node.pools);
+    }
+    return memory;
 }
 
 Bytes largest_limit(const Facts& facts) {

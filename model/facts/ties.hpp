@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/findings/facts.hpp"
+#include "model/facts/facts.hpp"
 
 namespace sliceprobe {
 
