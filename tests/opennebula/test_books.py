@@ -162,6 +162,8 @@ class Books(RealCase):
         faults = {(name, "source") for name in ("pin-left-behind", "usage-differs", "usage-negative")}
         self.assertEqual(self.ledger.faults(), faults)
         self.assertLessEqual(faults, self.findings())
+        # The negative USAGE closes the host a few seconds later, which must not fall into the filling below.
+        self.wait(source, lambda: all(total <= 0 for total in source.totals().values()))
         self.paste("pin-left-behind", "usage-differs", "usage-negative")
         self.assertEqual(self.ledger.faults(), set())
         self.assertEqual(len(self.settle(source).fill("CORE", 128)), 10)
