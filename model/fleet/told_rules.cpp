@@ -6,9 +6,6 @@
 #include "model/phrases.hpp"
 
 namespace sliceprobe {
-namespace rules {
-OnFleetHost told_by_host;
-}
 namespace {
 
 // It names the probe in the host's copy of the tree, which every host has and which reads the fleet's
@@ -17,13 +14,6 @@ std::string check_on_the_host(const Fleet& fleet) {
     return fmt::format(
         "For the cure, run this on the host, with its name in OpenNebula: {} check --host NAME",
         shell_word(fleet.on_hosts.ours() + "/probe"));
-}
-
-bool has_a_rule_of_its_own(std::string_view name) {
-    return name == "node-held" || name == "stock-probe-active" ||
-           std::ranges::any_of(all_rules(), [&](const Rule& rule) {
-               return rule.name == name && rule.find == decltype(rule.find)(rules::told_by_host);
-           });
 }
 
 // After a failed start oned tries no other host. Most forms of `onevm recover` then lose RAM or disks.
@@ -96,6 +86,17 @@ void told_by_host(const OnedHost& host, const Fleet& fleet, Found& found) {
         found.add(std::move(finding));
     }
 }
+
+namespace {
+
+bool has_a_rule_of_its_own(std::string_view name) {
+    return name == "node-held" || name == "stock-probe-active" ||
+           std::ranges::any_of(all_rules(), [&](const Rule& rule) {
+               return rule.name == name && rule.find == decltype(rule.find)(told_by_host);
+           });
+}
+
+}  // namespace
 
 void host_warning(const OnedHost& host, const Fleet& fleet, Found& found) {
     if (!host.status.starts_with("warning:") || !sign_of_stock_report(host).empty()) return;

@@ -5,10 +5,10 @@ using namespace sliceprobe;
 
 namespace {
 
-const char* const unit = "/usr/lib/systemd/system/machine.slice";
+const char* const vendor_unit = "/usr/lib/systemd/system/machine.slice";
 
 MadeUpHost with_unit(const std::string& settings) {
-    return MadeUpHost().without("/sys/fs/cgroup/machine.slice").file(unit, "[Slice]\n" + settings);
+    return MadeUpHost().without("/sys/fs/cgroup/machine.slice").file(vendor_unit, "[Slice]\n" + settings);
 }
 
 }  // namespace
