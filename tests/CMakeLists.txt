@@ -32,10 +32,11 @@ endif()
 foreach(file ${end_to_end})
   get_filename_component(module ${file} NAME_WE)
   add_test(NAME ${module} COMMAND python3 -B -m unittest e2e.${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${module} PROPERTIES ENVIRONMENT SLICEPROBE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1800)
+  set_tests_properties(${module} PROPERTIES TIMEOUT 1800
+                       ENVIRONMENT "SLICEPROBE_BUILD=${PROJECT_BINARY_DIR};SLICEPROBE_SANITIZE=${SLICEPROBE_SANITIZE}")
 endforeach()
-# Under sanitizers it takes as long as all others together, so it starts first.
-set_tests_properties(test_install PROPERTIES COST 1)
+# They take longest, so they start first.
+set_tests_properties(test_install test_shims PROPERTIES COST 1)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT ${fuzz_sources})

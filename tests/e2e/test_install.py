@@ -220,6 +220,8 @@ class Install(FrontEndCase):
         self.hand_over()
         self.refused([installer, "--remotes", self.remotes], "installer was killed by signal 9", env=self.live)
 
+    @unittest.skipIf(os.environ.get("SLICEPROBE_SANITIZE") == "ON" and not os.environ.get("SLICEPROBE_RELEASE"),
+                     "under the sanitizers, scripts/test-release runs this")
     def test_killed_at_any_step_the_tree_is_safe_and_the_next_run_finishes(self):
         shutil.rmtree(self.remotes / "im/lxc-probes.d")
         write(self.settings, f"root = {shutil.copy(XEON, self.work)}\n")
