@@ -13,7 +13,7 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-                    -ffunction-sections -fdata-sections -fstack-protector-strong)
+                    -fstack-protector-strong)
 if(SLICEPROBE_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -25,6 +25,7 @@ if(SLICEPROBE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1 -fno-pie)
   add_link_options(-fsanitize=address,undefined -no-pie)
 else()
+  add_compile_options(-ffunction-sections -fdata-sections)
   add_link_options(-static-pie LINKER:--gc-sections LINKER:-z,relro,-z,now $<$<CONFIG:Release>:-s>)
   # Packed relocations take 100 KiB off the probe's memory. Only glibc 2.36 and later can start such a program.
   include(CheckCXXSourceCompiles)

@@ -186,8 +186,8 @@ std::string system_section(const ShimCall& call) {
     if (call.stock_active) {
         reading.warn("stock-probe-active",
                      "a stock probe was executable again, as after an upgrade of OpenNebula");
-        sent.digest
-            .clear();  // oned may have taken the stock lines, so the watcher is to report again at once.
+        // oned may have taken the stock lines, so the watcher is to report again at once.
+        sent.digest.clear();
     }
     for (auto& line : idle_settings(*reading.source, reading.settings, call.host_name))
         reading.warn("setting-without-effect", std::move(line));
