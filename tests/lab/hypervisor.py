@@ -76,8 +76,8 @@ virsh -c qemu:///system create --paused /tmp/{name}.xml""", seconds=900)
     def findings(self, *options):
         return json.loads(self.attempt(f"probe check --format json {' '.join(options)}")[1])["findings"]
 
-    def warnings(self):
-        return [each for each in self.findings() if each["severity"] != "note"]
+    def warnings(self, *options):
+        return [each for each in self.findings(*options) if each["severity"] != "note"]
 
     def vcpu_status(self, name):
         """The CPUs that the domain's vCPU may run on, the one it last ran on, and its cgroup."""

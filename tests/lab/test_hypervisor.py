@@ -127,10 +127,12 @@ class OnSystemd(unittest.TestCase):
         }.items():
             with self.subTest(name):
                 self.guest.sh(mistake)
-                found = self.guest.warnings()
+                # The offer allows for these two, so they have a remedy only where the kernel's figures are reported.
+                options = ["--headroom 0"] if name in ("hugepages-stranded", "high-below-max") else []
+                found = self.guest.warnings(*options)
                 self.assertIn(name, [finding["name"] for finding in found])
                 self.guest.sh("\n".join(finding["remedy"] or ":" for finding in found))
-                self.assertEqual(self.guest.warnings(), [], found)
+                self.assertEqual(self.guest.warnings(*options), [], found)
             self.guest.sh(f"echo 0 > {pool}")
             self.follow("Partition the hypervisor")
 
