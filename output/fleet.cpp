@@ -85,7 +85,15 @@ std::string problem_text(const Problem& problem, const Palette& palette) {
 }
 
 std::string table_of_hosts(const FleetStatus& status, const Palette& palette) {
-    constexpr std::string_view columns = "{:<20} {:<16} {:>6} {:>10} {:>7}  {:<8} {:<10} {:<7} {:>10} {:>10}";
+    // A column grows with its longest text, up to the length of a host name.
+    const auto width_of = [&](std::string OnedHost::*text, std::size_t width) {
+        for (const auto& row : status.hosts) width = std::max(width, (row.host->*text).size());
+        return std::min<std::size_t>(width, 63);
+    };
+    const std::string layout = fmt::format(
+        "{{:<{}}} {{:<{}}} {{:>6}} {{:>10}} {{:>7}}  {{:<{}}} {{:<10}} {{:<7}} {{:>10}} {{:>10}}",
+        width_of(&OnedHost::name, 20), width_of(&OnedHost::slice, 16), width_of(&OnedHost::version, 8));
+    const auto columns = fmt::runtime(layout);
     std::string text = fmt::format(columns, "HOST", "SLICE", "CPUS", "OFFERED", "AGE", "VERSION", "STATE",
                                    "HOOK", "BOOKED", "HELD") +
                        '\n';

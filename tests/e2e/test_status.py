@@ -21,6 +21,12 @@ class Status(FrontEndCase):
         self.assertEqual((result.returncode, self.calls()), (0, []))
         self.assertRegex(result.stdout, r"kvm1 +machine.slice +33 +288.0 GiB +\d+ s +1.1.0 +monitored")
 
+    def test_the_columns_line_up_beside_long_names_and_versions(self):
+        self.hosts(xeon("applied", 1, name="kvm1.rack-17.example.org", SLICEPROBE_TIME=int(time.time()), SLICEPROBE_VERSION="1.3.0 (085fc10)"),
+                   document("epyc-7251.fresh"))
+        head, *rows = [line for line in self.status().stdout.splitlines() if "STATE" in line or "monitored" in line]
+        self.assertEqual([(row.index("machine.slice"), row.index("monitored")) for row in rows], [(head.index("SLICE"), head.index("STATE"))] * 2)
+
     def test_front_ends_that_differ_are_named(self):
         self.hosts(xeon("applied", 1))
         servers = "".join(f"<SERVER><ID>{number}</ID><NAME>fe{number}</NAME></SERVER>" for number in range(3))
