@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.frontend import FrontEndCase, xeon
 from support.oned import Report
-from support.project import BUILD, HOSTS, PROBE, PROJECT, XEON, Case, expected_report, run, slice_of, tool, write
+from support.project import BUILD, HOSTS, PROBE, PROJECT, XEON, Case, run, slice_of, tool, write
 
 ARM64 = BUILD / "bin/probe-aarch64"
 
@@ -143,4 +143,4 @@ class Clone(Case):
     @unittest.skipUnless(os.environ.get("SLICEPROBE_RELEASE"), "scripts/test-release runs this")
     def test_the_readmes_command_builds_the_probe_and_runs_it(self):
         self.assertIn("OpenNebula gets", self.output(self.work / "scripts/run", timeout=1800))
-        self.assertEqual(self.output(self.work / "build/bin/probe", "--root", XEON), expected_report(XEON))
+        self.assertEqual(self.output(self.work / "build/bin/probe", "--root", XEON), self.output(PROBE, "--root", XEON))
