@@ -1,6 +1,7 @@
 #include "model/findings/residents.hpp"
 
 #include "base/file.hpp"
+#include "model/findings/finding.hpp"
 #include "model/phrases.hpp"
 
 namespace sliceprobe {
